@@ -1,0 +1,1 @@
+"""Image search for web archives."""

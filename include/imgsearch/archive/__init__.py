@@ -1,0 +1,1 @@
+"""Reading ARC, WARC and WACZ files."""

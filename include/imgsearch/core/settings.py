@@ -1,0 +1,136 @@
+"""Settings, from `IMGSEARCH_*` variables over `imgsearch.toml` in the home. docs/settings.md describes each."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from imgsearch.core.errors import UserError
+from imgsearch.core.text import read_typed_file
+
+ENV_PREFIX = "IMGSEARCH_"
+FILE_NAME = "imgsearch.toml"
+
+Language = Literal["pt", "en", "es", "fr", "de", "it", "nl", "none"]
+
+
+def _user_folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser() / "imgsearch"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=ENV_PREFIX, env_ignore_empty=True, frozen=True, extra="forbid", str_strip_whitespace=True
+    )
+
+    home: Path = Field(default_factory=lambda: _user_folder("XDG_DATA_HOME", "~/.local/share"))
+    cache_dir: Path = Field(default_factory=lambda: _user_folder("XDG_CACHE_HOME", "~/.cache"))
+    store_url: str | None = None
+    ledger_url: str | None = None
+
+    java_home: Path | None = None
+    solr_install: Path | None = None
+    vmtouch: Path | None = None
+    vmtouch_remote: str | None = None
+
+    solr_url: str | None = None
+    solr_alias: str = Field("images", pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")
+    solr_shards: int = Field(1, ge=1)
+    solr_replicas: int = Field(1, ge=1)
+    solr_memory: str = Field("1g", pattern=r"^\d+[mMgG]$")
+    language: Language = "pt"
+
+    spark_master: str = "local[*]"
+    spark_memory: str = Field("2g", pattern=r"^\d+[mMgG]$")
+    spark_conf: dict[str, str] = Field(default_factory=dict)
+
+    read_attempts: int = Field(3, ge=1)
+    read_backoff_seconds: float = Field(1.0, ge=0)
+    failed_share: float = Field(0.2, ge=0, le=1)
+    failed_minimum: int = Field(5, ge=1)
+    keep_retired_hours: float = Field(24, ge=0)
+
+    model_dir: Path | None = None
+    hub_model: str = "google/siglip2-base-patch16-224"
+    vectors: Literal["auto", "on", "off"] = "auto"
+    vector_quantization: Literal["scalar", "binary"] = "scalar"
+    unsafe_threshold: float = Field(0.5, ge=0, le=1)
+
+    host: str = "127.0.0.1"
+    port: int | None = Field(None, ge=1, le=65535)
+    replay_url: str | None = None
+    ranking: str = "default"
+    rankings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    embargo_days: int = Field(0, ge=0, le=36500)
+
+    airflow_port: int | None = Field(None, ge=1, le=65535)
+    airflow_database_url: str | None = None
+    airflow_broker_url: str | None = None
+
+    @field_validator("home", "cache_dir", "java_home", "solr_install", "vmtouch", "model_dir")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and Path(str(path).strip()).expanduser().absolute()
+
+    @field_validator("language", "vectors", "vector_quantization", mode="before")
+    @classmethod
+    def _any_case(cls, choice: object) -> object:
+        if isinstance(choice, bool):
+            return "on" if choice else "off"
+        return choice.strip().lower() if isinstance(choice, str) else choice
+
+    @classmethod
+    def settings_customise_sources(cls, settings_cls: Any, *sources: Any, **named: Any) -> tuple[Any, ...]:
+        return named["init_settings"], named["env_settings"]
+
+    @property
+    def store(self) -> str:
+        """Where the tables and thumbnail packs are: a folder or a URL."""
+        return (self.store_url or str(self.home / "store")).rstrip("/")
+
+    @property
+    def ledger(self) -> str:
+        return self.ledger_url or f"sqlite:///{self.home / 'ledger.db'}"
+
+
+def load_settings() -> Settings:
+    """The settings of the home that `IMGSEARCH_HOME` names."""
+    home = Path(os.environ.get(f"{ENV_PREFIX}HOME", "").strip() or _user_folder("XDG_DATA_HOME", "~/.local/share"))
+    file = home.expanduser() / FILE_NAME
+    typed = _read_file(file) if file.is_file() else {}
+    typed = {key: value for key, value in typed.items() if not os.environ.get(ENV_PREFIX + key.upper())}
+    try:
+        return Settings(**typed)
+    except SettingsError as error:
+        raise UserError(f"An {ENV_PREFIX}* variable that holds a table must be JSON: {error}") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = str(problem["loc"][0])
+        where = f"{key} in {file}" if key in typed else ENV_PREFIX + key.upper()
+        raise UserError(f"Setting {where} is {problem['input']!r}: {problem['msg']}.") from error
+
+
+def _read_file(file: Path) -> dict[str, Any]:
+    try:
+        typed = tomllib.loads(read_typed_file(file))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(
+            f"{file} is not valid TOML: {error}. Write key = \"value\", and put paths with \\ in 'single quotes'."
+        ) from error
+    values: dict[str, Any] = {}
+    for written, value in typed.items():
+        key = written.lower().replace("-", "_").removeprefix(ENV_PREFIX.lower())
+        if key == "home":
+            raise UserError(f"{file} cannot move its own home: set {ENV_PREFIX}HOME instead.")
+        if key not in Settings.model_fields:
+            close = difflib.get_close_matches(key, Settings.model_fields, n=1)
+            hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them."
+            raise UserError(f"{file} has an unknown setting {written!r}. {hint}")
+        if key in values:
+            raise UserError(f"{file} sets {key} twice.")
+        values[key] = value
+    return values

@@ -1,0 +1,1 @@
+"""The Search Enricher: documents and their metadata into Solr and IDOL."""

@@ -1,0 +1,1 @@
+"""Measures of relevance and of the adult-content filter."""

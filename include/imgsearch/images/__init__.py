@@ -1,0 +1,1 @@
+"""Facts about image bytes, and thumbnails."""

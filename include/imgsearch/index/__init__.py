@@ -1,0 +1,1 @@
+"""Solr: its collections, aliases and documents."""

@@ -1,0 +1,1 @@
+"""Models that score thumbnails and encode queries."""

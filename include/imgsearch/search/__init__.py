@@ -1,0 +1,1 @@
+"""From a request to Solr and back: ranking, blocks, history, export."""

@@ -1,0 +1,1 @@
+"""This home's own Java, Solr, Airflow and web server."""

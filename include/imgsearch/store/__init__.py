@@ -1,0 +1,1 @@
+"""The ledger, the Parquet tables and the thumbnail packs."""

@@ -1,0 +1,32 @@
+"""What is slow to derive from a model's weights is kept in the cache folder, for every process to share."""
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from imgsearch.core.errors import UserError
+
+
+def cached_folder(cache_dir: Path, label: str, key: object, fill: Callable[[Path], None]) -> Path:
+    """The folder for `key`, which `fill` writes once. It appears whole or not at all."""
+    done = cache_dir / "models" / f"{label}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
+    if done.is_dir():
+        return done
+    draft = done.with_suffix(".draft")
+    try:
+        done.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(done.with_suffix(".lock")):
+            if not done.is_dir():
+                shutil.rmtree(draft, ignore_errors=True)
+                draft.mkdir()
+                try:
+                    fill(draft)
+                    draft.rename(done)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
+    except OSError as error:
+        raise UserError(f"Cannot write {done}: {error.strerror}. Set cache_dir to a writable folder.") from error
+    return done

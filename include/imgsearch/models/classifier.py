@@ -1,0 +1,66 @@
+"""Five class scores for each thumbnail: from GantMan's model in a folder, or from SigLIP 2 and a set of prompts."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from imgsearch.core.settings import Settings
+from imgsearch.models import folder, hub, pixels, prompts
+from imgsearch.models.encoder import load_encoder, unit, vector_model_name
+from imgsearch.models.runtime import Network, Recipe, load_network, run_all
+
+CLASSES = ("drawing", "hentai", "neutral", "porn", "sexy")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    scores: tuple[float, ...]  # in the order of CLASSES; they add up to 1
+    vector: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Classifier:
+    name: str
+    vector_model: str | None
+    _network: Network
+    _prepare: Callable[[bytes, int], np.ndarray]
+    _judge: Callable[[np.ndarray], Verdict]
+
+    @property
+    def device(self) -> str:
+        return self._network.device
+
+    def classify(self, images: Iterable[bytes]) -> Iterator[Verdict]:
+        """A verdict for each image, in order. `images` is read a little ahead, on the caller's thread."""
+        side = self._network.shape[0]
+        return map(self._judge, run_all(self._network, lambda image: self._prepare(image, side), images))
+
+
+def model_name(settings: Settings) -> str:
+    """The tag of the configured classifier's scores. Loads no model and uses no network."""
+    if settings.model_dir:
+        return f"gantman@{folder.find_model(settings.model_dir).digest[:12]}"
+    version = hashlib.sha256(repr((prompts.PROMPTS, prompts.SCALE)).encode()).hexdigest()
+    return f"{vector_model_name(settings)}@{version[:8]}"
+
+
+def load_classifier(settings: Settings) -> Classifier:
+    if settings.model_dir:
+        found = folder.find_model(settings.model_dir)
+        network = load_network(Recipe("gantman", found.path, found.digest), settings.cache_dir, bulk=True)
+        return Classifier(
+            model_name(settings), None, network, pixels.for_gantman, lambda row: Verdict(tuple(row.tolist()), None)
+        )
+
+    checkpoint = hub.fetch(settings.hub_model)
+    prompt_vectors = prompts.vectors(checkpoint, settings.cache_dir, load_encoder(settings).sentence)
+    network = load_network(checkpoint.recipe("image"), settings.cache_dir, bulk=True)
+
+    def judge(row: np.ndarray) -> Verdict:
+        vector = unit(row)
+        scores = prompts.scores(vector, prompt_vectors)
+        return Verdict(tuple(scores[name] for name in CLASSES), vector)
+
+    return Classifier(model_name(settings), vector_model_name(settings), network, pixels.for_siglip, judge)

@@ -1,0 +1,95 @@
+"""A SigLIP 2 checkpoint's files, from the Hugging Face hub or from a copy in a folder."""
+
+import json
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from imgsearch.core.errors import UserError
+from imgsearch.models.runtime import Recipe
+
+WIDTH = 768
+TOKENS = 64
+
+_VOCABULARY = 256_000  # SigLIP 1 has another, and prepares its text differently
+_MOST_CHARACTERS = 2_000  # more than 64 tokens can hold
+_PADDING = 0
+_CHOICES = (
+    "Set hub_model to a SigLIP 2 base model such as google/siglip2-base-patch16-224 or to a folder with a copy of "
+    "one, or set model_dir to GantMan's model and vectors to off."
+)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    weights: Path
+    tokenizer: Path
+
+    @property
+    def weights_id(self) -> str:
+        # Hashing 1.5 GB at every load would be slow. The hub's cache already names a file by its hash.
+        file = self.weights.resolve()
+        return file.name if len(file.name) == 64 else f"{file} {file.stat().st_size} {file.stat().st_mtime_ns}"
+
+    def recipe(self, tower: str) -> Recipe:
+        return Recipe(tower, self.weights, self.weights_id)
+
+
+class TokenReader:
+    """Text as the text tower's input. The table of token embeddings is 786 MB, so its rows are read from disk."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        from safetensors import safe_open
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(str(checkpoint.tokenizer))
+        self._file = safe_open(checkpoint.weights, "numpy")
+        self._table = self._file.get_slice("text_model.embeddings.token_embedding.weight")
+        self._end = self._tokenizer.token_to_id("<eos>")
+
+    def tokens(self, text: str) -> list[int]:
+        """Lower-cased and padded to 64 tokens, as in training."""
+        words = " ".join(text[:_MOST_CHARACTERS].encode(errors="replace").decode().lower().split())
+        encoded = self._tokenizer.encode(unicodedata.normalize("NFC", words), add_special_tokens=False)
+        tokens = [*[token for token in encoded.ids if token != _PADDING][: TOKENS - 1], self._end]
+        return tokens + [_PADDING] * (TOKENS - len(tokens))
+
+    def embeddings(self, text: str) -> np.ndarray:
+        return np.concatenate([self._table[token : token + 1] for token in self.tokens(text)], dtype=np.float32)
+
+
+def fetch(model: str) -> Checkpoint:
+    """Downloads only what is missing, so the network is not used after the first time."""
+    try:
+        config = json.loads(_file(model, "config.json").read_bytes())
+        text, vision = config["text_config"], config["vision_config"]
+        found = (config["model_type"], text["vocab_size"], vision.get("hidden_size", WIDTH))
+    except (ValueError, LookupError, TypeError):
+        found = None
+    if found != ("siglip", _VOCABULARY, WIDTH):
+        raise UserError(f"hub_model {model} is not a SigLIP 2 base model of fixed resolution. {_CHOICES}")
+    return Checkpoint(_file(model, "model.safetensors"), _file(model, "tokenizer.json"))
+
+
+def _file(model: str, name: str) -> Path:
+    copy = Path(model).expanduser()
+    if copy.is_absolute():
+        if not (copy / name).is_file():
+            raise UserError(f"hub_model {model} holds no {name}. {_CHOICES}")
+        return copy / name
+
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(model, name)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(model, name))
+    except Exception as error:  # the hub's client lets its HTTP library's errors through
+        if isinstance(error, errors.LocalEntryNotFoundError):
+            cause = "the hub cannot be reached or refused (check the network, HF_ENDPOINT and HF_HUB_OFFLINE)"
+        elif isinstance(error, errors.RepositoryNotFoundError | errors.HFValidationError):
+            cause = "the hub has no such model"
+        else:
+            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise UserError(f"Cannot download {name} of {model}: {cause}. {_CHOICES}") from error

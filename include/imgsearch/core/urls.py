@@ -1,0 +1,175 @@
+"""Resolving references, and the keys by which they meet captures. Nothing here raises."""
+
+import re
+from functools import lru_cache
+from itertools import pairwise
+from urllib.parse import quote, quote_from_bytes, unquote_to_bytes
+
+from ada_url import join_url, normalize_url
+
+from imgsearch.core.text import storable
+
+_CACHE = 8192
+_FETCHABLE = ("http://", "https://", "ftp://", "file://")
+_PARTS = re.compile(r"[a-zA-Z][\w+.-]*://(?:[^/?#]*@)?(\[[^/?#]*\]|[^/?#:]*)(?::([^/?#]*))?([^?#]*)(?:\?([^#]*))?")
+# Most URLs are already as a browser would write them.
+_PLAIN = re.compile(r"https?://((?:[a-z0-9-]+\.)+[a-z]{2,})()((?:/(?!\.)[\w.~,+=@-]*)+)()", re.A)
+_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d+(?:/|$))")
+_AUTHORITY = re.compile(r"(?:\s*(?:[a-zA-Z][\w+.-]*:)?[/\\]{2}[^/\\?#]*)?")
+_NON_ASCII = re.compile(r"[^\0-\x7f]")
+_RAW_BYTE = re.compile("[\ud800-\udfff]")
+_WWW = re.compile(r"www\d*\.")
+_SESSION_HINT = re.compile(r"sessionid|sessid|sid=|cftoken=|\.aspx")
+_UNESCAPED = "!\"$&'()*+,-./:;<=>?@[\\]^_`{|}~"  # as in the Internet Archive's canonicalizer
+_MAX_UNESCAPES = 8
+_EXTENSION = re.compile(r"\.(?=\d?[A-Za-z])[A-Za-z0-9]{2,5}$")
+_QUERY_EXTENSION = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp|tiff?|ico)\b", re.I)
+_SEPARATORS = re.compile(r"[\0-/:-@\[-`{-\xa9\xab-\xb4\xb6-\xb9\xbb-\xbf\u2000-\u206f\u3000-\u3002\ufffd]+")
+_WORD_BREAK = re.compile(r"(?<=a)(?=[A0])|(?<=A)(?=0|Aaa)|(?<=0)(?=[Aa])")
+
+
+def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
+    """Where a browser would fetch `href` from, without the fragment; None if nowhere.
+
+    With another `encoding`, accents are escaped in it, as old browsers and crawlers did.
+    """
+    if encoding != "utf-8" and not href.isascii():
+        start = _AUTHORITY.match(href).end()  # type: ignore[union-attr]
+        href = href[:start] + _NON_ASCII.sub(lambda letter: _escape(letter[0], encoding), href[start:])
+    if href[:1].isalnum() and href[:4].lower() not in ("http", "file", "ftp:") and "?" not in base and "#" not in base:
+        # The pages of one folder share their answers.
+        folder = base[: base.rfind("/") + 1]
+        if folder.count("/") > 2 and "\\" not in base and not folder.endswith("//"):
+            base = folder
+    return _join(base, href)
+
+
+@lru_cache(maxsize=_CACHE)
+def surt_key(url: str) -> str:
+    """The Sort-friendly URI Reordering Transform, as in CDX and pywb's access lists: `com,example)/a.png`."""
+    if not (parts := _split(url)):
+        return _canonical(url.strip().partition("#")[0], _MAX_UNESCAPES).lower()
+    host, port, path, query = parts
+    path, query = _canonical(path, _MAX_UNESCAPES).lower(), _canonical(query, _MAX_UNESCAPES).lower()
+    segments: list[str] = []
+    for segment in path.split("/"):
+        if segment == "..":
+            del segments[-1:]
+        elif segment not in ("", "."):
+            segments.append(segment)
+    path = "/" + "/".join(segments)
+    if len(url) < 4096 and _SESSION_HINT.search(f"{path}?{query}"):
+        from surt.URLRegexTransformer import stripPathSessionID, stripQuerySessionID
+
+        path, query = stripPathSessionID(path.encode()).decode(), stripQuerySessionID(query.encode()).decode()
+    if query:
+        path += "?" + "&".join(sorted(query.split("&"), key=lambda argument: argument.split("=", 1)))
+    if www := _WWW.match(host):
+        host = host[www.end() :]
+    return f"{','.join(reversed(host.strip('[]').split('.')))}{port and ':'}{port}){path}"
+
+
+@lru_cache(maxsize=_CACHE)
+def exact_key(url: str) -> str:
+    """The URL itself, with scheme, `www.`, default port and ways of escaping aside."""
+    if not (parts := _split(url)):
+        return _canonical(url.strip().partition("#")[0], 1)
+    host, port, path, query = parts
+    return f"{site_of(host)}{port and ':'}{port}{_canonical(path, 1) or '/'}{query and '?'}{_canonical(query, 1)}"
+
+
+def host_of(url: str) -> str:
+    parts = _split(url)
+    return parts[0] if parts else ""
+
+
+def site_of(host: str) -> str:
+    return host.removeprefix("www.")
+
+
+@lru_cache(maxsize=_CACHE)
+def url_words(url: str) -> str:
+    """What a person could search for in a URL: `/TorreDeBelem_2004.jpg` holds `Torre De Belem 2004`."""
+    if not (parts := _split(url)):
+        return ""
+    host, _, path, query = parts
+    if "xn--" in host:
+        host = ".".join(map(_unicode_label, host.split(".")))
+    if www := _WWW.match(host):
+        host = host[www.end() :]
+    text = f"{host} {_EXTENSION.sub('', _unescape(path))} {_QUERY_EXTENSION.sub('', _unescape(query))}"
+    return " ".join(word for token in _SEPARATORS.sub(" ", text).split() for word in _split_token(token))
+
+
+@lru_cache(maxsize=_CACHE)
+def _join(base: str, href: str) -> str | None:
+    href = _escape_raw_bytes(href)
+    try:
+        url = join_url(_escape_raw_bytes(base), href)
+    except ValueError:
+        try:
+            url = normalize_url(href)  # a base that is no URL does not spoil an absolute reference
+        except ValueError:
+            return None
+    return url.partition("#")[0] if url.startswith(_FETCHABLE) else None
+
+
+def _split(url: str) -> tuple[str, str, str, str] | None:
+    """Host, port, path and query as a browser would send them; None for a URL without a host, such as `dns:`."""
+    if not (parts := _PLAIN.fullmatch(url)):
+        url = _escape_raw_bytes(url.strip())
+        if not _SCHEME.match(url):
+            url = "http://" + url.removeprefix("//")
+        try:
+            parts = _PARTS.match(normalize_url(url))
+        except ValueError:
+            parts = _PARTS.match(storable(url))
+        if not parts:
+            return None
+    host, port, path, query = parts.groups("")
+    return host.lower().strip("."), port, path, query
+
+
+def _canonical(part: str, unescapes: int) -> str:
+    data = _escape_raw_bytes(part).encode()
+    for _ in range(unescapes):
+        if b"%" not in data:
+            break
+        data = unquote_to_bytes(data)
+    return quote_from_bytes(data, _UNESCAPED)
+
+
+def _escape_raw_bytes(url: str) -> str:
+    """Percent-escapes for the bytes that `surrogateescape` decoding kept."""
+    return url if url.isascii() else _RAW_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", url)
+
+
+def _escape(letter: str, encoding: str) -> str:
+    try:
+        return quote(letter, encoding=encoding)
+    except (LookupError, ValueError):
+        return letter
+
+
+def _unescape(part: str) -> str:
+    data = unquote_to_bytes(unquote_to_bytes(part))
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def _unicode_label(label: str) -> str:
+    try:
+        return storable(label[4:].encode().decode("punycode")) if label.startswith("xn--") else label
+    except ValueError:
+        return label
+
+
+def _split_token(token: str) -> list[str]:
+    """Splits at changes of case and at digits, in any alphabet."""
+    if token.isdigit() or (token.isalpha() and token[1:].islower()):
+        return [token]
+    shape = "".join("0" if letter.isdigit() else "A" if letter.isupper() else "a" for letter in token)
+    cuts = [0, *(cut.start() for cut in _WORD_BREAK.finditer(shape)), len(token)]
+    return [token[start:end] for start, end in pairwise(cuts)]

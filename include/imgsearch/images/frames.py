@@ -1,0 +1,125 @@
+"""Decodes an image to small upright RGB frames, within bounded time and memory."""
+
+import struct
+
+from PIL import Image, ImageStat
+
+from imgsearch.core.errors import BadRecord
+from imgsearch.images.probe import as_bad_image, open_raster, orientation
+from imgsearch.images.svg import SVG, draw_svg
+
+SIDE = 256
+SAMPLED_FRAMES = 5
+# A frame is drawn over those before it, so the samples come from as much of an animation as these allow.
+_MAX_FRAMES = 1000
+_MAX_ANIMATION_PIXELS = 200_000_000
+_MAX_ANIMATED_CANVAS = 8_500_000
+_STRIP_PIXELS = 4_000_000
+_WHITE, _GRAY = (255, 255, 255), (110, 110, 110)
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def small_frames(payload: bytes, mime: str) -> list[Image.Image]:
+    """One frame, or a few spread over an animation. Raises BadRecord."""
+    with as_bad_image():
+        if mime == SVG:
+            return [_on_ground(draw_svg(payload, SIDE))]
+        image = open_raster(payload, mime)
+        turn = _TURNS.get(orientation(image))
+        scale = min(1.0, SIDE / max(image.size))
+        size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+        box = None
+        if mime == "image/jpeg" and (drafted := image.draft(None, size)):
+            box = drafted[1]
+        frames = []
+        for number in _sampled(image, payload, mime):
+            image.seek(number)
+            frame = _on_ground(_shrink(image, size, box))
+            frames.append(frame if turn is None else frame.transpose(turn))
+        return frames
+
+
+def _sampled(image: Image.Image, payload: bytes, mime: str) -> list[int]:
+    count, canvas = 1, image.width * image.height
+    if mime == "image/gif":
+        count, canvas = _gif_extent(payload)
+    elif mime in ("image/png", "image/webp", "image/avif"):
+        count = getattr(image, "n_frames", 1)
+        if count > 1 and mime == "image/png" and b"IEND" not in payload:
+            raise BadRecord("bad_image")
+    if count <= 1 or canvas > _MAX_ANIMATED_CANVAS:
+        return [0]
+    last = min(count, _MAX_FRAMES, _MAX_ANIMATION_PIXELS // canvas) - 1
+    return sorted({round(last * step / (SAMPLED_FRAMES - 1)) for step in range(SAMPLED_FRAMES)})
+
+
+def _gif_extent(payload: bytes) -> tuple[int, int]:
+    """The number of frames and the pixels that they span. Raises if the file ends inside a block."""
+
+    def palette(flags: int) -> int:
+        return 3 << (flags & 7) + 1 if flags & 0x80 else 0
+
+    width, height, flags = struct.unpack_from("<HHB", payload, 6)
+    frames, at = 0, 13 + palette(flags)
+    while (block := payload[at : at + 1]) in (b"!", b","):
+        if block == b",":
+            left, top, across, down, flags = struct.unpack_from("<HHHHB", payload, at + 1)
+            frames, width, height = frames + 1, max(width, left + across), max(height, top + down)
+            at += 9 + palette(flags)
+        at += 2
+        while length := payload[at]:
+            at += length + 1
+        at += 1
+    return frames, width * height
+
+
+def _shrink(image: Image.Image, size: tuple[int, int], box: tuple[float, ...] | None) -> Image.Image:
+    """`image` at `size`, in L, RGB or RGBA."""
+    image.load()
+    width, height = box[2:] if box else image.size
+    factor = max(1, int(min(width / size[0], height / size[1])))
+    if image.width * image.height <= _STRIP_PIXELS:
+        small = _plain(image)
+        small = small.reduce(factor) if factor > 1 else small
+    else:
+        # A change of mode copies the pixels, so a large picture goes through it in strips.
+        rows = max(1, _STRIP_PIXELS // image.width // factor) * factor
+        small = Image.new("RGBA", (-(-image.width // factor), -(-image.height // factor)))
+        for top in range(0, image.height, rows):
+            strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+            small.paste(_plain(strip).reduce(factor), (0, top // factor))
+    if small.size == size:
+        return small
+    return small.resize(size, Image.Resampling.HAMMING, (0, 0, width / factor, height / factor))
+
+
+def _plain(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I;16") or image.mode == "I":
+        return image.convert("I").point(lambda value: value / 256).convert("L")
+    if image.mode == "F":
+        return (image.point(lambda value: value * 255) if image.getextrema()[1] <= 1 else image).convert("L")  # type: ignore[operator]
+    if image.has_transparency_data:
+        image = image if image.mode == "RGBA" else image.convert("RGBA")
+        if image.getchannel("A").getextrema()[0] != 255:
+            return image
+    return image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB")
+
+
+def _on_ground(image: Image.Image) -> Image.Image:
+    """Transparency on white, or on gray where a white figure would vanish."""
+    if image.mode != "RGBA":
+        return image.convert("RGB")
+    alpha = image.getchannel("A")
+    figure = ImageStat.Stat(image.convert("L"), alpha)
+    pale = 0 < figure.count[0] < 0.9 * image.width * image.height and figure.mean[0] > 225
+    ground = Image.new("RGB", image.size, _GRAY if pale else _WHITE)
+    ground.paste(image, mask=alpha)
+    return ground

@@ -1,0 +1,185 @@
+"""The text that a reader sees in an element, read only as far as a caption needs."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborNode
+
+from imgsearch.core.text import mend
+
+MAX_TEXT = 500
+_MAX_DEPTH = 100  # of the search for text below an element
+
+INLINE = frozenset(
+    [
+        "a",
+        "abbr",
+        "acronym",
+        "b",
+        "bdi",
+        "bdo",
+        "big",
+        "blink",
+        "cite",
+        "code",
+        "del",
+        "dfn",
+        "em",
+        "font",
+        "i",
+        "ins",
+        "kbd",
+        "mark",
+        "nobr",
+        "q",
+        "s",
+        "samp",
+        "small",
+        "span",
+        "strike",
+        "strong",
+        "sub",
+        "sup",
+        "time",
+        "tt",
+        "u",
+        "var",
+        "wbr",
+        "-text",
+        "-comment",
+    ]
+)
+UNSEEN = frozenset(
+    [
+        "script",
+        "style",
+        "noscript",
+        "head",
+        "title",
+        "svg",
+        "select",
+        "textarea",
+        "iframe",
+        "object",
+        "video",
+        "audio",
+        "canvas",
+        "map",
+        "datalist",
+        "rt",
+        "rp",
+        "x-template",
+        "-comment",
+    ]
+)
+_CONTROLS = frozenset(("nav", "button", "menu"))
+_FURNITURE = re.compile(
+    r"(?:^|\s)(?:(?:main|top|site|sub)?-?(?:menu|nav|navbar|navigation)|breadcrumbs?|sr-only|screen-reader-text"
+    r"|visually-?hidden|off-screen)(?:\s|$)",
+    re.I,
+)
+_WORD = re.compile(r"[^\W_]")
+_CONTROL_CHARACTERS = re.compile("[\0-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff]")
+_ASCII_SPACE = re.compile(r"\s+", re.A)
+
+
+class Prose(NamedTuple):
+    text: str  # the beginning, a little over MAX_TEXT at most
+    links: int
+    linked: int  # characters inside links
+
+    @property
+    def is_menu(self) -> bool:
+        return (
+            self.links >= 3 and self.linked >= 0.8 * (len(self.text) - 3 * self.links) and self.linked < 30 * self.links
+        )
+
+
+_NOTHING = Prose("", 0, 0)
+_GAP = Prose(" ", 0, 0)
+
+
+class Reader:
+    """Reads each element of one tree once, however many images ask."""
+
+    def __init__(self) -> None:
+        self._read: dict[int, Prose] = {}
+
+    def inside(self, element: LexborNode, depth: int = 0) -> Prose:
+        """The element's text, without scripts, controls and menus."""
+        if (prose := self._read.get(key := element.mem_id)) is None:
+            text, links, linked = "", 0, 0
+            child = element.first_child if depth < _MAX_DEPTH else None
+            after_element = False
+            while child is not None and len(text) <= MAX_TEXT:
+                if (tag := child.tag) == "-text":
+                    part = squeeze(child.text_content or "")
+                    after_element = False
+                else:
+                    part, more_links, more_linked = self.of(child, tag, depth + 1)
+                    links += more_links
+                    linked += more_linked
+                    if after_element and tag in ("a", "span", "cite", "small", "time") and _parts_words(text, part):
+                        part = " " + part
+                    after_element = True
+                text += part.lstrip(" ") if text[-1:] == " " else part
+                child = child.next
+            prose = self._read[key] = Prose(text[: MAX_TEXT + 20], links, linked)
+        return prose
+
+    def of(self, element: LexborNode, tag: str | None, depth: int = 0) -> Prose:
+        """What an element adds to the text round it."""
+        if tag in UNSEEN:
+            return _NOTHING
+        if tag in _CONTROLS:
+            return _GAP
+        if element.first_child is None:
+            return _NOTHING if tag in INLINE else _GAP
+        if (names := element.attrs.get("class")) and _is_furniture(names):
+            return _GAP
+        prose = self.inside(element, depth)
+        if tag == "a":
+            return Prose(prose.text, 1, len(prose.text)) if has_words(prose.text) else prose
+        if tag in INLINE:
+            return prose
+        if prose.links > 2 and prose.is_menu:
+            return _GAP
+        return Prose(f" {prose.text.strip(' ')} ", prose.links, prose.linked) if prose.text.strip() else _GAP
+
+
+def squeeze(text: str) -> str:
+    """One space for each run of them. No-break spaces stay for now: in mojibake they are half a letter."""
+    if len(text) > 4 * MAX_TEXT:
+        text = " " * text[0].isspace() + text.lstrip()[: 4 * MAX_TEXT]
+    return " " if text.isspace() else _ASCII_SPACE.sub(" ", text)
+
+
+def has_words(text: str) -> bool:
+    return _WORD.search(text) is not None
+
+
+def tidy(text: str | None, limit: int = MAX_TEXT) -> str:
+    """`text` as it is indexed: mended, on one line, and cut at a word."""
+    return _tidy(text.lstrip()[: 4 * MAX_TEXT], limit) if text else ""
+
+
+@lru_cache(maxsize=2048)
+def _tidy(text: str, limit: int) -> str:
+    text = " ".join(_CONTROL_CHARACTERS.sub("", mend(text)).split())
+    if len(text) <= limit:
+        return text
+    space = text.rfind(" ", limit // 2, limit + 1)
+    return text[: space if space > 0 else limit]  # Thai and Chinese have no spaces to cut at
+
+
+def _parts_words(before: str, after: str) -> bool:
+    """Whether two touching elements hold two words (`caption.` `Credit`), not the halves of one (`L` `isboa`)."""
+    return (
+        len(before.rpartition(" ")[2]) > 1 and after[:1].isalnum() and not (after[0].islower() and before[-1].isalpha())
+    )
+
+
+@lru_cache(maxsize=1024)
+def _is_furniture(names: str) -> bool:
+    return _FURNITURE.search(names) is not None

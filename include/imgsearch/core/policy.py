@@ -1,0 +1,80 @@
+"""What must not be shown: blocks and the embargo. Merge, search and history all ask this one object."""
+
+import json
+from dataclasses import astuple, dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Literal
+
+NO_EMBARGO = 99991231235959
+
+RuleKind = Literal["digest", "url", "prefix", "host"]
+
+
+@dataclass(frozen=True, order=True)
+class Rule:
+    """`key` is a digest, a SURT, the start of a SURT, or a host as a SURT spells it (`com,example`).
+
+    A host covers its subdomains and ports. Among imported rules the longest match decides, as in pywb, so one that
+    allows can open part of what another blocks. Nothing opens what was blocked by hand.
+    """
+
+    kind: RuleKind
+    key: str
+    imported: bool = False
+    allow: bool = False
+
+
+@dataclass(frozen=True)
+class Policy:
+    rules: frozenset[Rule] = frozenset()
+    newest: int = NO_EMBARGO  # the latest capture time that may be shown
+
+    def shows_digest(self, digest: str) -> bool:
+        return digest not in self.digests
+
+    def shows_capture(self, surt: str | None, time: int | None) -> bool:
+        """Whether a capture of a page or an image may be shown. No capture at all (None) hides nothing."""
+        return (time or 0) <= self.newest and self.shows_url(surt)
+
+    def shows_url(self, surt: str | None) -> bool:
+        if not surt or not self.has_url_rules:
+            return True
+        subject = surt.partition("#")[0] + "#"
+        return all(
+            next((starts[subject[:length]] for length in lengths if subject[:length] in starts), True)
+            for starts, lengths in self._starts
+        )
+
+    @cached_property
+    def digests(self) -> frozenset[str]:
+        return frozenset(rule.key for rule in self.rules if rule.kind == "digest")
+
+    @cached_property
+    def has_url_rules(self) -> bool:
+        return any(rule.kind != "digest" for rule in self.rules)
+
+    @cached_property
+    def _starts(self) -> list[tuple[dict[str, bool], list[int]]]:
+        """For rules by hand and imported ones: whether each start of a SURT is allowed, and their lengths."""
+        endings = {"digest": [], "url": ["#"], "prefix": [""], "host": [")", ",", ":"]}
+        groups: list[dict[str, bool]] = [{}, {}]
+        for rule in self.rules:
+            for start in (rule.key + ending for ending in endings[rule.kind]):
+                groups[rule.imported][start] = rule.allow and groups[rule.imported].get(start, True)
+        return [(starts, sorted(set(map(len, starts)), reverse=True)) for starts in groups]
+
+    def to_json(self) -> str:
+        return json.dumps({"rules": [astuple(rule) for rule in sorted(self.rules)], "newest": self.newest})
+
+    @staticmethod
+    def from_json(text: str | None) -> "Policy":
+        saved = json.loads(text) if text else {"rules": [], "newest": NO_EMBARGO}
+        return Policy(frozenset(Rule(*rule) for rule in saved["rules"]), saved["newest"])
+
+
+def embargo_limit(days: int) -> int:
+    """The last second that is `days` whole days old. It moves once a day, at midnight UTC."""
+    if not days:
+        return NO_EMBARGO
+    return int(f"{datetime.now(UTC) - timedelta(days=days + 1):%Y%m%d}235959")

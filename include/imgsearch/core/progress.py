@@ -1,0 +1,47 @@
+"""Progress and messages, on standard error."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+_LOG_EVERY_SECONDS = 20
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(message: str, style: str | None = None) -> None:
+    console.print(printable(message), style=style)
+
+
+def warn(message: str) -> None:
+    say(f"Warning: {message}", "yellow")
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with nothing that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function that takes the number done so far. A terminal gets a bar, a log gets a line now and then."""
+    if console.is_terminal:
+        columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
+        with Progress(*columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console, transient=True) as bar:
+            task = bar.add_task(label, total=total)
+            yield lambda done: bar.update(task, completed=done)
+        return
+    started = logged = time.monotonic()
+
+    def log(done: int) -> None:
+        nonlocal logged
+        if done and time.monotonic() - logged >= _LOG_EVERY_SECONDS:
+            logged = time.monotonic()
+            left = timedelta(seconds=round((logged - started) * (total - done) / done))
+            say(f"{label}: {done:,} of {total:,}, {left} left")
+
+    yield log

@@ -1,0 +1,72 @@
+"""The Solr collections that hold images. Searches go through an alias, so a rebuilt one can take over at once."""
+
+import re
+import secrets
+from datetime import UTC, datetime
+
+from imgsearch.core.bundled import bundled
+from imgsearch.core.errors import UserError
+from imgsearch.core.settings import Settings
+from imgsearch.index.solr import Solr, configset_files
+
+INDEX_FORMAT = 1
+
+_STEMMERS = {
+    # Lucene's stemmer knows the plurals in -ões, -ães and -óis only with their accents, which are gone by now.
+    "pt": """<filter name="patternReplace" pattern="(?&lt;=..)(oes|aes|aos)$" replacement="ao"/>
+      <filter name="patternReplace" pattern="(?&lt;=...)ois$" replacement="ol"/>
+      <filter name="portugueseLightStem"/>""",
+    "en": '<filter name="englishPossessive"/><filter name="kStem"/>',
+    "es": '<filter name="spanishLightStem"/>',
+    "fr": '<filter name="elision"/><filter name="frenchLightStem"/>',
+    "de": '<filter name="germanLightStem"/>',
+    "it": '<filter name="italianLightStem"/>',
+    "nl": '<filter name="snowballPorter" language="Dutch"/>',
+    "none": "",
+}
+
+
+def current(solr: Solr, settings: Settings) -> str | None:
+    """The collection behind the alias, if there is one."""
+    name = solr.aliases().get(settings.solr_alias)
+    if name is None:
+        return None
+    found = _pattern(settings).fullmatch(name)
+    if not found:
+        raise UserError(f"Solr's alias {settings.solr_alias} names {name}, which is not imgsearch's. Set solr_alias.")
+    if int(found[1]) > INDEX_FORMAT:
+        raise UserError(f"The index {name} has format {found[1]}, newer than this release's. Upgrade imgsearch.")
+    return name
+
+
+def ensure(solr: Solr, settings: Settings) -> str:
+    """The collection behind the alias, made empty if there is none. Call it under the index lease."""
+    name = current(solr, settings)
+    if name is None:
+        name = create(solr, settings)
+        point_alias(solr, settings, name)
+    return name
+
+
+def create(solr: Solr, settings: Settings) -> str:
+    name = f"{settings.solr_alias}_f{INDEX_FORMAT}_{datetime.now(UTC):%Y%m%d%H%M%S}_{secrets.token_hex(2)}"
+    files = configset_files(bundled("solr") / "images")
+    choices = {b"@STEMMER@": _STEMMERS[settings.language], b"@QUANTIZATION@": settings.vector_quantization}
+    for placeholder, choice in choices.items():
+        files["schema.xml"] = files["schema.xml"].replace(placeholder, choice.encode())
+    solr.create_collection(name, files, settings.solr_shards, settings.solr_replicas)
+    return name
+
+
+def point_alias(solr: Solr, settings: Settings, name: str) -> None:
+    solr.admin("CREATEALIAS", name=settings.solr_alias, collections=name)
+
+
+def owned(solr: Solr, settings: Settings) -> list[str]:
+    """The collections made for this alias, oldest first."""
+    found = filter(None, map(_pattern(settings).fullmatch, solr.collections()))
+    return [match[0] for match in sorted(found, key=lambda match: match[2])]
+
+
+def _pattern(settings: Settings) -> re.Pattern[str]:
+    return re.compile(rf"{re.escape(settings.solr_alias)}_f(\d+)_(\d{{14}})_[0-9a-f]+")

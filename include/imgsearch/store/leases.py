@@ -1,0 +1,99 @@
+"""Leases: one holder at a time, across processes and machines, freed when the holder dies.
+
+A holder on this machine is seen to be dead at once. One elsewhere is dead when its heartbeat has stood still for
+`_SILENCE_SECONDS` on the waiter's own clock, so the machines' clocks need not agree.
+"""
+
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from imgsearch.core.errors import UserError
+from imgsearch.core.progress import say
+from imgsearch.store.ledger import Ledger
+from imgsearch.store.schema import leases
+
+_BEAT_SECONDS = 10.0
+_SILENCE_SECONDS = 120.0
+
+
+@dataclass(frozen=True)
+class Lease:
+    ledger: Ledger
+    name: str
+    token: str
+
+    @contextmanager
+    def commit(self) -> Iterator[Connection]:
+        """A transaction that happens only while the lease is still ours."""
+        with self.ledger.transaction() as change:
+            if change.scalar(select(leases.c.name).where(self._ours)) is None:
+                raise UserError(f"Another run took over the {self.name} lease while this one was silent. Run again.")
+            yield change
+
+    @property
+    def _ours(self) -> ColumnElement[bool]:
+        return (leases.c.name == self.name) & (leases.c.token == self.token)
+
+
+@contextmanager
+def hold(ledger: Ledger, name: str) -> Iterator[Lease]:
+    """Waits for the lease. It is not re-entrant."""
+    lease = Lease(ledger, name, secrets.token_hex(16))
+    _acquire(lease)
+    released = threading.Event()
+    threading.Thread(target=_beat, args=(lease, released), daemon=True).start()
+    try:
+        yield lease
+    finally:
+        released.set()
+        with suppress(UserError), ledger.transaction() as change:
+            change.execute(delete(leases).where(lease._ours))
+
+
+def _acquire(lease: Lease) -> None:
+    seen, since = None, time.monotonic()
+    while True:
+        with lease.ledger.transaction() as change:
+            held = change.execute(select(leases).where(leases.c.name == lease.name)).first()
+            silent = held and seen == (held.token, held.beat) and time.monotonic() - since > _SILENCE_SECONDS
+            if held is None or silent or _died_here(held.holder):
+                change.execute(delete(leases).where(leases.c.name == lease.name))
+                change.execute(insert(leases).values(name=lease.name, token=lease.token, holder=_holder(), beat=0))
+                return
+        if seen is None:
+            say(f"Waiting for process {held.holder['pid']} on {held.holder['host']} to finish {lease.name}", "dim")
+        if seen != (held.token, held.beat):
+            seen, since = (held.token, held.beat), time.monotonic()
+        time.sleep(0.3)
+
+
+def _beat(lease: Lease, released: threading.Event) -> None:
+    while not released.wait(_BEAT_SECONDS):
+        with suppress(UserError), lease.ledger.transaction() as change:
+            change.execute(update(leases).where(lease._ours).values(beat=leases.c.beat + 1))
+
+
+def _holder() -> dict[str, Any]:
+    namespace = Path("/proc/self/ns/pid")
+    space = str(namespace.readlink()) if namespace.is_symlink() else ""
+    return {"host": socket.gethostname(), "space": space, "pid": os.getpid()}
+
+
+def _died_here(holder: dict[str, Any]) -> bool:
+    if {**holder, "pid": os.getpid()} != _holder():
+        return False
+    try:
+        return bool(psutil.Process(holder["pid"]).status() == psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return True

@@ -1,0 +1,28 @@
+"""A home's store: its files and the ledger that lists them."""
+
+from dataclasses import dataclass
+
+from imgsearch.core.errors import UserError
+from imgsearch.core.settings import Settings
+from imgsearch.store.folder import Folder
+from imgsearch.store.ledger import Ledger, put
+from imgsearch.store.tables import STORE_FORMAT
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Folder
+    ledger: Ledger
+
+
+def open_store(settings: Settings) -> Store:
+    """Makes an empty store if there is none. Its format is in the ledger, so that both change in one transaction."""
+    settings.home.mkdir(parents=True, exist_ok=True)
+    ledger = Ledger(settings.ledger)
+    found = ledger.get("store_format")
+    if found is None:
+        with ledger.transaction() as change:
+            put(change, "store_format", str(STORE_FORMAT))
+    elif int(found) > STORE_FORMAT:
+        raise UserError(f"The store {settings.store} has format {found}, newer than this release. Upgrade imgsearch.")
+    return Store(Folder(settings.store), ledger)

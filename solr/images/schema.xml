@@ -1,0 +1,96 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- One document per image. The stemmer and the vector type are filled from the settings when a collection is made. -->
+<schema name="imgsearch-1" version="1.7">
+  <uniqueKey>imgDigest</uniqueKey>
+  <field name="_version_" type="long"/>
+  <field name="imgDigest" type="key" docValues="true" required="true"/>
+
+  <!-- Words -->
+  <field name="imgTitle" type="words" multiValued="true" stored="true"/>
+  <field name="imgAlt" type="words" multiValued="true" stored="true"/>
+  <field name="imgCaption" type="words" multiValued="true" stored="true"/>
+  <field name="pageTitle" type="words" stored="true"/>
+  <field name="imgUrlTokens" type="words"/>
+  <field name="pageUrlTokens" type="words"/>
+
+  <!-- The oldest sighting. Times are yyyyMMddHHmmss, as numbers. -->
+  <field name="imgSrc" type="kept"/>
+  <field name="imgTstamp" type="long" indexed="true"/>
+  <field name="pageURL" type="kept"/>
+  <field name="pageTstamp" type="long"/>
+  <field name="pageHost" type="key" indexed="false" docValues="true"/>
+
+  <!-- Filters and their counts -->
+  <field name="collection" type="key" multiValued="true" docValues="true"/>
+  <field name="sites" type="key" multiValued="true" docValues="true"/>
+  <field name="domains" type="key" multiValued="true"/>
+  <field name="days" type="int" multiValued="true" indexed="true" docValues="false"/>
+  <field name="years" type="key" multiValued="true" docValues="true"/>
+  <field name="firstCapture" type="long" indexed="true"/>
+  <field name="lastCapture" type="long" indexed="true"/>
+  <field name="imgMimeType" type="key" docValues="true"/>
+  <field name="imgWidth" type="int"/>
+  <field name="imgHeight" type="int"/>
+  <field name="size" type="key" docValues="true"/>
+  <field name="kind" type="key" docValues="true"/>
+  <field name="color" type="key" docValues="true"/>
+
+  <!-- Takedown and embargo: every domain and the newest time among the sightings that were merged -->
+  <field name="imgDomains" type="key" multiValued="true"/>
+  <field name="hostsCut" type="key"/>
+  <field name="newest" type="long" indexed="true"/>
+
+  <!-- Popularity and ranking -->
+  <field name="matchingImages" type="long"/>
+  <field name="matchingPages" type="long"/>
+  <field name="matchingSites" type="long"/>
+  <field name="imagesInOriginalPage" type="int"/>
+  <field name="imageMetadataChanges" type="long"/>
+  <field name="pageMetadataChanges" type="long"/>
+  <field name="prior" type="float"/>
+
+  <!-- Scores. `unsafe` is porn + hentai, or a person's verdict as 0 or 1. Without a score it is absent. -->
+  <field name="drawing" type="float"/>
+  <field name="hentai" type="float"/>
+  <field name="neutral" type="float"/>
+  <field name="porn" type="float"/>
+  <field name="sexy" type="float"/>
+  <field name="unsafe" type="float" indexed="true"/>
+  <field name="verdict" type="key" docValues="true"/>
+  <field name="model" type="key" docValues="true"/>
+
+  <!-- What the picture shows, and its near-duplicates -->
+  <field name="vector" type="vector_@QUANTIZATION@" indexed="true" stored="false"/>
+  <field name="vectorModel" type="key" docValues="true"/>
+  <field name="group" type="key" docValues="true"/>
+
+  <!-- Where the bytes are, and which run sent the document -->
+  <field name="thumbnail" type="kept"/>
+  <field name="source" type="kept"/>
+  <field name="indexRun" type="key"/>
+
+  <fieldType name="key" class="solr.StrField" indexed="true" stored="false" docValues="false"/>
+  <fieldType name="kept" class="solr.StrField" indexed="false" stored="true" docValues="false"/>
+  <fieldType name="int" class="solr.IntPointField" indexed="false" stored="false" docValues="true"/>
+  <fieldType name="long" class="solr.LongPointField" indexed="false" stored="false" docValues="true"/>
+  <fieldType name="float" class="solr.FloatPointField" indexed="false" stored="false" docValues="true"/>
+  <fieldType name="vector_scalar" class="solr.ScalarQuantizedDenseVectorField" vectorDimension="768"
+             similarityFunction="cosine" bits="7"/>
+  <fieldType name="vector_binary" class="solr.BinaryQuantizedDenseVectorField" vectorDimension="768"
+             similarityFunction="cosine"/>
+
+  <!-- Accents go before stemming, so that a word typed without them gets the same stem. Thai and Lao, which have no
+       spaces, are split into letters, as the tokenizer does with Chinese, and a query matches them as a phrase. -->
+  <fieldType name="words" class="solr.TextField" stored="false" positionIncrementGap="100"
+             autoGeneratePhraseQueries="true">
+    <analyzer>
+      <charFilter name="patternReplace" pattern="[\u0300-\u036F]" replacement=""/>
+      <charFilter name="patternReplace" pattern="([\u0E00-\u0EFF&amp;&amp;\p{L}]\p{M}*)" replacement="$1 "/>
+      <tokenizer name="standard"/>
+      <filter name="cjkWidth"/>
+      <filter name="lowercase"/>
+      <filter name="asciiFolding"/>
+      @STEMMER@
+    </analyzer>
+  </fieldType>
+</schema>

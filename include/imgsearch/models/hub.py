@@ -15,7 +15,6 @@ TOKENS = 64
 
 _VOCABULARY = 256_000  # SigLIP 1 has another, and prepares its text differently
 _MOST_CHARACTERS = 2_000  # more than 64 tokens can hold
-_PADDING = 0
 _CHOICES = (
     "Set hub_model to a SigLIP 2 base model such as google/siglip2-base-patch16-224 or to a folder with a copy of "
     "one, or set model_dir to GantMan's model and vectors to off."
@@ -42,19 +41,18 @@ class TokenReader:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         from safetensors import safe_open
-        from tokenizers import Tokenizer
+        from tokenizers import Padding, Tokenizer, Truncation
 
-        self._tokenizer = Tokenizer.from_file(str(checkpoint.tokenizer))
+        tokenizer = Tokenizer.from_file(checkpoint.tokenizer)
+        tokenizer.truncation, tokenizer.padding = Truncation(TOKENS), Padding(length=TOKENS)
+        self._tokenizer = tokenizer.compile()
         self._file = safe_open(checkpoint.weights, "numpy")
         self._table = self._file.get_slice("text_model.embeddings.token_embedding.weight")
-        self._end = self._tokenizer.token_to_id("<eos>")
 
     def tokens(self, text: str) -> list[int]:
         """Lower-cased and padded to 64 tokens, as in training."""
         words = " ".join(text[:_MOST_CHARACTERS].encode(errors="replace").decode().lower().split())
-        encoded = self._tokenizer.encode(unicodedata.normalize("NFC", words), add_special_tokens=False)
-        tokens = [*[token for token in encoded.ids if token != _PADDING][: TOKENS - 1], self._end]
-        return tokens + [_PADDING] * (TOKENS - len(tokens))
+        return list(self._tokenizer.encode(unicodedata.normalize("NFC", words), encode_special_tokens=True).ids)
 
     def embeddings(self, text: str) -> np.ndarray:
         return np.concatenate([self._table[token : token + 1] for token in self.tokens(text)], dtype=np.float32)

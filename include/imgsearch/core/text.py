@@ -1,4 +1,4 @@
-"""Bytes to text. UnicodeDammit and chardet do the work; this module says which labels to believe."""
+"""Bytes to text. Beautiful Soup finds the labels, chardet detects and ftfy mends; this module says which to believe."""
 
 import codecs
 import re
@@ -16,24 +16,26 @@ _READ_AS = {
     "tis-620": "cp874",
     "windows-874": "cp874",
     "iso-8859-8-i": "iso8859-8",
-    "gb2312": "gb18030",
     "gbk": "gb18030",
-    "big5": "cp950",
     "euc_kr": "cp949",
-    "shift_jis": "cp932",
-    "sjis": "cp932",
+    "shift_jis_2004": "shift_jis",
     "windows-31j": "cp932",
     "utf-8-sig": "utf-8",
 }
+# These map a few signs differently from the standard that they extend, so they are read only where it fails.
+_EXTENDED = {"gb2312": "gb18030", "big5": "cp950", "shift_jis": "cp932"}
 _NOT_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined", "charmap", "utf-7"}
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_LABEL = re.compile(rb"""<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,40}?encoding)\s*=[\s"']*([\w.:-]+)""", re.I)
 _LABEL_WINDOW = 8192
 _HIGH_BYTES = re.compile(rb"[\x80-\xff][^<>\"\n]{0,400}")
 _SAMPLE_BYTES = 8192
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-# Servers and editors write a Western label by default, so a confident detection overrules it.
-_OVERRULING_CONFIDENCE = 0.2
+# chardet guesses wildly from a few accents, and most such text is Western. Another encoding must beat that reading by a
+# margin, and an unsure guess must also be one that the web used. bench/encodings.py measures the outcome.
+_SURE = 0.3
+_ACCENTS_UNSURE, _ACCENTS = 5, 3  # distinct ones, at least
+_MARGIN_UNSURE, _MARGIN_OVER_LABEL, _MARGIN = 1.5, 1.1, 1.01
+_COMMON = re.compile(r"cp(125.|874|932|949|950)|gb|big5|shift|euc|koi8-[ru]|iso8859-[257]$")
 
 
 def decode(
@@ -43,20 +45,23 @@ def decode(
 
     A byte-order mark wins, then UTF-8 if the bytes are UTF-8, then a label that fits, then detection.
     """
-    if not data.startswith(_BOMS) and b"\0" not in data[:256] and b"\x1b$" not in data:
+    if data.startswith(_BOMS):
+        from bs4.dammit import EncodingDetector
+
+        content, marked = EncodingDetector.strip_byte_order_mark(data)
+        encoding = _codec(marked or "") or "utf-16"
+        return storable(content.decode(encoding, "replace")), encoding
+    if not _is_wide(data) and b"\x1b$" not in data:  # ISO 2022 is ASCII with escapes
         if data.isascii():
             labels = _labels(data, declared, html)
             return data.decode().replace("\0", ""), next((name for name in labels if "utf" not in name), "utf-8")
         if (text := _as_utf8(data)) is not None:
             return text.replace("\0", ""), "utf-8"
-
-    from bs4 import UnicodeDammit
-
-    encodings = [] if data.startswith(_BOMS) else [_choose(data, _labels(data, declared, html), among)]
-    if encodings:
-        return storable(data.decode(encodings[0], "replace")), encodings[0]
-    marked = UnicodeDammit(data[:4] + b"    ").detector.sniffed_encoding or "utf-8"
-    return storable(data.decode(marked, "replace").lstrip("\ufeff")), _codec(marked) or marked
+    encoding = _choose(data, _labels(data, declared, html), among)
+    text = data.decode(encoding, "replace")
+    if encoding in _EXTENDED and "\ufffd" in text:
+        text = data.decode(encoding := _EXTENDED[encoding], "replace")
+    return storable(text), encoding
 
 
 def mend(text: str) -> str:
@@ -79,8 +84,7 @@ def read_typed_file(path: Path) -> str:
 
 
 def decode_typed(data: bytes) -> str:
-    # A few accents in a path are too little to detect from, and Windows saves them in its Western code page.
-    return decode(data, _WESTERN)[0].replace("\r\n", "\n").replace("\r", "\n")
+    return decode(data)[0].replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _as_utf8(data: bytes) -> str | None:
@@ -97,9 +101,17 @@ def _as_utf8(data: bytes) -> str | None:
 
 
 def _labels(data: bytes, declared: str | None, html: bool) -> list[str]:
-    inner = _LABEL.search(data, 0, _LABEL_WINDOW) if html or data.startswith(b"<?xml") else None
-    names = (_codec(declared or ""), inner and _codec(inner[1].decode()))
-    return list(dict.fromkeys(name for name in names if name))
+    labels = [declared]
+    if html or data.startswith(b"<?xml"):
+        from bs4.dammit import EncodingDetector
+
+        labels.append(EncodingDetector.find_declared_encoding(data[:_LABEL_WINDOW], html, search_entire_document=True))
+    return list(dict.fromkeys(name for label in labels if label and (name := _codec(label))))
+
+
+def _is_wide(data: bytes) -> bool:
+    """Whether `data` may be UTF-16 or UTF-32."""
+    return data.count(0, 0, 1024) > min(len(data), 1024) // 20
 
 
 @lru_cache(maxsize=256)
@@ -115,9 +127,11 @@ def _codec(label: str) -> str | None:
 
 def _fits(data: bytes, encoding: str) -> bool:
     """Whether `data` reads in `encoding`, but for a cut or stray byte in a hundred."""
-    if encoding.startswith(("utf-16", "utf-32")) and b"\0" not in data:
+    if encoding.startswith(("utf-16", "utf-32")) != _is_wide(data):
         return False
-    text = data.decode(encoding, "replace")
+    if data.isascii() and not _is_wide(data):
+        return encoding.startswith("iso2022")
+    text = data.decode(_EXTENDED.get(encoding, encoding), "replace")
     return text.count("\ufffd") * 100 <= len(text) - len(text.encode("ascii", "ignore"))
 
 
@@ -128,18 +142,29 @@ def _choose(data: bytes, labels: list[str], among: Sequence[str]) -> str:
     specific = [label for label in labels if label != _WESTERN]
     if len(specific) == 1:
         return specific[0]
-    found = chardet.detect(_sample(data), include_encodings=among or None, prefer_superset=True, compat_names=False)
-    detected = _codec(found["encoding"] or "")
+    sample = _sample(data)
+    results = chardet.detect_all(
+        sample, ignore_threshold=True, prefer_superset=False, include_encodings=among or None, compat_names=False
+    )
+    scores: dict[str, float] = {}  # best first
+    for result in results:
+        if name := _codec(result["encoding"] or ""):
+            scores.setdefault("shift_jis" if name == "cp932" and not among else name, result["confidence"])
     if specific:
-        return detected if detected in specific else specific[0]
-    if labels and found["confidence"] < _OVERRULING_CONFIDENCE:
-        return _WESTERN
-    return detected or _WESTERN
+        return max(specific, key=lambda label: scores.get(label) or scores.get(_EXTENDED.get(label, ""), 0))
+    best = next(iter(scores), _WESTERN)
+    if sample is data or (among and _WESTERN not in scores):
+        return best
+    margin, accents = _MARGIN_OVER_LABEL if labels else _MARGIN, _ACCENTS
+    if scores.get(best, 0) < _SURE:
+        best, margin, accents = next(filter(_COMMON.match, scores), best), _MARGIN_UNSURE, _ACCENTS_UNSURE
+    evidence = sum(byte > 0x7F for byte in set(sample)) >= accents
+    return best if evidence and scores.get(best, 0) > margin * scores.get(_WESTERN, 0) else _WESTERN
 
 
 def _sample(data: bytes) -> bytes:
     """The passages with accents, so that neither markup nor a wrong label in it sways detection."""
-    if b"\0" in data[:256] or data.isascii():
+    if _is_wide(data) or data.isascii():
         return data
     sample, end = bytearray(), 0
     for passage in _HIGH_BYTES.finditer(data):

@@ -12,9 +12,11 @@ COLORS = ("red", "orange", "yellow", "green", "teal", "blue", "purple", "pink", 
 _HUES = 9  # the first of COLORS; the neutral tones follow
 _HUE_ENDS = ((14, "red"), (42, "orange"), (68, "yellow"), (160, "green"), (192, "teal"), (258, "blue"))
 _LATE_HUE_ENDS = ((305, "purple"), (344, "pink"), (361, "red"))
-_GRID = 48
+_GRID = 40
 _MIN_COLORED_SHARE = 0.25  # from which a hue wins over a larger neutral ground
-_TINT = 14  # the spread between channels that compression leaves in a gray pixel
+_BROWN_WEIGHT = 0.5  # skin, wood and lamplit shadow are in most photographs, and seldom what they are known by
+_ONE_TONE = 24
+_TINT = 8  # the spread between channels that compression and rounding leave in a gray pixel
 
 
 def dominant_color(image: "Image.Image") -> str:
@@ -22,22 +24,23 @@ def dominant_color(image: "Image.Image") -> str:
     import numpy as np
     from PIL import Image
 
-    red, green, blue = np.asarray(image.resize((_GRID, _GRID), Image.Resampling.NEAREST), np.int32).reshape(-1, 3).T
-    names, weights = _tables()
-    shares = np.bincount(names[red >> 3 << 10 | green >> 3 << 5 | blue >> 3], weights, len(COLORS) - 1)
-    tone = _HUES + int(shares[_HUES:].argmax())
-    tinted = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue) > _TINT
-    if tinted.mean() < 0.005:
-        return COLORS[tone] if shares[tone] > 0.98 else "bw"
-    hue = int(shares[:_HUES].argmax())
+    pixels = np.frombuffer(image.resize((_GRID, _GRID), Image.Resampling.NEAREST).tobytes(), np.uint8)
+    cells = (pixels.reshape(-1, 3) >> 3) @ (1 << 10, 1 << 5, 1)
+    names, tinted, weights = _tables()
+    shares = np.bincount(names[cells], weights, len(COLORS) - 1).tolist()
+    tone = shares.index(max(shares[_HUES:]), _HUES)
+    if np.count_nonzero(tinted[cells]) < 0.005 * len(cells):
+        return COLORS[tone] if np.ptp(pixels) < _ONE_TONE else "bw"
+    shares[COLORS.index("brown")] *= _BROWN_WEIGHT
+    hue = shares.index(max(shares[:_HUES]))
     # A coloured logo or chart on plain white is known by its ink.
     on_paper = shares[COLORS.index("white")] > 0.5 and shares[hue] > 0.4 * (1 - shares[COLORS.index("white")])
-    return COLORS[hue if on_paper or shares[:_HUES].sum() >= _MIN_COLORED_SHARE else tone]
+    return COLORS[hue if on_paper or sum(shares[:_HUES]) >= _MIN_COLORED_SHARE else tone]
 
 
 @cache
-def _tables() -> tuple["np.ndarray", "np.ndarray"]:
-    """The name of each colour at five bits a channel, and each sampled pixel's weight: the middle counts more."""
+def _tables() -> tuple["np.ndarray", "np.ndarray", "np.ndarray"]:
+    """Each five-bit colour's name and whether it has a tint, and each pixel's weight: the middle counts more."""
     import numpy as np
     from PIL import Image
 
@@ -61,4 +64,4 @@ def _tables() -> tuple["np.ndarray", "np.ndarray"]:
     names = np.select([where for where, _ in rules], [COLORS.index(name) for _, name in rules])
     line = 1.5 - np.abs(np.linspace(-1, 1, _GRID))
     weights = np.outer(line, line).ravel()
-    return names, weights / weights.sum()
+    return names, np.ptp(cube[:, 0], axis=1) > _TINT, weights / weights.sum()

@@ -15,6 +15,7 @@ _MAX_FRAMES = 1000
 _MAX_ANIMATION_PIXELS = 200_000_000
 _MAX_ANIMATED_CANVAS = 8_500_000
 _STRIP_PIXELS = 4_000_000
+_OPAQUE_MODES = ("L", "RGB", "RGBX")
 _WHITE, _GRAY = (255, 255, 255), (110, 110, 110)
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -39,12 +40,30 @@ def small_frames(payload: bytes, mime: str) -> list[Image.Image]:
         box = None
         if mime == "image/jpeg" and (drafted := image.draft(None, size)):
             box = drafted[1]
+        if mime == "image/png":
+            image = _decoded_png(image, payload)
         frames = []
         for number in _sampled(image, payload, mime):
             image.seek(number)
             frame = _on_ground(_shrink(image, size, box))
             frames.append(frame if turn is None else frame.transpose(turn))
         return frames
+
+
+def _decoded_png(image: Image.Image, payload: bytes) -> Image.Image:
+    """The commonest PNGs by libspng, in half of Pillow's time. Any other is left as it is."""
+    if image.mode not in ("RGB", "RGBA") or "transparency" in image.info or getattr(image, "is_animated", False):
+        return image
+    if image.width * image.height > _STRIP_PIXELS:
+        return image
+    import pyspng
+
+    try:
+        pixels = pyspng.load(payload, "RGBA")
+    except RuntimeError:
+        return image  # like browsers, Pillow forgives flaws that leave the pixels whole
+    mode = "RGBX" if image.mode == "RGB" or pixels.view("<u4").min() >= 0xFF000000 else "RGBA"
+    return Image.frombuffer(mode, image.size, pixels, "raw", mode, 0, 1)
 
 
 def _sampled(image: Image.Image, payload: bytes, mime: str) -> list[int]:
@@ -82,7 +101,7 @@ def _gif_extent(payload: bytes) -> tuple[int, int]:
 
 
 def _shrink(image: Image.Image, size: tuple[int, int], box: tuple[float, ...] | None) -> Image.Image:
-    """`image` at `size`, in L, RGB or RGBA."""
+    """`image` at `size`, opaque or in premultiplied RGBa."""
     image.load()
     width, height = box[2:] if box else image.size
     factor = max(1, int(min(width / size[0], height / size[1])))
@@ -92,7 +111,9 @@ def _shrink(image: Image.Image, size: tuple[int, int], box: tuple[float, ...] | 
     else:
         # A change of mode copies the pixels, so a large picture goes through it in strips.
         rows = max(1, _STRIP_PIXELS // image.width // factor) * factor
-        small = Image.new("RGBA", (-(-image.width // factor), -(-image.height // factor)))
+        small = Image.new(
+            _plain(image.crop((0, 0, 1, 1))).mode, (-(-image.width // factor), -(-image.height // factor))
+        )
         for top in range(0, image.height, rows):
             strip = image.crop((0, top, image.width, min(top + rows, image.height)))
             small.paste(_plain(strip).reduce(factor), (0, top // factor))
@@ -107,17 +128,19 @@ def _plain(image: Image.Image) -> Image.Image:
     if image.mode == "F":
         return (image.point(lambda value: value * 255) if image.getextrema()[1] <= 1 else image).convert("L")  # type: ignore[operator]
     if image.has_transparency_data:
-        image = image if image.mode == "RGBA" else image.convert("RGBA")
-        if image.getchannel("A").getextrema()[0] != 255:
-            return image
-    return image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB")
+        # Pillow would premultiply and divide again at every step of scaling.
+        return (image if image.mode == "RGBA" else image.convert("RGBA")).convert("RGBa")
+    return image if image.mode in _OPAQUE_MODES else image.convert("L" if image.mode == "1" else "RGB")
 
 
 def _on_ground(image: Image.Image) -> Image.Image:
     """Transparency on white, or on gray where a white figure would vanish."""
-    if image.mode != "RGBA":
-        return image.convert("RGB")
+    if image.mode in _OPAQUE_MODES:
+        return image.convert("RGB")  # a copy, which outlives the next seek
+    image = image.convert("RGBA")
     alpha = image.getchannel("A")
+    if alpha.getextrema()[0] == 255:
+        return image.convert("RGB")
     figure = ImageStat.Stat(image.convert("L"), alpha)
     pale = 0 < figure.count[0] < 0.9 * image.width * image.height and figure.mean[0] > 225
     ground = Image.new("RGB", image.size, _GRAY if pale else _WHITE)

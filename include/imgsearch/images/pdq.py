@@ -11,9 +11,10 @@ _DCT = np.sqrt(2 / 64) * np.cos(np.pi / 128 * np.outer(np.arange(1, 17), 2 * np.
 
 def pdq_hash(image: Image.Image) -> tuple[str, int]:
     """The hash in hex, and its quality from 0 to 100."""
-    luma = np.asarray(image.convert("L").resize((64, 64), Image.Resampling.HAMMING), dtype=np.int32)
-    steps = sum(int((np.abs(np.diff(luma, axis=axis)) * 100 // 255).sum()) for axis in (0, 1))
+    luma = np.frombuffer(image.convert("L").resize((64, 64), Image.Resampling.HAMMING).tobytes(), np.uint8)
+    luma = luma.reshape(64, 64).astype(np.int16)
+    steps = int((np.abs(np.concatenate((luma[1:] - luma[:-1], luma.T[1:] - luma.T[:-1]))) * 100 // 255).sum())
     # Rounding keeps the last bits of floating point, which differ between processors, out of the hash.
-    frequencies = (_DCT @ luma @ _DCT.T).round(6).ravel()
+    frequencies = (_DCT @ luma.astype(float) @ _DCT.T).round(6).ravel()
     bits = frequencies > np.partition(frequencies, 127)[127]
     return np.packbits(bits[::-1]).tobytes().hex(), min(100, steps // 90)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
-from imgsearch.pages.prose import INLINE, MAX_TEXT, UNSEEN, Reader, has_words, squeeze, tidy
+from imgsearch.pages.prose import INLINE, MAX_TEXT, UNSEEN, Reader, has_words, is_label, squeeze, tidy
 
 CAPTION_SELECTOR = (
     'figcaption, caption, [class*="caption" i], [class*="legend" i], [class*="cutline" i], .gallerytext,'
@@ -27,7 +27,7 @@ class Captions:
     def __init__(self, images: Iterable[LexborNode], marked: Iterable[LexborNode]) -> None:
         self.reader = Reader()
         self._figures: dict[int, LexborNode | None] = {}  # element: the <figcaption> that applies inside it
-        self._holders: dict[int, LexborNode] = {}  # element: the marked caption that it is or wraps
+        self._holders: set[int] = set()  # marked captions, and what wraps them with their credits
         self._pictured: set[int] = set()
         self._widest: dict[int, tuple[int, int]] = {}
         self._homes: dict[int, LexborNode | None] = {}
@@ -73,12 +73,12 @@ class Captions:
             return
         if _is_no_caption(names) or not has_words(self.reader.inside(caption).text):
             return
-        self._holders.setdefault(caption.mem_id, caption)
+        self._holders.add(caption.mem_id)
         holder = caption.parent
         for _ in range(2):
-            if holder is None or holder.mem_id in self._pictured:
+            if holder is None or holder.mem_id in self._pictured or len(self.reader.inside(holder).text) > MAX_TEXT:
                 break
-            self._holders.setdefault(holder.mem_id, caption)
+            self._holders.add(holder.mem_id)
             holder = holder.parent
 
     def _figcaption(self, image: LexborNode) -> LexborNode | None:
@@ -104,21 +104,30 @@ class Captions:
         return None
 
     def _marked_sibling(self, node: LexborNode, forward: bool) -> LexborNode | None:
-        found, passed = None, 0
+        found, between = None, []
         sibling = node.next if forward else node.prev
         for _ in range(_WRAPPER_SIBLINGS):
-            if sibling is None or passed > _LABEL_LENGTH:
+            if sibling is None:
                 break
-            if sibling.mem_id in self._holders and found is None:
-                found = self._holders[sibling.mem_id]
+            if (key := sibling.mem_id) in self._holders and found is None:
+                found = sibling
                 if forward:
                     break
-            elif sibling.mem_id in self._pictured and sibling.tag != "noscript":
+            elif key in self._pictured and not self._is_twin(sibling, node):
                 return None  # what lies beyond, or a caption just after it, is that other image's
-            else:
-                passed += len(self._added_by(sibling).strip())
+            elif found is None:
+                between.append(sibling)
+            elif has_words(self._added_by(sibling)):
+                break
             sibling = sibling.next if forward else sibling.prev
+        if found is None or sum(len(self._added_by(other).strip()) for other in between) > _LABEL_LENGTH:
+            return None
         return found
+
+    @staticmethod
+    def _is_twin(one: LexborNode, other: LexborNode) -> bool:
+        """Lazy loading writes a picture twice, once for browsers without scripts."""
+        return "noscript" in (one.tag, other.tag)
 
     def _general(self, image: LexborNode) -> tuple[str, str]:
         branch = self._home(image)
@@ -144,7 +153,7 @@ class Captions:
             parent = node.parent
             if parent is None or parent.tag == "html":
                 node = None
-            elif parent.tag not in UNSEEN and has_words(self.reader.inside(parent).text):
+            elif parent.tag not in UNSEEN and has_words(text := self.reader.inside(parent).text) and not is_label(text):
                 break
             else:
                 node = parent

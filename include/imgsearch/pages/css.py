@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from imgsearch.core.text import decode
 from imgsearch.pages.references import Collector, Page, names_image
 
-_COMMENT_OR_URL = re.compile(
-    r"""/\*.*?(?:\*/|\Z)
-    | (?P<import>@import\s*+)?
-      (?: url\(\s*+(?: "(?P<a>(?:[^"\\]++|\\.)*+)" | '(?P<b>(?:[^'\\]++|\\.)*+)' | (?P<c>(?:[^)\\]++|\\.)*+) )
-        | "(?P<d>(?:[^"\\\n]++|\\.)*+)" | '(?P<e>(?:[^'\\\n]++|\\.)*+)' )""",
+_STRING = r"""(?:"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+')"""
+# Each branch starts with a sign, not a letter, which lets the search skip everything else quickly.
+_TOKEN = re.compile(
+    rf"""/\*.*?(?:\*/|\Z)
+    | @import\s*+(?:url\(\s*+)?(?P<stylesheet>{_STRING}|[^);]*+)
+    | \((?<=url\()\s*+(?P<background>{_STRING}|(?:[^)\\]++|\\.)*+)
+    | \((?:(?<=image-set\()|(?<=imageloader\())(?=(?P<strings>[^;}}]{{0,1000}}))""",
     re.I | re.S | re.X,
 )
+_BARE_STRING = re.compile(r"""(?:^|[,=])\s*+["']([^"']++)["']""")
 _ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{1,6})\s?|\n|(.))", re.S)
 _CHARSET = re.compile(rb'@charset\s+["\']([\w.:-]{1,40})')
 _NO_IMAGE = re.compile(r"\.(?:woff2?|[ot]tf|eot|htc|cur|ani|css|xml|js)(?:$|[?#])", re.I)
@@ -29,20 +32,14 @@ def parse_stylesheet(url: str, body: bytes, charset: str | None) -> Page:
 
 def css_references(css: str) -> Iterator[tuple[str, str]]:
     """Each URL as written, with its kind: `background` or `stylesheet`."""
-    for token in _COMMENT_OR_URL.finditer(css):
-        if not token.lastgroup or not (href := token[token.lastgroup].strip()):
-            continue
-        if "\\" in href:
-            href = _ESCAPE.sub(_unescape, href)
-        if token["import"]:
-            yield href, "stylesheet"
-        elif token.lastgroup in ("d", "e"):
-            # A bare string is an image in image-set() and in Internet Explorer's AlphaImageLoader.
-            before = css[max(0, token.start() - 200) : token.start()].rpartition(";")[2].lower()
-            if ("image-set(" in before or "alphaimageloader" in before) and names_image(href):
-                yield href, "background"
-        elif not _NO_IMAGE.search(href):
-            yield href, "background"
+    for token in _TOKEN.finditer(css):
+        if (kind := token.lastgroup) == "strings":  # image-set(), and Internet Explorer's AlphaImageLoader
+            yield from ((href, "background") for href in _BARE_STRING.findall(token[kind]) if names_image(href))
+        elif kind and (href := token[kind].strip().strip("\"'")):
+            if "\\" in href:
+                href = _ESCAPE.sub(_unescape, href)
+            if kind == "stylesheet" or href.startswith("data:") or not _NO_IMAGE.search(href):
+                yield href, kind
 
 
 def _unescape(escape: re.Match[str]) -> str:

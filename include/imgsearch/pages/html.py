@@ -12,7 +12,7 @@ from imgsearch.core.urls import resolve
 from imgsearch.pages.captions import CAPTION_SELECTOR, Captions
 from imgsearch.pages.css import css_references
 from imgsearch.pages.prose import tidy
-from imgsearch.pages.references import MAX_URL_LENGTH, NO_WORDS, Collector, Page, Words, names_image
+from imgsearch.pages.references import EXTENSION_STARTS, MAX_URL_LENGTH, NO_WORDS, Collector, Page, Words, names_image
 from imgsearch.pages.scripts import script_references
 from imgsearch.pages.soup import pieces
 
@@ -54,7 +54,7 @@ def parse_page(url: str, body: bytes, charset: str | None) -> Page:
         title = title or _title(elements["title"])
         if not base_href and (base_href := _base_href(elements["base"])):
             found.base = resolve(url, base_href) or url
-        marked = tree.css(CAPTION_SELECTOR) if any(map(elements.get, (*_IMAGE_TAGS, "a", "video", "figure"))) else []
+        marked = tree.css(CAPTION_SELECTOR)
         captions = Captions((image for tag in _IMAGE_TAGS for image in elements[tag]), marked)
         for tag, finder in _FINDERS.items():
             for element in elements[tag]:
@@ -72,7 +72,7 @@ def _select(tree: LexborHTMLParser, html: str) -> defaultdict[str, list[LexborNo
     if "data-" in html:
         names = sorted(filter(_IMAGE_ATTRIBUTE.search, set(_ATTRIBUTE_NAME.findall(html))))
         selector += "".join(f",[{name}]" for name in sorted(names, key=len)[:_MAX_DATA_ATTRIBUTES])
-    elements["*"] = tree.css(selector)
+    elements["*"] = list({element.mem_id: element for element in tree.css(selector)}.values())
     return elements
 
 
@@ -244,5 +244,9 @@ _FINDERS = {
     "style": _style,
     "script": _script,
 }
-_TAG_SELECTOR = ",".join(["title", "base", "meta", *(tag for tag in _FINDERS if tag != "*")])
+# Most elements of a page are links to other pages, and they are far cheaper to leave out here than in Python.
+_IMAGE_LINKS = ",".join(f'[href*="{part}" i]' for part in (*EXTENSION_STARTS, "data:"))
+_TAG_SELECTOR = ",".join(
+    ["title,base,meta", f"a:is({_IMAGE_LINKS})", *(tag for tag in _FINDERS if tag not in ("*", "a"))]
+)
 _ATTRIBUTE_SELECTOR = ",".join(['[style*="url(" i]', "[background]", *(f'[{name}*="."]' for name in _HANDLERS)])

@@ -73,6 +73,7 @@ UNSEEN = frozenset(
         "-comment",
     ]
 )
+_BOXES = frozenset(("a", "span", "cite", "small", "time"))  # inline, but often styled apart
 _CONTROLS = frozenset(("nav", "button", "menu"))
 _FURNITURE = re.compile(
     r"(?:^|\s)(?:(?:main|top|site|sub)?-?(?:menu|nav|navbar|navigation)|breadcrumbs?|sr-only|screen-reader-text"
@@ -80,8 +81,15 @@ _FURNITURE = re.compile(
     re.I,
 )
 _WORD = re.compile(r"[^\W_]")
+# What stands beside a picture without describing it: a gallery's counter, a control, a type of content.
+_LABEL = re.compile(
+    r"\W*(?:\d{1,3}(?:\s*(?:/|of|de)\s*\d{1,3})?|(?:f|ph)oto|image[mn]?|picture|v[ií]deo|zoom|play|close|fechar"
+    r"|(?:click (?:\w+ )?to )?(?:enlarge|expand)(?: (?:this )?image)?"
+    r"|(?:cli(?:que|car) (?:na \w+ )?para )?(?:ampliar|aumentar)"
+    r"|sponsored|advertisement|publicidade|patrocinado)\W*",
+    re.I,
+)
 _CONTROL_CHARACTERS = re.compile("[\0-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff]")
-_ASCII_SPACE = re.compile(r"\s+", re.A)
 
 
 class Prose(NamedTuple):
@@ -111,18 +119,17 @@ class Reader:
         if (prose := self._read.get(key := element.mem_id)) is None:
             text, links, linked = "", 0, 0
             child = element.first_child if depth < _MAX_DEPTH else None
-            after_element = False
+            previous = None
             while child is not None and len(text) <= MAX_TEXT:
                 if (tag := child.tag) == "-text":
                     part = squeeze(child.text_content or "")
-                    after_element = False
                 else:
                     part, more_links, more_linked = self.of(child, tag, depth + 1)
                     links += more_links
                     linked += more_linked
-                    if after_element and tag in ("a", "span", "cite", "small", "time") and _parts_words(text, part):
-                        part = " " + part
-                    after_element = True
+                if (previous == "span" or (tag in _BOXES and previous != "-text")) and _parts_words(text, part):
+                    text += " "
+                previous = tag
                 text += part.lstrip(" ") if text[-1:] == " " else part
                 child = child.next
             prose = self._read[key] = Prose(text[: MAX_TEXT + 20], links, linked)
@@ -143,16 +150,26 @@ class Reader:
             return Prose(prose.text, 1, len(prose.text)) if has_words(prose.text) else prose
         if tag in INLINE:
             return prose
-        if prose.links > 2 and prose.is_menu:
+        text = prose.text.strip(" ")
+        if not text or (prose.links > 2 and prose.is_menu) or is_label(text):
             return _GAP
-        return Prose(f" {prose.text.strip(' ')} ", prose.links, prose.linked) if prose.text.strip() else _GAP
+        return Prose(f" {text} ", prose.links, prose.linked)
 
 
 def squeeze(text: str) -> str:
     """One space for each run of them. No-break spaces stay for now: in mojibake they are half a letter."""
-    if len(text) > 4 * MAX_TEXT:
+    if text.isspace():
+        return " "
+    if len(text) > 2 * MAX_TEXT:
         text = " " * text[0].isspace() + text.lstrip()[: 4 * MAX_TEXT]
-    return " " if text.isspace() else _ASCII_SPACE.sub(" ", text)
+    if "\n" not in text and "  " not in text:
+        return text
+    # Bytes split at ASCII spaces only, and faster than a pattern does.
+    return b" ".join(f"<{text}>".encode().split()).decode()[1:-1]
+
+
+def is_label(text: str) -> bool:
+    return len(text) < 40 and _LABEL.fullmatch(text) is not None
 
 
 def has_words(text: str) -> bool:
@@ -175,8 +192,10 @@ def _tidy(text: str, limit: int) -> str:
 
 def _parts_words(before: str, after: str) -> bool:
     """Whether two touching elements hold two words (`caption.` `Credit`), not the halves of one (`L` `isboa`)."""
-    return (
-        len(before.rpartition(" ")[2]) > 1 and after[:1].isalnum() and not (after[0].islower() and before[-1].isalpha())
+    if len(before) < 2 or " " in before[-2:] or not after[:1].isalnum() or before[-1] in "(-/“‘'’":
+        return False
+    return after[0].isupper() or (
+        after[0].isascii() and not before[-1].isalnum() and before[-1].isascii() and not before[-2].isdigit()
     )
 
 

@@ -13,6 +13,7 @@ MAX_URL_LENGTH = 8192
 _MAX_URL_CHARACTERS = 20_000_000  # of one page together: a long <base> is repeated in every URL
 
 IMAGE_EXTENSIONS = "jpe?g|jpe|jfif|a?png|gif|webp|avif|svgz?|bmp|tiff?|ico"
+EXTENSION_STARTS = (".jp", ".jfif", "png", ".gif", ".webp", ".avif", ".svg", ".bmp", ".tif", ".ico")
 _IMAGE_NAME = re.compile(rf"\.(?:{IMAGE_EXTENSIONS})(?:$|[?#&;:!@/\s])", re.I)
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]")
 

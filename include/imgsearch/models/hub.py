@@ -54,6 +54,11 @@ class TokenReader:
         words = " ".join(text[:_MOST_CHARACTERS].encode(errors="replace").decode().lower().split())
         return list(self._tokenizer.encode(unicodedata.normalize("NFC", words), encode_special_tokens=True).ids)
 
+    def is_word(self, text: str) -> bool:
+        """Whether the vocabulary holds `text` whole."""
+        _, *after_the_first = self.tokens(text)
+        return text.strip().isalpha() and after_the_first == self.tokens("")[:-1]
+
     def embeddings(self, text: str) -> np.ndarray:
         return np.concatenate([self._table[token : token + 1] for token in self.tokens(text)], dtype=np.float32)
 

@@ -26,7 +26,9 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
             if offset + count * dtype.itemsize > len(data):
                 raise ValueError("its shards are cut short")
             values = np.frombuffer(data, dtype, count, offset).reshape(entry["shape"])
-            weights[entry["name"]] = np.asarray(values * packing.get("scale", 1.0) + packing.get("min", 0.0), np.float32)
+            weights[entry["name"]] = np.asarray(
+                values * packing.get("scale", 1.0) + packing.get("min", 0.0), np.float32
+            )
             offset += values.nbytes
     return model["modelTopology"], weights
 

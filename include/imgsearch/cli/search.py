@@ -1,0 +1,117 @@
+"""`imgsearch search`, and the options that it shares with `export`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from imgsearch.search.service import Searcher
+
+
+def _filter(name: str, description: str, metavar: str) -> Any:
+    return typer.Option(name, help=description, metavar=metavar, rich_help_panel="Filters")
+
+
+Start = Annotated[str | None, _filter("--from", "Captured at or after: yyyy up to yyyyMMddHHmmss.", "DATE")]
+End = Annotated[str | None, _filter("--to", "Captured at or before.", "DATE")]
+Sites = Annotated[list[str] | None, _filter("--site", "A page's host; *.host includes subdomains.", "HOST")]
+Collections = Annotated[list[str] | None, _filter("--collection", "A collection's name.", "NAME")]
+Types = Annotated[list[str] | None, _filter("--type", "jpg, png, gif, webp, svg, ...", "TYPE")]
+Sizes = Annotated[list[str] | None, _filter("--size", "sm, md or lg.", "SIZE")]
+Kinds = Annotated[list[str] | None, _filter("--kind", "photo or drawing.", "KIND")]
+Colors = Annotated[list[str] | None, _filter("--color", "A dominant colour, or bw for black and white.", "COLOR")]
+Mode = Annotated[str, typer.Option(help="text, visual (what the picture shows) or hybrid (both).")]
+Similar = Annotated[str | None, typer.Option(metavar="DIGEST", help="Find images that look like this one.")]
+RankingName = Annotated[str | None, typer.Option(metavar="NAME", help="A named ranking, such as arquivo.")]
+Fold = Annotated[bool, typer.Option("--fold", help="One result for each group of near-duplicates.")]
+
+_PARAMETERS = {"query": "q", "start": "from", "end": "to", "site": "siteSearch", "limit": "maxItems"}
+
+
+def search(
+    query: Annotated[str, typer.Argument(help='Words, "phrases", -excluded, site:, type:, size:, safe:off.')] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print the API's reply.")] = False,
+    mode: Mode = "text",
+    similar: Similar = None,
+    ranking: RankingName = None,
+    fold: Fold = False,
+    safe: Annotated[bool, typer.Option(help="Hide unsafe and unclassified images.")] = True,
+    offset: Annotated[int, typer.Option(min=0, help="Results to skip.")] = 0,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=0, max=200, help="Results to show.")] = 50,
+    start: Start = None,
+    end: End = None,
+    site: Sites = None,
+    collection: Collections = None,
+    type: Types = None,
+    size: Sizes = None,
+    kind: Kinds = None,
+    color: Colors = None,
+) -> None:
+    """Search the images."""
+    parameters = api_parameters(locals())
+
+    import orjson
+
+    from imgsearch.core.progress import say
+    from imgsearch.search.reply import answer
+    from imgsearch.services.processes import saved_port
+
+    searcher = open_searcher(parameters)
+    settings = searcher.settings
+    port = settings.port or saved_port(settings.home, "web") or 8080
+    reply = answer(searcher, parameters, f"http://{settings.host}:{port}")
+    if as_json:
+        sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
+    else:
+        _show(reply)
+    if "hint" in reply:
+        say(reply["hint"], "yellow")
+
+
+def api_parameters(options: dict[str, Any]) -> dict[str, str]:
+    """A command's options as the API's parameters, so that one parser reads both."""
+    parameters = {
+        _PARAMETERS.get(name, name): ",".join(value) if isinstance(value, list) else str(value)
+        for name, value in options.items()
+        if (value or name == "limit") and name not in ("as_json", "format", "safe")
+    }
+    return parameters | ({"safeSearch": "off"} if options["safe"] is False else {})
+
+
+def open_searcher(parameters: dict[str, str]) -> "Searcher":
+    """Reads the parameters first, so that a typing error does not wait for Solr to start."""
+    from imgsearch.core.settings import load_settings
+    from imgsearch.index.solr import Solr
+    from imgsearch.search.query import parse_query
+    from imgsearch.search.request import parse_request
+    from imgsearch.search.service import Searcher
+    from imgsearch.services.solr import solr_url
+    from imgsearch.store.store import open_store
+
+    parse_query(parse_request(parameters).q)
+    settings = load_settings()
+    return Searcher(settings, open_store(settings), Solr(solr_url(settings)))
+
+
+def _show(reply: dict[str, Any]) -> None:
+    from rich.console import Console
+
+    from imgsearch.core.progress import printable, say
+
+    out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    for rank, item in enumerate(reply["responseItems"], reply["offset"] + 1):
+        words = [text for name in ("imgTitle", "imgAlt", "imgCaption") for text in item.get(name, [])]
+        title = printable(words[0] if words else item.get("pageTitle", "(no text)"))
+        day = item["imgTstamp"]
+        facts = [f"{day[:4]}-{day[4:6]}-{day[6:8]}", f"{item['imgWidth']}×{item['imgHeight']}", *item["collection"]]
+        if item.get("versions", 1) > 1:
+            facts.append(f"{item['versions']} versions")
+        out.print(f"{rank:3}. {title[:110]}{'…' * (len(title) > 110)}", style="bold")
+        out.print(f"     {printable(item['imgSrc'])}", style="cyan")
+        if "pageURL" in item:
+            out.print(f"     on {printable(item['pageURL'])}")
+        out.print(f"     {printable(', '.join(facts))}, {item['imgDigest']}", style="dim")
+    shown, total = reply["numberOfResponseItems"], reply["totalItems"]
+    further = f" --offset {reply['offset'] + shown} shows more." if reply["offset"] + shown < total else ""
+    say(f"{shown:,} of {total:,} {'image' if total == 1 else 'images'}.{further}" if total else "No images match.")

@@ -1,0 +1,89 @@
+"""What the index may still hold but must not show.
+
+A block is in the ledger at once, and in the index only after merge and index have run. In between, these filters hide
+every document that it may affect.
+"""
+
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+
+from imgsearch.core.policy import NO_EMBARGO, Policy, Rule, embargo_limit
+from imgsearch.core.settings import Settings
+from imgsearch.search.filters import among, without
+from imgsearch.store import takedown
+from imgsearch.store.ledger import Ledger
+
+UNCLASSIFIED = "*:* -unsafe:[* TO *]"
+
+
+@dataclass(frozen=True)
+class Guard:
+    policy: Policy
+    indexed: Policy
+    verdicts: dict[str, str | None]  # those that the index lacks
+    threshold: float
+
+    def filters(self, *, safe: bool) -> list[str]:
+        return [*self._hidden, self._safe] if safe else list(self._hidden)
+
+    def unsafe(self, digest: str, indexed: float | None) -> float | None:
+        """An image's unsafe score, given the one in the index."""
+        if digest not in self.verdicts:
+            return indexed
+        return {"safe": 0.0, "unsafe": 1.0}.get(self.verdicts[digest] or "")
+
+    @cached_property
+    def _hidden(self) -> list[str]:
+        filters = []
+        if digests := self.policy.digests - self.indexed.digests:
+            filters.append(without("imgDigest", digests))
+        if self.policy.newest != NO_EMBARGO:
+            filters.append(f"*:* -newest:{{{self.policy.newest} TO *]")
+        stricter = [rule for rule in self.policy.rules - self.indexed.rules if not rule.allow]
+        stricter += [rule for rule in self.indexed.rules - self.policy.rules if rule.allow]
+        if domains := {_domain(rule) for rule in stricter if rule.kind != "digest"}:
+            hosts = f"{without('domains', domains)} -{among('imgDomains', domains)} -hostsCut:true"
+            filters.append("*:* -*:*" if "" in domains else hosts)
+        return filters
+
+    @cached_property
+    def _safe(self) -> str:
+        clause = f"unsafe:[* TO {self.threshold:f}}}"
+        cleared = {digest for digest, verdict in self.verdicts.items() if verdict == "safe"}
+        if cleared:
+            clause += f" {among('imgDigest', cleared)}"
+        if doubtful := self.verdicts.keys() - cleared:
+            clause += f" -{among('imgDigest', doubtful)}"
+        return clause
+
+
+class Guards:
+    """Asks the ledger on every request, and works the guard out again only when something has changed."""
+
+    def __init__(self, ledger: Ledger, settings: Settings) -> None:
+        self._ledger, self._settings = ledger, settings
+        self._lock = threading.Lock()
+        self._known: tuple[object, Guard] | None = None
+
+    def current(self) -> Guard:
+        ledger, settings = self._ledger, self._settings
+        indexed, judged = ledger.get(takedown.INDEXED_POLICY), int(ledger.get(takedown.INDEXED_VERDICTS) or 0)
+        state = (takedown.revision(ledger), embargo_limit(settings.embargo_days), judged, indexed)
+        with self._lock:
+            if self._known is None or self._known[0] != state:
+                policy, verdicts = takedown.policy(ledger, settings), takedown.verdicts(ledger, judged)
+                self._known = state, Guard(policy, Policy.from_json(indexed), verdicts, settings.unsafe_threshold)
+            return self._known[1]
+
+
+def _domain(rule: Rule) -> str:
+    """The longest domain that holds every host that the rule can match; empty if there is none."""
+    host, closed, _ = rule.key.partition(")")
+    if host.count(":") > 1 or (rule.kind == "url" and not closed):  # IPv6, or a URL without a host
+        return ""
+    name, port, _ = host.partition(":")
+    labels = name.split(",")
+    if port and len(labels) == 1 and not closed:
+        return ""
+    return ".".join(reversed(labels if closed or port or rule.kind == "host" else labels[:-1]))

@@ -1,0 +1,32 @@
+"""Addresses of an image: on this server, and in the archive's replay."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Links:
+    base: str  # of this server, without the last slash
+    replay: str | None  # a prefix, or a template with {timestamp} and {url}
+
+    def thumbnail(self, digest: str) -> str:
+        return f"{self.base}/images/{digest}/thumbnail"
+
+    def original(self, digest: str) -> str:
+        return f"{self.base}/images/{digest}/original"
+
+    def permanent(self, digest: str) -> str:
+        return f"{self.base}/?image={digest}"
+
+    def image(self, digest: str, time: object, url: str) -> str:
+        """No replay can show an inline image on its own, so this server does."""
+        return self._replayed(None if "#image-" in url else self.replay, digest, f"{time}im_", url)
+
+    def page(self, digest: str, time: object, url: str) -> str:
+        return self._replayed(self.replay, digest, str(time), url)
+
+    def _replayed(self, template: str | None, digest: str, timestamp: str, url: str) -> str:
+        """Without a replay the links keep their shape, which clients take apart, and lead to this server."""
+        template = template or f"{self.base}/replay/{digest}"
+        if "{url}" not in template:
+            template = template.rstrip("/") + ("/{url}" if "{timestamp}" in template else "/{timestamp}/{url}")
+        return template.replace("{timestamp}", timestamp).replace("{url}", url)

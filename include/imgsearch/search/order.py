@@ -1,0 +1,110 @@
+"""The order of a search's results, and pages of it, folded or not.
+
+Near-duplicates may lie in different shards, where Solr's collapse cannot see them, so they are folded here. A group
+stands where its best hit does. That depends only on what comes before it, so pages agree with each other.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from imgsearch.search.filters import among, once, without
+from imgsearch.search.ranking import HIT_FIELDS, Hit
+from imgsearch.search.reader import Document, Reader
+
+_LEAST_ROWS, _MOST_ROWS = 400, 20_000
+_FOLDING_ROUNDS = 16
+_CURSOR_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Order:
+    """The hits of `head`, then the other matches of `tail`, which is a Solr query."""
+
+    head: Sequence[Hit] = ()
+    tail: dict[str, Any] | None = None
+    tail_size: int | None = None  # if it is known without asking
+
+    def tail_filters(self, filters: Sequence[str]) -> list[str]:
+        return [*filters, once(without("imgDigest", _digests(self.head)))] if self.head else list(filters)
+
+
+@dataclass(frozen=True)
+class Page:
+    documents: list[Document]
+    total: int
+    exact: bool = True  # otherwise more of `total` may fold away
+
+
+@dataclass
+class _Folder:
+    groups: set[str] = field(default_factory=set)
+
+    def firsts(self, hits: Iterable[Any]) -> Iterator[Any]:
+        for hit in hits:
+            if (group := hit.get("group")) not in self.groups:
+                if group:
+                    self.groups.add(group)
+                yield hit
+
+
+def page(reader: Reader, order: Order, filters: Sequence[str], fields: str, offset: int, limit: int) -> Page:
+    documents = fetch(reader, order.head[offset : offset + limit], filters, fields)
+    start, end = max(0, offset - len(order.head)), max(0, offset + limit - len(order.head))
+    rest = order.tail_size or 0
+    if order.tail and (order.tail_size is None or min(end, rest) > start):
+        more, rest = reader.find(order.tail, order.tail_filters(filters), fl=fields, start=start, rows=end - start)
+        documents += more
+    return Page(documents, len(order.head) + rest)
+
+
+def folded_page(reader: Reader, order: Order, filters: Sequence[str], fields: str, offset: int, limit: int) -> Page:
+    folder, end = _Folder(), offset + limit
+    hits = list(folder.firsts(order.head))
+    rest, singles = order.tail_size if order.tail else 0, 0
+    for attempt in range(_FOLDING_ROUNDS):
+        if not order.tail or rest == 0 or (rest and len(hits) > end):
+            break
+        # Each round leaves out the groups already met, so a picture with a million versions costs one round.
+        unseen = [once(without("group", folder.groups))] if folder.groups else []
+        rows = min(max(_LEAST_ROWS, 2 * (end - len(hits))) << attempt, _MOST_ROWS)
+        found, total = reader.find(
+            order.tail, order.tail_filters([*filters, *unseen]), fl=HIT_FIELDS, start=singles, rows=rows
+        )
+        rest = max(0, total - singles - len(found))
+        singles += sum("group" not in hit for hit in found)
+        hits += folder.firsts(found)
+    return Page(fetch(reader, hits[offset:end], filters, fields), len(hits) + (rest or 0), not rest)
+
+
+def everything(
+    reader: Reader, order: Order, filters: Callable[[], Sequence[str]], fields: str, *, fold: bool
+) -> Iterator[Document]:
+    """`filters` is asked before each batch, so that a block also stops what a long export has still to send."""
+    documents = _unfolded(reader, order, filters, f"{fields},group")
+    return _Folder().firsts(documents) if fold else documents
+
+
+def fetch(reader: Reader, hits: Sequence[Hit], filters: Sequence[str], fields: str) -> list[Document]:
+    if not hits:
+        return []
+    found, _ = reader.find({"q": among("imgDigest", _digests(hits))}, filters, fl=fields, rows=len(hits))
+    by_digest = {document["imgDigest"]: document for document in found}
+    return [by_digest[digest] for digest in _digests(hits) if digest in by_digest]
+
+
+def _unfolded(reader: Reader, order: Order, filters: Callable[[], Sequence[str]], fields: str) -> Iterator[Document]:
+    yield from fetch(reader, order.head, filters(), fields)
+    cursor = "*"
+    while order.tail:
+        reply = reader.select(
+            order.tail, order.tail_filters(filters()), fl=fields, rows=_CURSOR_ROWS, cursorMark=cursor
+        )
+        yield from reply["response"]["docs"]
+        if len(reply["response"]["docs"]) < _CURSOR_ROWS:
+            return
+        cursor = reply["nextCursorMark"]
+
+
+def _digests(hits: Iterable[Hit]) -> list[str]:
+    return [hit["imgDigest"] for hit in hits]

@@ -1,0 +1,86 @@
+"""The reply of Arquivo.pt's ImageSearch API, version 1, with this project's additions."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from imgsearch.core.text import storable
+from imgsearch.index.documents import EXPORT_FIELDS, exported
+from imgsearch.search.errors import BadParameter
+from imgsearch.search.links import Links
+from imgsearch.search.reader import Document
+from imgsearch.search.request import parse_request
+from imgsearch.search.service import Searcher
+from imgsearch.store.packs import read_thumbnail
+
+SERVICE_NAME = "imgsearch - image search for web archives"
+DEFAULT_FIELDS = (
+    *("imgDigest", "imgSrc", "imgMimeType", "imgHeight", "imgWidth", "imgTstamp", "imgTitle", "imgAlt", "imgCaption"),
+    *("pageURL", "pageTstamp", "pageTitle", "collection", "imgLinkToArchive", "pageLinkToArchive"),
+    *("imgLinkToThumbnail", "versions"),
+)
+_ARQUIVO_MORE = ("pageHost", "matchingImages", "pageImages", "imgThumbnailBase64", "safe")
+_INDEXED = ("kind", "color", "group", "matchingSites", "firstCapture", "lastCapture", "versions")
+FIELDS = tuple(dict.fromkeys((*DEFAULT_FIELDS, *_ARQUIVO_MORE, *EXPORT_FIELDS, *_INDEXED)))
+
+
+def answer(searcher: Searcher, parameters: Mapping[str, str | None], base_url: str) -> dict[str, Any]:
+    request, links = parse_request(parameters), Links(base_url, searcher.settings.replay_url)
+    wanted = _wanted(parameters)
+    results = searcher.search(request)
+
+    def link(**changes: object) -> str:
+        merged = {name: storable(str(value)) for name, value in {**parameters, **changes}.items() if value is not None}
+        return f"{base_url}/imagesearch?{urlencode(merged, safe=',')}"
+
+    reply = {
+        "serviceName": SERVICE_NAME,
+        "linkToService": f"{base_url}/",
+        "linkToDocumentation": f"{base_url}/docs" if is_pretty(parameters) else None,
+        "linkToMoreFields": link(more=",".join(_ARQUIVO_MORE)),
+        "nextPage": link(offset=min(request.offset + request.limit, max(results.total, request.offset))),
+        "previousPage": link(offset=max(0, request.offset - request.limit)),
+        "totalItems": results.total,
+        "totalIsExact": results.exact if request.fold else None,
+        "numberOfResponseItems": len(results.documents),
+        "offset": request.offset,
+        "mode": results.mode if {request.mode, results.mode} != {"text"} else None,
+        "example": request.example,
+        "hiddenUnclassified": results.unclassified or None,
+        "hint": results.hint,
+        "responseItems": [item(searcher, document, links, wanted) for document in results.documents],
+    }
+    return {name: value for name, value in reply.items() if value is not None}
+
+
+def is_pretty(parameters: Mapping[str, str | None]) -> bool:
+    return (parameters.get("prettyPrint") or "").strip().lower() == "true"
+
+
+def item(searcher: Searcher, document: Document, links: Links, wanted: Sequence[str]) -> dict[str, Any]:
+    """Empty fields are left out."""
+    digest, unsafe = document["imgDigest"], document.get("unsafe")
+    known = exported(document) | {name: document.get(name) for name in _INDEXED}
+    known |= {name: str(known[name]) for name in ("firstCapture", "lastCapture") if known[name]}
+    known |= {
+        "imgLinkToArchive": links.image(digest, known["imgTstamp"], known["imgSrc"]),
+        "pageLinkToArchive": known["pageURL"] and links.page(digest, known["pageTstamp"], known["pageURL"]),
+        "imgLinkToThumbnail": links.thumbnail(digest),
+        "pageImages": known["imagesInOriginalPage"],
+        "safe": None if unsafe is None else round(max(0.0, 1 - unsafe), 4),
+    }
+    if "imgThumbnailBase64" in wanted and "thumbnail" in document:
+        thumbnail = read_thumbnail(searcher.store.folder, document["thumbnail"])
+        known["imgThumbnailBase64"] = base64.b64encode(thumbnail).decode()
+    return {name: known[name] for name in wanted if known.get(name) not in (None, "", [])}
+
+
+def _wanted(parameters: Mapping[str, str | None]) -> list[str]:
+    """A name that is no field is passed over, as old clients ask for some that are long gone."""
+    spelled = {name.lower(): name for name in FIELDS}
+    asked = {key: (parameters.get(key) or "").lower().replace(",", " ").split() for key in ("fields", "more")}
+    if asked["fields"] and not spelled.keys() & asked["fields"]:
+        raise BadParameter(f"fields names no known field. Use some of: {', '.join(FIELDS)}.")
+    names = [*(asked["fields"] or map(str.lower, DEFAULT_FIELDS)), *asked["more"]]
+    return [spelled[name] for name in dict.fromkeys(names) if name in spelled]

@@ -1,0 +1,239 @@
+"""Searching: a request becomes filters and an order of results. Blocks, the embargo and safe search hold in all."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from imgsearch.core.settings import Settings
+from imgsearch.index.documents import EXPORT_FIELDS, exported
+from imgsearch.index.solr import Solr
+from imgsearch.models import encoder
+from imgsearch.search import filters, order, values
+from imgsearch.search.errors import BadParameter, NotFound
+from imgsearch.search.facets import Facets, no_counts
+from imgsearch.search.guard import UNCLASSIFIED, Guard, Guards
+from imgsearch.search.query import Query, parse_query
+from imgsearch.search.ranking import HIT_FIELDS, Hit, Ranking, arrange, head_size, ranking_named, text_parameters
+from imgsearch.search.reader import Document, NoIndex, Reader
+from imgsearch.search.request import MAX_OFFSET, SearchRequest
+from imgsearch.search.visual import NoModel, Vectors
+from imgsearch.store import takedown
+from imgsearch.store.store import Store
+
+MAX_VERSIONS = 200
+NO_INDEX = "Nothing has been indexed yet. Run `imgsearch ingest COLLECTION SOURCE`, or `imgsearch demo` for a sample."
+
+_SHOWN = ("unsafe", "verdict", "kind", "color", "group", "thumbnail", "source", "vectorModel", "model", "matchingSites")
+_FIELDS = ",".join((*EXPORT_FIELDS, *_SHOWN, "firstCapture", "lastCapture"))
+
+
+@dataclass(frozen=True)
+class Results:
+    total: int = 0
+    documents: list[Document] = field(default_factory=list)  # when folded, a group's has `versions`
+    mode: str = "text"  # the one that was used
+    exact: bool = True  # otherwise more of `total` may fold away
+    unclassified: int = 0  # matches that safe search hid for want of a score; counted for the first page
+    hint: str | None = None
+
+
+@dataclass(frozen=True)
+class _Plan:
+    query: Query
+    ranking: Ranking
+    mode: str
+    safe: bool
+    typed: list[str]
+    chosen: list[str]
+    picture: np.ndarray | None = None
+    hint: str | None = None
+
+    @cached_property
+    def text(self) -> dict[str, Any]:
+        return text_parameters(self.ranking, self.query.terms)
+
+    def filters(self, guard: Guard) -> list[str]:
+        return [*guard.filters(safe=self.safe), *self.typed, *self.chosen]
+
+
+class Searcher:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: Settings, store: Store, solr: Solr) -> None:
+        self.settings, self.store = settings, store
+        self._reader = Reader(settings, solr)
+        self._guards = Guards(store.ledger, settings)
+        self._facets = Facets(self._reader)
+        self._vectors = Vectors(settings, store, self._reader)
+
+    def search(self, request: SearchRequest) -> Results:
+        if request.offset > MAX_OFFSET:
+            raise BadParameter(f"offset can be {MAX_OFFSET:,} at most. Use /export or `imgsearch export` for more.")
+        try:
+            return self._search(request)
+        except NoIndex:
+            return Results(hint=NO_INDEX)
+
+    def export(self, request: SearchRequest) -> Iterator[dict[str, Any]]:
+        """As `every_match`, but without a query every image that passes the filters, safe or not, by digest."""
+        if not (request.q.strip() or request.similar or request.example):
+            request = replace(request, q="sort:imgDigest,asc", safe=False)
+        return self.every_match(request)
+
+    def every_match(self, request: SearchRequest) -> Iterator[dict[str, Any]]:
+        """The export's rows of all that `search` shows, in its order."""
+        with suppress(NoIndex):
+            plan, results = self._order(self._plan(request), self.guard())
+            fields = ",".join(EXPORT_FIELDS)
+            found = order.everything(
+                self._reader, results, lambda: plan.filters(self.guard()), fields, fold=request.fold
+            )
+            yield from map(exported, found)
+
+    def facets(self, request: SearchRequest) -> dict[str, Any]:
+        try:
+            plan, guard = self._plan(request), self.guard()
+            plan, visual = self._visual_hits(plan, guard)
+            if plan.chosen:  # each filter's counts also cover what it leaves out
+                visual += self._visual_hits(replace(plan, chosen=[]), guard)[1]
+            return self._facets.count(_matches(plan, visual), plan.filters(guard), takedown.revision(self.store.ledger))
+        except NoIndex:
+            return no_counts()
+
+    def image(self, digest: str) -> Document:
+        """Whether it is safe or not. Raises NotFound."""
+        digest, guard = values.digest("digest", digest), self.guard()
+        with suppress(NoIndex):
+            lookup = {"q": f"imgDigest:{digest}", "_route_": digest}
+            found, _ = self._reader.find(lookup, guard.filters(safe=False), fl=_FIELDS, rows=1)
+            if found and guard.policy.shows_digest(digest):
+                return _judged(found, guard)[0]
+        raise NotFound(f"There is no image {digest} to show.")
+
+    def versions(self, document: Document, *, safe: bool) -> tuple[list[Document], int]:
+        """The oldest MAX_VERSIONS of an image's near-duplicates, itself among them, and the number of all."""
+        if "group" not in document:
+            return [document], 1
+        guard = self.guard()
+        others = [*guard.filters(safe=safe), filters.once(filters.without("imgDigest", [document["imgDigest"]]))]
+        group = {"q": filters.among("group", [document["group"]]), "sort": "firstCapture asc,imgDigest asc"}
+        found, total = self._reader.find(group, others, fl=_FIELDS, rows=MAX_VERSIONS - 1)
+        everyone = [document, *_judged(found, guard)]
+        return sorted(everyone, key=lambda each: (each.get("firstCapture", 0), each["imgDigest"])), total + 1
+
+    def example(self, upload: bytes) -> str:
+        """What stands for an uploaded picture in a request."""
+        self._need_vectors("Search by image")
+        return self._vectors.pack(self._vectors.of_upload(upload))
+
+    def size(self) -> int | None:
+        """The number of images that may be shown; None before the first is indexed."""
+        with suppress(NoIndex):
+            return self._reader.count({"q": "*:*"}, self.guard().filters(safe=False))
+        return None
+
+    def has_vectors(self) -> bool:
+        with suppress(NoIndex):
+            return self._vectors.exist()
+        return False
+
+    def load_model(self) -> None:
+        """So that the first visual search need not wait. Without vectors there is nothing to load."""
+        if self.has_vectors():
+            self._vectors.of_text("photo")
+
+    def guard(self) -> Guard:
+        return self._guards.current()
+
+    def _search(self, request: SearchRequest) -> Results:
+        guard = self.guard()
+        plan, results = self._order(self._plan(request), guard)
+        paging = order.folded_page if request.fold else order.page
+        page = paging(self._reader, results, plan.filters(guard), _FIELDS, request.offset, request.limit)
+        if request.fold and (groups := {each["group"] for each in page.documents if "group" in each}):
+            sizes = self._facets.of_groups({"q": filters.among("group", groups)}, guard.filters(safe=plan.safe))
+            for document in page.documents:
+                document["versions"] = sizes.get(document.get("group", ""), 1)
+        hidden, hint = 0, plan.hint
+        if plan.safe and not request.offset and plan.mode != "visual":
+            unjudged = [filters.without("imgDigest", guard.verdicts)] if guard.verdicts else []
+            hidden = self._reader.count(plan.text, [*replace(plan, safe=False).filters(guard), UNCLASSIFIED, *unjudged])
+        if hidden and not hint:
+            images = f"{hidden:,} matching images that have" if hidden > 1 else "1 matching image that has"
+            hint = f"Safe search hid {images} not been classified. Add safe:off to the query to see everything."
+        return Results(page.total, _judged(page.documents, guard), plan.mode, page.exact, hidden, hint)
+
+    def _plan(self, request: SearchRequest) -> _Plan:
+        query, ranking = parse_query(request.q), ranking_named(self.settings, request.ranking)
+        by_picture = bool(request.similar or request.example)
+        mode, picture, typed = request.mode, None, filters.typed(query, all_words=by_picture)
+        if request.similar:
+            self.image(request.similar)
+            self._need_vectors("similar")
+            mode, picture = "visual", self._vectors.of_digest(request.similar)
+            typed.append(filters.once(filters.without("imgDigest", [request.similar])))
+        elif request.example:
+            self._need_vectors("example")
+            mode, picture = "visual", self._vectors.unpack(request.example)
+        elif not any(letter.isalnum() for letter in query.text) or (mode == "hybrid" and not self._vectors.exist()):
+            mode = "text"
+        elif mode == "visual":
+            self._need_vectors("mode=visual")
+        safe = request.safe if query.safe is None else query.safe
+        return _Plan(query, ranking, mode, safe, typed, filters.chosen(request), picture)
+
+    def _order(self, plan: _Plan, guard: Guard) -> tuple[_Plan, order.Order]:
+        """The plan comes back changed if the encoder failed."""
+        if (sort := plan.query.sort) and sort != "score desc":
+            plan, visual = self._visual_hits(plan, guard)
+            ties = "" if sort.startswith("imgDigest") else ",imgDigest asc"
+            return plan, order.Order(tail={**_matches(plan, visual), "sort": sort + ties})
+        if plan.mode == "visual":
+            return plan, order.Order(arrange(plan.ranking, [], self._visual_hits(plan, guard)[1]))
+        if not (size := head_size(plan.ranking, hybrid=plan.mode == "hybrid") if plan.query.terms else 0):
+            return plan, order.Order(tail=plan.text)
+        within = plan.filters(guard)
+        with ThreadPoolExecutor(1) as beside:  # Solr finds the words while the encoder reads them
+            finding = beside.submit(self._reader.find, plan.text, within, fl=f"{HIT_FIELDS},score", rows=size)
+            plan, visual = self._visual_hits(plan, guard)
+            text, total = finding.result()
+        rest = total - len(text)
+        if rest and (lifted := {hit["imgDigest"] for hit in visual} - {hit["imgDigest"] for hit in text}):
+            rest -= self._reader.count(plan.text, [*within, filters.once(filters.among("imgDigest", lifted))])
+        return plan, order.Order(arrange(plan.ranking, text, visual), plan.text if rest else None, rest)
+
+    def _visual_hits(self, plan: _Plan, guard: Guard) -> tuple[_Plan, list[Hit]]:
+        if plan.mode == "text":
+            return plan, []
+        try:
+            vector = self._vectors.of_text(plan.query.text) if plan.picture is None else plan.picture
+        except NoModel as error:
+            if plan.mode == "visual":
+                raise
+            return replace(plan, mode="text", hint=f"Only the images' words were searched. {error}"), []
+        floor = encoder.TEXT_FLOOR if plan.picture is None else encoder.IMAGE_FLOOR
+        return plan, self._vectors.nearest(vector, floor, plan.ranking.neighbours, plan.filters(guard))
+
+    def _need_vectors(self, asked: str) -> None:
+        if not self.has_vectors():
+            raise BadParameter(f'{asked} needs vectors, and this index has none. Set vectors = "on" and ingest again.')
+
+
+def _matches(plan: _Plan, visual: Sequence[Hit]) -> dict[str, Any]:
+    """One Solr query for all the results, in no order."""
+    text = {name: value for name, value in plan.text.items() if name != "sort"}
+    seen = filters.among("imgDigest", {hit["imgDigest"] for hit in visual}) if visual else "*:* -*:*"
+    if plan.mode == "visual":
+        return {"q": seen}
+    return {**text, "q": "{!bool should=$read should=$seen}", "read": text["q"], "seen": seen} if visual else text
+
+
+def _judged(documents: list[Document], guard: Guard) -> list[Document]:
+    for document in documents:
+        document["unsafe"] = guard.unsafe(document["imgDigest"], document.get("unsafe"))
+    return documents

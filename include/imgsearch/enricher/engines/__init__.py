@@ -1,0 +1,21 @@
+"""The search engines that jobs feed."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from imgsearch.enricher.config import Job
+from imgsearch.enricher.document import Enriched
+
+
+class Engine(Protocol):
+    """Every method raises Unavailable if the engine is down, and Rejected if it refuses the whole request."""
+
+    def add(self, job: Job, collection: str, batch: Sequence[Enriched]) -> dict[str, str]:
+        """Replaces these documents, whose references differ. Returns the reason for each one that was refused."""
+
+    def delete(self, job: Job, collection: str, references: Sequence[str]) -> None: ...
+
+    def delete_by_field(self, job: Job, collection: str, field: str, values: Sequence[str]) -> None: ...
+
+    def commit(self, job: Job, collection: str | None) -> None:
+        """Without a collection: all that were changed since their last commit."""

@@ -1,0 +1,71 @@
+"""Autonomy IDOL, through the actions of its index port."""
+
+import re
+from collections.abc import Iterator, Sequence
+from urllib.parse import quote
+
+import httpx
+
+from imgsearch.enricher import idx
+from imgsearch.enricher.config import Config, Job
+from imgsearch.enricher.document import Enriched, Rejected, Unavailable
+from imgsearch.enricher.engines.results import kept
+
+_TIMEOUT = httpx.Timeout(600, connect=5)
+_LONGEST_LIST = 4000  # characters of references in one URL
+_QUEUED = re.compile(r"\bINDEXID\s*=\s*\d+", re.IGNORECASE)
+
+
+class Idol:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+
+    def add(self, job: Job, collection: str, batch: Sequence[Enriched]) -> dict[str, str]:
+        documents = [idx.write(enriched).encode() for enriched in batch]
+        options = f"DREDbName={collection}&KillDuplicates=REFERENCE"
+        with kept(self._config.folder, job, f"{collection}.idx", documents) as path:
+            if "DREADDDATA" in self._config.idol_add.upper():
+                self._send(self._config.idol_add, options, b"".join([*documents, b"#DREENDDATAREFERENCE\n\n"]))
+            else:
+                self._send(self._config.idol_add, options, file=quote(str(path)))
+        return {}
+
+    def delete(self, job: Job, collection: str, references: Sequence[str]) -> None:
+        for listed in _lists(references):
+            self._send(self._config.idol_delete, f"Docs={listed}&DREDbName={collection}")
+
+    def delete_by_field(self, job: Job, collection: str, field: str, values: Sequence[str]) -> None:
+        for listed in _lists(values):
+            self._send(self._config.idol_delete, f"Docs={listed}&Field={quote(field, safe='')}&DREDbName={collection}")
+
+    def commit(self, job: Job, collection: str | None) -> None:
+        self._send(self._config.idol_commit, "")
+
+    def _send(self, address: str, options: str, body: bytes | None = None, file: str = "") -> None:
+        base, _, configured = address.partition("?")
+        url = f"{base}?{'&'.join(filter(None, (file, options, configured)))}".rstrip("?")
+        shown = re.sub(r"//[^/]*@", "//", base)
+        headers = {b"User-Agent": self._config.user_agent.encode(), b"Content-Type": b"text/plain; charset=UTF-8"}
+        try:
+            response = httpx.request(
+                "POST" if body else "GET", url, content=body, headers=headers, timeout=_TIMEOUT, trust_env=False
+            )
+        except httpx.RequestError as error:
+            raise Unavailable(f"IDOL at {shown} cannot be reached ({error}). Try again later.") from error
+        reply = " ".join(response.text[:500].split())
+        if response.is_server_error or response.status_code in (408, 429):
+            raise Unavailable(f"IDOL at {shown} answered {response.status_code}: {reply}. Try again later.")
+        if not response.is_success or not _QUEUED.search(reply):
+            raise Rejected(f"IDOL at {shown} gave no INDEXID, but answered {response.status_code}: {reply}")
+
+
+def _lists(values: Sequence[str]) -> Iterator[str]:
+    """The values percent-encoded and joined by plus signs, in lists that fit in a URL."""
+    listed = ""
+    for value in (quote(value, safe="") for value in values):
+        if listed and len(listed) + len(value) > _LONGEST_LIST:
+            yield listed
+            listed = ""
+        listed += f"+{value}" if listed else value
+    if listed:
+        yield listed

@@ -1,0 +1,1 @@
+"""Which kind of file some bytes are, and the text in them."""

@@ -83,11 +83,12 @@ def test_the_format_field(enrich):
     ("content", "cause"),
     [
         (b"%PDF-1.4 cut", "damaged"),
+        (odt("word " * 50_000 + "<broken"), "damaged"),
         (b"\0\1\2" * 99, "no format"),
         ("a " * 600_000, "limit.text"),
         (odt("a" * 5_000_000), "limit.text"),
     ],
-    ids=["damaged", "unknown", "long", "long-office"],
+    ids=["damaged", "damaged-late", "unknown", "long", "long-office"],
 )
 def test_unreadable_content(enrich, content, cause):
     with pytest.raises(Rejected, match=cause):

@@ -48,7 +48,7 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
 def surt_key(url: str) -> str:
     """The Sort-friendly URI Reordering Transform, as in CDX and pywb's access lists: `com,example)/a.png`."""
     if not (parts := _split(url)):
-        return _canonical(url.strip().partition("#")[0], _MAX_UNESCAPES).lower()
+        return _canonical(url.strip().partition("#")[0], _MAX_UNESCAPES).lower().removesuffix("/")
     host, port, path, query = parts
     path, query = _canonical(path, _MAX_UNESCAPES).lower(), _canonical(query, _MAX_UNESCAPES).lower()
     segments: list[str] = []
@@ -64,6 +64,8 @@ def surt_key(url: str) -> str:
         path, query = stripPathSessionID(path.encode()).decode(), stripQuerySessionID(query.encode()).decode()
     if query:
         path += "?" + "&".join(sorted(query.split("&"), key=lambda argument: argument.split("=", 1)))
+    if url[:8].lower() == "file:///":
+        return "file:" + path
     if www := _WWW.match(host):
         host = host[www.end() :]
     return f"{','.join(reversed(host.strip('[]').split('.')))}{port and ':'}{port}){path}"

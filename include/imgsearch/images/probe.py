@@ -26,14 +26,14 @@ MAX_PIXELS = {
     "image/avif": 14_000_000,
     "image/x-icon": 1_100_000,
 }
-_MAX_JPEG_COEFFICIENTS = 130_000_000  # a JPEG in several scans is held whole, at two bytes for each
+_MAX_JPEG_BYTES = 315_000_000  # a JPEG in several scans is held whole, at two bytes a sample
 _MAX_JPEG_SCAN_PIXELS = 2_000_000_000  # every scan is a pass over the picture
 _MAX_SIDE = 100_000
 
 _SIGNATURE = re.compile(
     rb"(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG\r\n\x1a\n)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
     rb"|(?P<avif>....ftyp(?:avi[fs]|m[is]f1(?:....){1,8}?avi[fs]))|(?P<tiff>II[*+]\0|MM\0[*+])"
-    rb"|(?P<bmp>BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0)|(?P<icon>\0\0\1\0[\1-\x40]\0...[\0\xff][\0\1]\0)",
+    rb"|(?P<bmp>BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0)|(?P<icon>\0\0\x01\0[\x01-@]\0...[\0\xff][\0\x01]\0)",
     re.S,
 )
 _PLUGINS = {"jpeg": "Jpeg", "png": "Png", "gif": "Gif", "webp": "WebP", "avif": "Avif", "tiff": "Tiff", "bmp": "Bmp"}
@@ -128,7 +128,7 @@ def _check_scans(image: Image.Image, payload: bytes) -> None:
     interleaved = payload[end - 8 - 2 * len(sampling) :][:2] == b"\xff\xda"
     if interleaved and not image.info.get("progressive"):
         return
-    if pixels * sum(sampling) > _MAX_JPEG_COEFFICIENTS * max(sampling):
+    if 2 * pixels * sum(sampling) / max(sampling) + len(payload) > _MAX_JPEG_BYTES:
         raise BadRecord("too_many_pixels")
     if pixels * payload.count(b"\xff\xda", end, payload.find(b"\xff\xd9", end)) > _MAX_JPEG_SCAN_PIXELS:
         raise BadRecord("too_many_pixels")

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from selectolax.lexbor import LexborNode
 
-from imgsearch.pages.prose import INLINE, MAX_TEXT, UNSEEN, Reader, has_words, is_label, squeeze, tidy
+from imgsearch.pages.prose import INLINE, MAX_TEXT, UNSEEN, Prose, Reader, has_words, squeeze, tidy
 
 CAPTION_SELECTOR = (
     'figcaption, caption, [class*="caption" i], [class*="legend" i], [class*="cutline" i], .gallerytext,'
@@ -134,7 +134,7 @@ class Captions:
         if branch is None or (ancestor := branch.parent) is None:
             return _NO_CAPTION
         prose = self.reader.inside(ancestor)
-        if len(prose.text) <= MAX_TEXT and not prose.is_menu and not self._is_flat(ancestor):
+        if len(prose.text) <= MAX_TEXT and not self._is_flat(ancestor):
             return tidy(prose.text), "ancestor"
         before, after = self._beside(branch, False), self._beside(branch, True)
         before = tidy(before, max(MAX_TEXT // 2, MAX_TEXT - len(after)))
@@ -153,7 +153,7 @@ class Captions:
             parent = node.parent
             if parent is None or parent.tag == "html":
                 node = None
-            elif parent.tag not in UNSEEN and has_words(text := self.reader.inside(parent).text) and not is_label(text):
+            elif parent.tag not in UNSEEN and self.reader.inside(parent).describes:
                 break
             else:
                 node = parent
@@ -176,7 +176,7 @@ class Captions:
     def _beside(self, node: LexborNode, forward: bool) -> str:
         """The nearest text on one side: a block's, or a line of words and inline elements."""
         passed = [(node.mem_id, forward)]
-        line = ""
+        line, links, linked = "", 0, 0
         sibling = node.next if forward else node.prev
         while sibling is not None and len(line) <= MAX_TEXT:
             tag, part = sibling.tag, self._added_by(sibling)
@@ -187,6 +187,9 @@ class Captions:
                     line = part + line
                     break
                 line = line + part if forward else part + line
+                if tag != "-text":
+                    _, more_links, more_linked = self.reader.of(sibling, tag)
+                    links, linked = links + more_links, linked + more_linked
             elif tag in UNSEEN:
                 pass
             elif started:
@@ -198,10 +201,10 @@ class Captions:
                 line = self._nearest[sibling.mem_id, forward]
                 break
             else:
-                line = ""
+                line, links, linked = "", 0, 0
                 passed.append((sibling.mem_id, forward))
             sibling = sibling.next if forward else sibling.prev
-        line = line.strip(" ") if has_words(line) else ""
+        line = line.strip(" ") if has_words(line) and not Prose(line, links, linked).is_menu else ""
         self._nearest.update(dict.fromkeys(passed, line))
         return line
 

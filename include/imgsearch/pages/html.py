@@ -49,18 +49,22 @@ def parse_page(url: str, body: bytes, charset: str | None) -> Page:
     found = Collector(url, encoding)
     title = base_href = ""
     for piece in pieces(text):
-        tree = LexborHTMLParser(piece, options=LexborDocumentOptions.WO_EVENTS)
-        elements = _select(tree, piece)
-        title = title or _title(elements["title"])
-        if not base_href and (base_href := _base_href(elements["base"])):
-            found.base = resolve(url, base_href) or url
-        marked = tree.css(CAPTION_SELECTOR)
-        captions = Captions((image for tag in _IMAGE_TAGS for image in elements[tag]), marked)
-        for tag, finder in _FINDERS.items():
-            for element in elements[tag]:
-                finder(element, captions, found)
-        _metadata(elements["meta"], found)
+        title, base_href = _read_piece(piece, found, title, base_href)
     return Page(title, found.references, encoding, base_href, found.cut)
+
+
+def _read_piece(html: str, found: Collector, title: str, base_href: str) -> tuple[str, str]:
+    """Adds the references in `html` to `found`. The page's first title and first base stand."""
+    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    elements = _select(tree, html)
+    if not base_href and (base_href := _base_href(elements["base"])):
+        found.base = resolve(found.base, base_href) or found.base
+    captions = Captions((image for tag in _IMAGE_TAGS for image in elements[tag]), tree.css(CAPTION_SELECTOR))
+    for tag, finder in _FINDERS.items():
+        for element in elements[tag]:
+            finder(element, captions, found)
+    _metadata(elements["meta"], found)
+    return title or _title(elements["title"]), base_href
 
 
 def _select(tree: LexborHTMLParser, html: str) -> defaultdict[str, list[LexborNode]]:

@@ -100,8 +100,12 @@ class Prose(NamedTuple):
     @property
     def is_menu(self) -> bool:
         return (
-            self.links >= 3 and self.linked >= 0.8 * (len(self.text) - 3 * self.links) and self.linked < 30 * self.links
+            self.links >= 3 and self.linked >= 0.8 * (len(self.text) - 3 * self.links) and self.linked < 20 * self.links
         )
+
+    @property
+    def describes(self) -> bool:
+        return has_words(self.text) and not self.is_menu and not _is_label(self.text)
 
 
 _NOTHING = Prose("", 0, 0)
@@ -151,7 +155,7 @@ class Reader:
         if tag in INLINE:
             return prose
         text = prose.text.strip(" ")
-        if not text or (prose.links > 2 and prose.is_menu) or is_label(text):
+        if not text or (prose.links > 2 and prose.is_menu) or _is_label(text):
             return _GAP
         return Prose(f" {text} ", prose.links, prose.linked)
 
@@ -168,7 +172,7 @@ def squeeze(text: str) -> str:
     return b" ".join(f"<{text}>".encode().split()).decode()[1:-1]
 
 
-def is_label(text: str) -> bool:
+def _is_label(text: str) -> bool:
     return len(text) < 40 and _LABEL.fullmatch(text) is not None
 
 

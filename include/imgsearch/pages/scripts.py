@@ -14,7 +14,7 @@ _LEAD_IN = re.compile(
     r".*(?:url\(|&quot;|(?:src|href|background)=(?<![?&]src=)|\s(?=https?:|/)|\d[wx],\s*)", re.I | re.S
 )
 _NOT_A_URL = re.compile(r"[{}|^*]|^[.,;:=+)(]\w*$|[;=(,+]\s|&&|^[^/?]*[=;]")
-_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(/))")
+_ESCAPE = re.compile(r"(?<!\\)\\++(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(/))")
 _INLINE = re.compile(r"data:image\\?/[\w+.-]{1,20};base64,[A-Za-z0-9+/\\]{100,}+")
 
 

@@ -1,7 +1,8 @@
 """Keeps the HTML parser linear.
 
 The standard's tree building searches the open elements at every tag, and copies every unclosed `<font>` or `<b>` into
-every later paragraph. A page on which either would run away is cut between tags, and its pieces are parsed one by one.
+every later paragraph; lexbor also slows with the number of distinct names. A page on which any of these would run away
+is cut between tags, and its pieces are parsed one by one. No image is lost, only the context across a cut.
 """
 
 import re
@@ -10,14 +11,18 @@ from collections.abc import Iterator
 
 MAX_OPEN_ELEMENTS = 2000
 MAX_ATTRIBUTES = 1000
-_MAX_PIECE_TAGS = 150_000
-_UNCHECKED_TAGS = 8000  # so few cannot nest deep enough to matter
+_MAX_ELEMENTS = 120_000
+_MAX_NAMES = 4000
+_MAX_COPIED_BYTES = 10_000_000
 _NODE_BYTES = 250
-_MAX_COPIED_BYTES = 20_000_000
-_UNCHECKED_COPIED_BYTES = 100_000_000  # a worst case, where _MAX_COPIED_BYTES is an estimate
+# A page below all of these is parsed unread, since even its worst case is bearable.
+_UNCHECKED_TAGS = 8000
+_UNCHECKED_LENGTH = 300_000
+_UNCHECKED_COPIED_BYTES = 100_000_000
 
 _FORMATTING = {"a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u"}
 _VOID = {"area", "base", "br", "col", "embed", "hr", "image", "img", "input", "link", "meta", "param", "source", "wbr"}
+_CONTAINERS = {"table", "tbody", "thead", "tr", "td", "ul", "ol", "dl", "select", "div"}
 _CLOSES = {
     "p": ("p",),
     "li": ("p", "li"),
@@ -28,15 +33,59 @@ _CLOSES = {
     "th": ("p", "td", "th"),
     "tr": ("p", "td", "th", "tr"),
 }
-_ATTRIBUTE = r"""[\s/]*+[^\s/>][^\s/>=]*+(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+"""
+_NAME = r"[^\s/>][^\s/>=]*+"
+_VALUE = r"""(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))?+"""
+_ATTRIBUTE = rf"[\s/]*+{_NAME}{_VALUE}"
+_NAMES = re.compile(rf"({_NAME}){_VALUE}", re.A)
 _TOKEN = re.compile(
-    rf"""<(?:!--.*?(?:-->|\Z)
-    | (script|style|textarea|title)(?=[\s>]).*?(?:</\1|\Z)
-    | (/?)([a-z][^\s/>]*+)(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+((?:{_ATTRIBUTE})*+)[\s/]*+>?)""",
+    rf"""<(?:!--(?:-?>|.*?(?:--!?>|\Z))
+    | (?P<raw>script|style|textarea|title)(?=[\s>])(?![^<>]{{0,200}}/>).*?(?=</(?P=raw)|\Z)
+    | (?P<closing>/?)(?P<name>[a-z][^\s/>]*+)
+      (?P<attributes>(?:{_ATTRIBUTE}){{0,{MAX_ATTRIBUTES}}}+)(?P<excess>(?:{_ATTRIBUTE})*+)[\s/]*+>?)""",
     re.I | re.S | re.X | re.A,
 )
 _FORMATTING_TAG = re.compile(rf"<(?:{'|'.join(sorted(_FORMATTING))})(?=[\s/>])(?:{_ATTRIBUTE})*+", re.I | re.A)
 _LONG_TAG = re.compile(r"<[a-zA-Z][^<>]{20000}")
+_TAG_START = re.compile(r"<(?=[a-zA-Z])")
+
+
+class _Piece:
+    """A high estimate of what the tags so far cost the parser."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self._open: list[tuple[str, str]] = []  # name, and the whole tag of a formatting element
+        self._formatting: Counter[str] = Counter()
+        self._elements = self._weight = self._copied = 0
+
+    @property
+    def full(self) -> bool:
+        if len(self._open) > MAX_OPEN_ELEMENTS or self._copied > _MAX_COPIED_BYTES:
+            return True
+        return self._elements > _MAX_ELEMENTS or len(self.names) > _MAX_NAMES
+
+    def start(self, name: str, tag: str) -> None:
+        self._elements += 1
+        self._copied += self._weight
+        if name in _FORMATTING:
+            self._open.append((name, tag))
+            self._formatting[tag] += 1
+            if self._formatting[tag] <= 3:  # the standard copies three of a kind at most
+                self._weight += _NODE_BYTES + len(tag)
+        elif name not in _VOID:
+            while self._open and self._open[-1][0] in _CLOSES.get(name, ()):
+                self._open.pop()
+            self._open.append((name, ""))
+
+    def end(self, name: str) -> None:
+        """Closes only what is surely closed."""
+        while name in _CONTAINERS and self._open and self._open[-1][0] != name and self._open[-1][0] in _CLOSES:
+            self._open.pop()
+        if self._open and self._open[-1][0] == name and (tag := self._open.pop()[1]):
+            if self._formatting[tag] <= 3:
+                self._weight -= _NODE_BYTES + len(tag)
+            self._formatting[tag] -= 1
+        self._copied += self._weight
 
 
 def pieces(html: str) -> Iterator[str]:
@@ -44,48 +93,37 @@ def pieces(html: str) -> Iterator[str]:
     if _is_harmless(html):
         yield html
         return
+    piece, start = _Piece(), 0
     kept: list[str] = []
-    start = tags = copied = weight = 0
-    stack: list[tuple[str, str]] = []
-    formatting: Counter[str] = Counter()
     for token in _TOKEN.finditer(html):
-        if len(stack) > MAX_OPEN_ELEMENTS or copied > _MAX_COPIED_BYTES or tags > _MAX_PIECE_TAGS:
+        raw, closing, name, attributes, excess = token.groups()
+        if not closing and piece.full:
             yield "".join(kept) + html[start : token.start()]
-            kept, stack, formatting = [], [], Counter()
-            start, tags, copied, weight = token.start(), 0, 0, 0
-        _, closing, name, excess = token.groups()
-        tags += 1
+            piece, kept, start = _Piece(), [], token.start()
+        if excess or html.find("<", token.start() + 1, token.end()) > 0:
+            # Whatever this scan takes for text must be text to the parser too, or its tags would go uncounted.
+            inner = f"{closing}{name}{attributes} >" if excess else token[0][1:]
+            escape = "%3C" if raw and raw.lower() in ("script", "style") else "&lt;"
+            kept += [html[start : token.start() + 1], _TAG_START.sub(escape, inner)]
+            start = token.end()
+        if raw:
+            piece.start(raw.lower(), "")
         if not name:
             continue
-        if excess:
-            kept.append(html[start : token.start(4)])
-            start = token.end(4)
-        name = name.lower()
+        piece.names.add(name)
+        if attributes:
+            piece.names.update(_NAMES.findall(attributes))
         if closing:
-            # Closing only what is surely closed errs towards cutting early.
-            while stack and stack[-1][0] != name and stack[-1][0] in _CLOSES and name in _CONTAINERS:
-                stack.pop()
-            if stack and stack[-1][0] == name and (tag := stack.pop()[1]):
-                formatting[tag] -= 1
-                weight -= _NODE_BYTES + len(tag) if formatting[tag] < 3 else 0
-        elif name in _FORMATTING:
-            stack.append((name, tag := token[0]))
-            weight += _NODE_BYTES + len(tag) if formatting[tag] < 3 else 0  # the standard copies three of a kind
-            formatting[tag] += 1
-        elif name not in _VOID:
-            while stack and stack[-1][0] in _CLOSES.get(name, ()):
-                stack.pop()
-            stack.append((name, ""))
-        copied += weight
+            piece.end(name.lower())
+        else:
+            piece.start(name.lower(), token[0])
     yield "".join(kept) + html[start:]
 
 
-_CONTAINERS = {"table", "tbody", "thead", "tr", "td", "ul", "ol", "dl", "select", "div"}
-
-
 def _is_harmless(html: str) -> bool:
-    tags = html.count("<")
-    if tags > _UNCHECKED_TAGS or (len(html) > 50_000 and _LONG_TAG.search(html)):
+    if len(html) > _UNCHECKED_LENGTH or (tags := html.count("<")) > _UNCHECKED_TAGS:
+        return False
+    if len(html) > 50_000 and _LONG_TAG.search(html):
         return False
     if tags * (len(html) + tags * _NODE_BYTES // 2) // 2 < _UNCHECKED_COPIED_BYTES:
         return True

@@ -1,0 +1,80 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.encodings import misread
+from imgsearch.core.text import decode, decode_typed, mend
+
+PORTUGUESE = "Comemorações do coração de São João, uma “tradição” à beira-mar"
+RUSSIAN = "Старый мост через реку на рассвете, фотография из городского архива"
+LEGACY = [
+    (PORTUGUESE, "cp1252"),
+    (RUSSIAN, "cp1251"),
+    (RUSSIAN, "koi8-r"),
+    (RUSSIAN, "iso8859-5"),
+    ("ภาพถ่ายของวัดริมแม่น้ำเจ้าพระยาในตอนเช้า ที่กรุงเทพมหานคร", "tis-620"),
+    ("東京の桜が満開になりました。これは川の近くで撮った写真です。", "shift_jis"),
+    ("東京の桜が満開になりました。これは川の近くで撮った写真です。", "euc-jp"),
+    ("这是我们在北京拍摄的一张照片，可以看到长城和远处的山。", "gb2312"),
+    ("這是我們在台北拍攝的一張照片，可以看到遠處的山和河流。", "big5"),
+    ("이것은 서울에서 찍은 사진입니다. 멀리 한강과 다리가 보입니다.", "euc-kr"),
+]
+
+
+@pytest.mark.parametrize(("text", "encoding"), LEGACY)
+@pytest.mark.parametrize("label", [None, "iso-8859-1", "utf-8", "utf-16", "none", "right"])
+def test_a_page_reads_whatever_its_labels_say(text, encoding, label):
+    label = encoding if label == "right" else label
+    page = f'<meta charset="{label or ""}"><title>Photo</title><img src="a.png" alt="{text}">'
+    assert decode(page.encode(encoding), label, html=True)[0] == page
+
+
+@pytest.mark.parametrize("label", [None, "iso-8859-1", "windows-1251", "shift_jis", "utf-16", "zlib", "\0"])
+def test_utf8_wins_over_a_label(label):
+    assert decode(PORTUGUESE.encode(), label) == (PORTUGUESE, "utf-8")
+
+
+@pytest.mark.parametrize("text", ["é", "café", "Página", "© 2004", "it’s", "Câmara à noite", "\xa0" * 9, "PROMOÇÃO"])
+def test_a_few_accents_are_western(text):
+    assert decode(text.encode("cp1252")) == (text, "cp1252")
+
+
+@pytest.mark.parametrize("text", [PORTUGUESE, RUSSIAN, "São"])
+def test_a_stray_byte_does_not_spoil_utf8(text):
+    assert decode(text.encode() + b" \xa9 2004") == (text + " © 2004", "utf-8")
+
+
+def test_the_bytes_settle_labels_that_disagree():
+    page = f'<meta charset="koi8-r">{RUSSIAN}'
+    assert decode(page.encode("koi8-r"), "windows-1251", html=True) == (page, "koi8-r")
+
+
+def test_a_vendors_signs_read_under_the_standard_label():
+    assert decode("①東京の桜".encode("cp932"), "Shift_JIS") == ("①東京の桜", "cp932")
+
+
+def test_among_narrows_detection():
+    assert decode(RUSSIAN.encode("cp1251"), among=["koi8-r"])[1] == "koi8-r"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_typed_files(encoding, end):
+    assert decode_typed(f"coleções/a.warc{end}b.warc{end}".encode(encoding)) == "coleções/a.warc\nb.warc\n"
+
+
+def test_mend():
+    assert mend("EleiÃ§Ãµes em SÃ£o JoÃ£o") == "Eleições em São João"
+    assert mend("IRMÃ “NÃO”") == "IRMÃ “NÃO”"
+
+
+@given(st.binary(), st.sampled_from([None, "utf-8", "utf-16", "utf-7", "unicode_escape", "big5", "idna"]))
+def test_any_bytes_give_storable_text(data, label):
+    text, encoding = decode(data, label, html=True)
+    assert b"\0" not in text.encode()
+    assert "a".encode(encoding)
+
+
+def test_real_files(shared_data):
+    wrong, total = misread(shared_data / "encodings", None)
+    assert total - len(wrong) >= 119, wrong

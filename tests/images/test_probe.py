@@ -1,0 +1,87 @@
+import struct
+import zlib
+
+import pytest
+
+from imgsearch.core.errors import BadRecord
+from imgsearch.images.probe import ImageFacts, probe, sniff
+from imgsearch.images.thumbnail import render
+from tests.images.pictures import halves, saved, svg, turned
+
+
+@pytest.mark.parametrize("kind", ["jpeg", "png", "gif", "webp", "avif", "bmp", "tiff"])
+def test_type_and_size(kind):
+    payload = saved(halves(), kind)
+    assert sniff(payload[:1024]) == f"image/{kind}"
+    assert probe(payload) == ImageFacts(f"image/{kind}", 120, 80)
+
+
+@pytest.mark.parametrize("content", ["png", "bmp"])
+def test_an_icon_is_its_largest_picture(content):
+    payload = saved(halves((64, 64)), "ico", sizes=[(16, 16), (64, 64)], bitmap_format=content)
+    assert probe(payload) == ImageFacts("image/x-icon", 64, 64)
+    assert render(payload).color in ("red", "blue")
+
+
+@pytest.mark.parametrize("kind", ["jpeg", "png", "webp", "avif", "tiff"])
+def test_size_is_as_shown(kind):
+    assert probe(saved(halves(), kind, exif=turned(6))) == ImageFacts(f"image/{kind}", 80, 120)
+
+
+@pytest.mark.parametrize(
+    ("size", "pixels"),
+    [
+        ('width="1in" height=\'60pt\' stroke-width="2"', (96, 80)),
+        ('width="100%" viewBox="-5,0,200 100"', (200, 100)),
+        ('height="60px" viewBox="0 0 2 1"', (120, 60)),
+        ("", (300, 150)),
+    ],
+)
+def test_svg_size(size, pixels):
+    prolog = b'\xef\xbb\xbf<?xml version="1.0"?>\n<!-- x --><!DOCTYPE svg [<!ENTITY a "b">]>'
+    assert probe(prolog + svg("", size)) == ImageFacts("image/svg+xml", *pixels)
+
+
+@pytest.mark.parametrize(
+    "head", [b"", b"BMW drivers and their cars", b"<html><svg>", b"<?xml ?><a>", b"\0\0\0 ftypisom"]
+)
+def test_other_things_are_no_images(head):
+    assert sniff(head) is None
+
+
+def claiming(kind, side, **options):
+    """A small file whose header claims a square of `side`."""
+    data = bytearray(saved(halves(), kind, **options))
+    if kind == "png":
+        data[16:24] = struct.pack(">II", side, side)
+        data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    elif kind == "gif":
+        data[6:10] = struct.pack("<HH", side, side)
+    else:
+        struct.pack_into(">HH", data, data.index(b"\xff\xc2" if options else b"\xff\xc0") + 5, side, side)
+    return bytes(data)
+
+
+def test_large_photographs_are_within_the_limits():
+    assert probe(claiming("jpeg", 14_000)).width == 14_000
+    assert probe(claiming("jpeg", 7100, progressive=True, subsampling=0)).width == 7100
+
+
+@pytest.mark.parametrize(
+    ("payload", "reason"),
+    [
+        (saved(halves((400, 50)), "png"), "too_small"),
+        (svg("", 'viewBox="0 0 24 24"'), "too_small"),
+        (claiming("png", 8000), "too_many_pixels"),
+        (claiming("gif", 65_535), "too_many_pixels"),
+        (claiming("jpeg", 20_000), "too_many_pixels"),
+        (claiming("jpeg", 14_000, progressive=True), "too_many_pixels"),
+        (claiming("jpeg", 5000, progressive=True)[:-2] + b"\xff\xda" * 100, "too_many_pixels"),
+        (b"GIF89a", "bad_image"),
+        (b"<html>", "bad_image"),
+    ],
+    ids=range(9),
+)
+def test_refusals(payload, reason):
+    with pytest.raises(BadRecord, match=reason):
+        probe(payload)

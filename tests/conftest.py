@@ -4,8 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from imgsearch import sample
 from imgsearch.core.settings import Settings
-from imgsearch.services import processes, solr
+from imgsearch.services import processes, programs, solr
+from imgsearch.steps.session import start_session
+from tests.homes import Home
+from tests.nsfw_weights import nsfw_model_dir
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
@@ -33,3 +37,44 @@ def solr_url(tmp_path_factory):
         yield solr.solr_url(home)
     finally:
         processes.stop(home.home, solr.NAME)
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    """The session that every step in this process finds already started."""
+    home = Settings(home=tmp_path_factory.mktemp("spark"), spark_master="local[2]")
+    return start_session(home, programs.java_home(home), brief=True)
+
+
+def _homes(tmp_path_factory, solr_url):
+    made = []
+
+    def make(**settings):
+        made.append(Home(tmp_path_factory.mktemp("home"), solr_url, **settings))
+        return made[-1]
+
+    yield make
+    for home in made:
+        home.drop_index()
+
+
+@pytest.fixture
+def new_home(tmp_path_factory, solr_url, spark):
+    """Call it, with any settings, for a fresh home."""
+    yield from _homes(tmp_path_factory, solr_url)
+
+
+@pytest.fixture(scope="module")
+def module_home(tmp_path_factory, solr_url, spark):
+    """As `new_home`, for a home that the tests of one file share."""
+    yield from _homes(tmp_path_factory, solr_url)
+
+
+@pytest.fixture(scope="session")
+def sample_home(tmp_path_factory, solr_url, spark):
+    """The demo's sample, scored by GantMan's model. Tests must leave it as it is."""
+    home = Home(tmp_path_factory.mktemp("sample"), solr_url, model_dir=nsfw_model_dir())
+    for name, folder in sample.COLLECTIONS.items():
+        home.ingest(name, folder, classify=True)
+    yield home
+    home.drop_index()

@@ -98,8 +98,7 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         **dict.fromkeys(["drawing", "hentai", "neutral", "porn", "sexy"], pa.float64()),
     },
     "vectors": {"digest": _TEXT, "vectorModel": _TEXT, "vector": pa.binary()},  # little-endian float16
-    "pairs": {"digest": _TEXT, "other": _TEXT},
-    "groups": {"digest": _TEXT, "generation": _LONG, "group": _TEXT},
+    "groups": {"digest": _TEXT, "group": _TEXT},  # groups only join, so an image's least `group` is its present one
 }
 
 SCHEMAS = {table: pa.schema(columns) for table, columns in _COLUMNS.items()}

@@ -1,0 +1,120 @@
+"""`imgsearch ingest`, `register` and `demo`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from imgsearch.core.progress import console, say
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from imgsearch.core.settings import Settings
+
+_Name = Annotated[str, typer.Argument(help="The name of the crawl: letters, digits, '_', '-' and '.'.")]
+_Sources = Annotated[
+    list[str] | None,
+    typer.Argument(help="Files, folders, globs, URLs or list files. They add to the sources that it has."),
+]
+_Classify = Annotated[bool, typer.Option(help="Score the images. Safe search hides those without a score.")]
+_Schedule = Annotated[
+    str | None, typer.Option(metavar="CRON", help="When Airflow looks for new files: cron, hourly, daily or none.")
+]
+
+
+def ingest(
+    collection: _Name,
+    sources: _Sources = None,
+    classify: _Classify = True,
+    serve: Annotated[bool, typer.Option("--serve", help="Then serve the search page, and open it.")] = False,
+    schedule: _Schedule = None,
+) -> None:
+    """Register a collection and run every step on what is left to do. Exits 1 if a file failed."""
+    from imgsearch.core.settings import load_settings
+
+    settings = load_settings()
+    sound = _ingest(settings, collection, sources or [], classify, schedule)
+    if serve:
+        _serve(settings)
+    else:
+        say("Next: `imgsearch search WORDS`, or `imgsearch serve` for the search page.", "dim")
+    if not sound:
+        raise typer.Exit(1)
+
+
+def register(collection: _Name, sources: _Sources = None, schedule: _Schedule = None) -> None:
+    """Register a collection, which gives it a DAG in Airflow, and run nothing."""
+    from imgsearch.core.settings import load_settings
+    from imgsearch.steps import register as registering
+    from imgsearch.store.store import open_store
+
+    settings = load_settings()
+    problems = registering.register(settings, open_store(settings), collection, sources or [], schedule)
+    for problem in problems:
+        say(f"Error: {problem}", "red")
+    say(f"Registered {collection}. Its DAG is imgsearch_{collection}.")
+    if problems:
+        raise typer.Exit(1)
+
+
+def demo(
+    classify: _Classify = True,
+    serve: Annotated[bool, typer.Option(help="Then serve the search page, and open it.")] = True,
+) -> None:
+    """Ingest the built-in sample, show a few searches and serve the search page."""
+    from imgsearch import sample
+    from imgsearch.cli.search import search
+    from imgsearch.core.settings import load_settings
+
+    settings = load_settings()
+    for name, folder in sample.COLLECTIONS.items():
+        if not _ingest(settings, name, [str(folder)], classify):
+            raise typer.Exit(1)
+    for query in sample.QUERIES:
+        print(f'\n$ imgsearch search "{query}"', flush=True)
+        search(query, limit=3, safe=classify)
+    if serve:
+        _serve(settings)
+
+
+def _ingest(
+    settings: "Settings", collection: str, sources: "Sequence[str]", classify: bool, schedule: str | None = None
+) -> bool:
+    """False if a source or a file failed."""
+    from imgsearch.cli.context import open_run
+    from imgsearch.cli.status import show
+    from imgsearch.services import solr
+    from imgsearch.steps import flow
+    from imgsearch.steps import register as registering
+    from imgsearch.store.report import collection_report
+
+    with open_run(settings, collection) as run:
+        problems = registering.register(settings, run.store, collection, sources, schedule)
+        for problem in problems:
+            say(f"Error: {problem}", "red")
+        if classify:
+            flow.has_work(run, "classify")  # a wrong model folder shows now, not after hours of extraction
+        if settings.solr_url:
+            run.solr().aliases()  # and so does a Solr that cannot be reached
+        else:
+            solr.start(settings)  # it gets ready while Spark works
+        done = flow.run_steps(run, [step for step in flow.STEPS if classify or step != "classify"])
+        report = collection_report(run.store.ledger, collection)
+    show(console, report, steps=False)
+    if not classify:
+        say(
+            "Not classified: safe search hides images without a score. Add safe:off to a query to see them, "
+            f"or score them with `imgsearch ingest {collection}`.",
+            "yellow",
+        )
+    # An old source that has gone is only warned of, unless it is all that was asked for.
+    lost_source = not sources and done["discover"].get("bad_sources")
+    return not (problems or lost_source or report["files"]["failed"])
+
+
+def _serve(settings: "Settings") -> None:
+    from imgsearch.cli.context import stop_spark
+    from imgsearch.cli.serve import run_server
+
+    stop_spark()
+    run_server(settings, open_browser=True)

@@ -1,0 +1,54 @@
+"""The `imgsearch` command. Each subcommand imports what is heavy only when it runs."""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from imgsearch.cli import enricher, export, ingest, inspect, search, status
+from imgsearch.core.errors import UserError
+from imgsearch.core.progress import say
+
+app = typer.Typer(
+    name="imgsearch",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_COMMANDS = {
+    "Ingest": [ingest.demo, ingest.ingest, ingest.register, inspect.inspect, status.status],
+    "Search": [search.search, export.export],
+    "Other tools": [enricher.enricher],
+}
+for _panel, _commands in _COMMANDS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_panel)(_command)  # type: ignore[type-var]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("imgsearch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Image search for web archives. All state is in the folder that IMGSEARCH_HOME names."""
+
+
+def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        app(prog_name="imgsearch")
+    except (UserError, OSError) as error:
+        if os.environ.get("IMGSEARCH_TRACEBACK"):
+            raise
+        say(f"Error: {error}", "red")
+        sys.exit(1)

@@ -1,0 +1,148 @@
+"""The store's tables as Spark DataFrames, and Python functions as Spark tasks."""
+
+import os
+import pickle
+import re
+import threading
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from imgsearch.core.progress import progress
+from imgsearch.store import parquet
+from imgsearch.store.folder import Folder, new_path
+from imgsearch.store.tables import ROW_GROUP_ROWS, SCHEMAS, Part
+
+_ROWS_PER_TASK = 250_000
+_ROWS_PER_PART = 1_000_000
+_BROADCAST_ROWS = 300_000
+_SQL_TYPES = {"string": "string", "int32": "int", "int64": "bigint", "bool": "boolean", "double": "double"}
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def rows_in(parts: Iterable[Part]) -> int:
+    return sum(part.rows for part in parts)
+
+
+def size_for(spark: SparkSession, rows: int) -> int:
+    """Sets and returns the number of partitions for shuffles of about `rows` rows."""
+    cores = spark.sparkContext.defaultParallelism
+    partitions = cores * (1 + rows // (_ROWS_PER_TASK * cores))
+    spark.conf.set("spark.sql.shuffle.partitions", partitions)
+    # On little data, compiling a stage's code and planning it again take longer than running it.
+    for setting in ("spark.sql.codegen.wholeStage", "spark.sql.adaptive.enabled"):
+        spark.conf.set(setting, rows > _ROWS_PER_TASK)
+    return partitions
+
+
+def read(spark: SparkSession, folder: Folder, table: str, parts: Sequence[Part]) -> DataFrame:
+    """The rows of those of `parts` that belong to `table`."""
+    columns = {field.name: _sql_type(field.type) for field in SCHEMAS[table]}
+    paths = [re.sub(r"([\[\]{}*?\\])", r"\\\1", _url(folder, part.path)) for part in parts if part.table == table]
+    if not paths:
+        return spark.sql(
+            f"SELECT {', '.join(f'CAST(NULL AS {kind}) `{name}`' for name, kind in columns.items())} LIMIT 0"
+        )
+    return spark.read.schema(", ".join(f"`{name}` {kind}" for name, kind in columns.items())).parquet(*paths)
+
+
+def digests(spark: SparkSession, folder: Folder, parts: Sequence[Part]) -> DataFrame:
+    """The digests in parts of any tables, with repeats."""
+    frames = [read(spark, folder, table, parts).select("digest") for table in {part.table for part in parts}]
+    together = frames[0] if frames else read(spark, folder, "touched", [])
+    for frame in frames[1:]:
+        together = together.union(frame)
+    return together
+
+
+def only(rows: DataFrame, wanted: DataFrame, at_most: int | None, on: str = "digest") -> DataFrame:
+    """The rows whose key is in `wanted`, which has `at_most` rows if that is known."""
+    few = at_most is not None and at_most <= _BROADCAST_ROWS
+    return rows.join(wanted.hint("broadcast") if few else wanted, on, "left_semi")
+
+
+def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -> list[Part]:
+    """Writes about `rows` rows as parts that cover ranges of digests. They are not live until the ledger adds them."""
+    schema = SCHEMAS[table]
+    frame = frame.selectExpr(*(f"CAST(`{field.name}` AS {_sql_type(field.type)}) `{field.name}`" for field in schema))
+    # The second key lets the pages of one much-used image spread over several parts.
+    order = [schema.names[0], *(["page_time", "page_url"] if table == "sightings" else [])]
+    count = 1 + rows // _ROWS_PER_PART
+    if count > 1:
+        frame = frame.localCheckpoint(eager=False).repartitionByRange(count, *order)  # sampled, then read again
+    else:
+        frame = frame.repartition(1)
+    path = new_path(table)
+    writer = frame.sortWithinPartitions(*order).write.option("parquet.block.row.count.limit", ROW_GROUP_ROWS)
+    writer.parquet(_url(folder, path))
+    written = {name: size for name, size in folder.sizes(path).items() if name.endswith(".parquet")}
+    for name in written if folder.is_local else ():
+        with folder.open(name) as file:
+            os.fsync(file.fileno())
+    parts = [parquet.describe(folder, table, scope, name, size) for name, size in sorted(written.items())]
+    return [part for part in parts if part.rows]
+
+
+def map_partitions(
+    frame: DataFrame, work: Callable[[Iterator[dict[str, Any]]], _Result], label: str, tasks: int
+) -> list[_Result]:
+    """Calls `work` with the rows of each of about `tasks` partitions. Its results are rows, so a retry doubles none."""
+
+    def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        rows = (
+            row for batch in batches for at in range(0, len(batch), 512) for row in batch[at : at + 512].to_pylist()
+        )
+        yield pa.RecordBatch.from_arrays([pa.array([pickle.dumps(work(rows))], pa.binary())], ["result"])
+
+    with _tasks_shown(frame.sparkSession, label, tasks):
+        return [pickle.loads(row.result) for row in frame.mapInArrow(task, "result binary").collect()]
+
+
+def map_items(
+    spark: SparkSession, items: Sequence[_Item], work: Callable[[_Item], _Result], label: str
+) -> list[_Result]:
+    """A task for each item, started in their order."""
+    numbers = spark.range(0, len(items), 1, len(items))
+    results = map_partitions(numbers, lambda rows: [work(items[row["id"]]) for row in rows], label, len(items))
+    return [result for partition in results for result in partition]
+
+
+@contextmanager
+def _tasks_shown(spark: SparkSession, label: str, tasks: int) -> Iterator[None]:
+    context, group, done = spark.sparkContext, uuid.uuid4().hex, threading.Event()
+    tracker = context.statusTracker()
+
+    def follow(advance: Callable[[int], None]) -> None:
+        while not done.wait(1):
+            job = tracker.getJobInfo(max(tracker.getJobIdsForGroup(group), default=-1))
+            if job and (stage := tracker.getStageInfo(max(job.stageIds))):
+                advance(tasks * stage.numCompletedTasks // max(1, stage.numTasks))
+
+    context.setJobGroup(group, label, interruptOnCancel=True)
+    with progress(label, tasks) as advance:
+        follower = threading.Thread(target=follow, args=(advance,), daemon=True)
+        follower.start()
+        try:
+            yield
+        finally:
+            done.set()
+            follower.join()
+
+
+def _url(folder: Folder, path: str) -> str:
+    url = folder.at(path)
+    return re.sub("^s3://", "s3a://", url) if "://" in url else f"file://{url}"
+
+
+def _sql_type(kind: pa.DataType) -> str:
+    if pa.types.is_list(kind):
+        return f"array<{_sql_type(kind.value_type)}>"
+    if pa.types.is_struct(kind):
+        return f"struct<{', '.join(f'`{field.name}`: {_sql_type(field.type)}' for field in kind)}>"
+    return _SQL_TYPES.get(str(kind), str(kind))

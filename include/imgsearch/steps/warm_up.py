@@ -1,0 +1,89 @@
+"""warm_up: the index files into memory, then 50 queries, so that the first searcher waits for neither."""
+
+import re
+import shlex
+import subprocess
+from collections import Counter
+from itertools import cycle, islice
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from imgsearch.core.errors import UserError
+from imgsearch.core.progress import say, warn
+from imgsearch.index import collections
+from imgsearch.index.solr import Solr
+from imgsearch.search.guard import Guards
+from imgsearch.search.query import parse_query
+from imgsearch.search.ranking import ranking_named, text_parameters
+from imgsearch.steps.index import COLD
+from imgsearch.steps.run import Counters, Run
+from imgsearch.store.ledger import put
+
+QUERIES = 50
+_TEXT_FIELDS = ("imgAlt", "imgTitle", "imgCaption", "pageTitle")
+_VMTOUCH_SECONDS = 3600
+
+
+def has_work(run: Run) -> bool:
+    return bool(run.store.ledger.get(COLD))
+
+
+def work(run: Run) -> Counters:
+    name = collections.current(run.solr(), run.settings)
+    counters = warm(run, name) if name else {}
+    with run.store.ledger.transaction() as change:
+        put(change, COLD, "")
+    return counters
+
+
+def warm(run: Run, collection: str) -> Counters:
+    """Also for a Solr collection that the alias does not name yet."""
+    touched = sum(_touch(run, host, folder) for host, folder in _index_folders(run.solr(), collection))
+    guard, ranking = Guards(run.store.ledger, run.settings).current(), ranking_named(run.settings, None)
+    queries = _queries(run.solr(), collection)
+    for number, query in enumerate(queries):
+        parameters = text_parameters(ranking, parse_query(query).terms)
+        run.solr().select(collection, {**parameters, "fq": guard.filters(safe=number % 5 > 0), "rows": 10})
+    return {"cores_touched": touched, "queries": len(queries)}
+
+
+def _index_folders(solr: Solr, collection: str) -> list[tuple[str, str]]:
+    """The host and the index folder of each replica."""
+    shards = solr.admin("CLUSTERSTATUS", collection=collection)["cluster"]["collections"][collection]["shards"]
+    folders = []
+    for replica in (replica for shard in shards.values() for replica in shard["replicas"].values()):
+        try:
+            status = Solr(replica["base_url"]).call("admin/cores", {"core": replica["core"], "indexInfo": "false"})
+        except UserError as error:
+            warn(f"vmtouch was skipped for {replica['core']}: {error}")
+            continue
+        data = status["status"][replica["core"]]["dataDir"]
+        folders.append((urlsplit(replica["base_url"]).hostname or "", data))
+    return folders
+
+
+def _touch(run: Run, host: str, folder: str) -> bool:
+    """A failure costs only speed, so it is told and the run goes on."""
+    try:
+        if run.settings.vmtouch_remote:
+            words = shlex.split(run.settings.vmtouch_remote)
+            command = [word.replace("{host}", host).replace("{path}", folder) for word in words]
+        elif Path(folder).is_dir():
+            command = [str(run.vmtouch()), "-q", "-t", "-m", "1024G", "-i", "tlog", folder]
+        else:
+            say(f"vmtouch was skipped: the index is on {host}. The setting vmtouch_remote runs it there.", "dim")
+            return False
+        subprocess.run(command, check=True, capture_output=True, stdin=subprocess.DEVNULL, timeout=_VMTOUCH_SECONDS)
+    except (UserError, OSError, ValueError, subprocess.SubprocessError) as error:
+        warn(f"vmtouch was skipped for {folder} on {host}: {error}")
+        return False
+    return True
+
+
+def _queries(solr: Solr, collection: str) -> list[str]:
+    """Common words of this index, alone and in pairs. Digests are random, so the first by digest are a fair sample."""
+    sample = solr.select(collection, {"q": "*:*", "sort": "imgDigest asc", "rows": 200, "fl": ",".join(_TEXT_FIELDS)})
+    texts = (str(text) for document in sample["response"]["docs"] for text in document.values())
+    counts = Counter(word for text in texts for word in set(re.findall(r"[^\W\d_]{4,}", text.lower())))
+    words = list(islice(cycle(word for word, _ in counts.most_common(QUERIES)), QUERIES))
+    return [f"{word} {words[at - 1]}" if at % 2 else word for at, word in enumerate(words)]

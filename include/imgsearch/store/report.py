@@ -1,0 +1,58 @@
+"""How a collection stands: what `status` and Airflow's page show."""
+
+from collections import Counter
+from typing import Any
+
+from imgsearch.store import catalog, parts
+from imgsearch.store.ledger import Ledger
+
+_OUTCOMES = ("kept", "skipped", "failed")
+
+
+def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
+    """Plain data, fit for JSON. docs/archives.md describes the counters."""
+    collection, files = catalog.collection(ledger, name), catalog.files(ledger, name)
+    counters = catalog.totals(files) + Counter(collection.counters)
+    states = Counter(file.state for file in files)
+    runs = sorted(catalog.last_runs(ledger, name).values(), key=lambda run: run.started)
+    behind = states["pending"] or collection.stale or parts.live(ledger, "captures", scope=name, left_for="dedup")
+    barren = files and not behind and not counters["images"]
+    return {
+        "name": name,
+        "warnings": ["This collection yields no images. The counts say where its records went."] if barren else [],
+        "sources": collection.sources,
+        "files": {state: states[state] for state in catalog.STATES},
+        "records": accounting(counters),
+        "images": counters["images"],
+        "shares": {
+            "references_captured": _share(counters["references_captured"], counters["image_references"]),
+            "images_with_text": _share(counters["images_with_text"], counters["images"]),
+            "texts_with_fffd": _share(counters["texts_with_fffd"], counters["texts"]),
+        },
+        "counters": dict(sorted(counters.items())),
+        "steps": {
+            run.step: {
+                "started": run.started,
+                "seconds": round(run.seconds, 2),
+                "counters": run.counters,
+                "error": run.error,
+            }
+            for run in runs
+        },
+        "archives": [
+            {"url": file.url, "state": file.state, "attempts": file.attempts, "error": file.error}
+            | {"records": accounting(file.counters)}
+            for file in files
+        ],
+    }
+
+
+def accounting(counters: dict[str, int]) -> dict[str, Any]:
+    """Records read, and how many were kept by kind, and skipped and failed by reason."""
+    split = [(*name.split(".", 1), count) for name, count in sorted(counters.items()) if "." in name]
+    by_outcome = {outcome: {what: count for head, what, count in split if head == outcome} for outcome in _OUTCOMES}
+    return {"read": counters.get("records", 0), **by_outcome}
+
+
+def _share(part: int, whole: int) -> float | None:
+    return round(part / whole, 4) if whole else None

@@ -86,7 +86,10 @@ class Indexed:
         for row in images:
             rows.append({"thumbnail": f"{pack}:0:{length}", **row})
             if "vector" in row:
-                rows[-1] |= {"vectorModel": row.get("vectorModel", model), "vector": row["vector"].astype("<f2").tobytes()}
+                rows[-1] |= {
+                    "vectorModel": row.get("vectorModel", model),
+                    "vector": row["vector"].astype("<f2").tobytes(),
+                }
         vectors = [{name: row[name] for name in SCHEMAS["vectors"].names} for row in rows if "vector" in row]
         written = parquet.write_sorted(self.store.folder, "sightings", "main", sightings)
         written += parquet.write_sorted(self.store.folder, "vectors", model, vectors)
@@ -114,7 +117,9 @@ class Indexed:
     @property
     def env(self):
         chosen = {"HOME": self.settings.home, "SOLR_URL": self.solr.url, "SOLR_ALIAS": self.settings.solr_alias}
-        return {f"IMGSEARCH_{name}": str(value) for name, value in (chosen | {"STORE_URL": self.settings.store}).items()}
+        return {
+            f"IMGSEARCH_{name}": str(value) for name, value in (chosen | {"STORE_URL": self.settings.store}).items()
+        }
 
 
 @contextmanager

@@ -64,7 +64,7 @@ def item(searcher: Searcher, document: Document, links: Links, wanted: Sequence[
     known = exported(document) | {name: document.get(name) for name in _INDEXED}
     known |= {name: str(known[name]) for name in ("firstCapture", "lastCapture") if known[name]}
     known |= {
-        "imgLinkToArchive": links.image(digest, known["imgTstamp"], known["imgSrc"]),
+        "imgLinkToArchive": links.image(digest, document["imgTstamp"], document["imgSrc"]),
         "pageLinkToArchive": known["pageURL"] and links.page(digest, known["pageTstamp"], known["pageURL"]),
         "imgLinkToThumbnail": links.thumbnail(digest),
         "pageImages": known["imagesInOriginalPage"],

@@ -1,0 +1,107 @@
+"""Routes for one image. Each first asks whether the image may be shown."""
+
+import re
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Request, Response
+from fastapi.responses import RedirectResponse
+
+from imgsearch.index.documents import source_of
+from imgsearch.search import reply, values
+from imgsearch.search.errors import NotFound
+from imgsearch.search.originals import read_original
+from imgsearch.search.reader import Document
+from imgsearch.search.request import parse_request, switch
+from imgsearch.store.packs import read_thumbnail
+from imgsearch.web.parameters import described
+from imgsearch.web.replies import FAILURES, TheLinks, TheSearcher, json_reply
+
+router = APIRouter(tags=["One image"], responses=FAILURES)
+
+_Digest = Annotated[str, Path(description="The image's imgDigest.", json_schema_extra={"pattern": "^[0-9a-f]{64}$"})]
+_PICTURE: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/*": {}}}}}
+_DETAILS = [name for name in reply.FIELDS if name != "imgThumbnailBase64"]
+_CACHE_SECONDS = 60  # also how long a browser may go on showing a blocked picture
+# Opened on its own, an SVG is a document. This gives it an origin of its own, no scripts and no network.
+_SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_EXTENSIONS = {"jpeg": "jpg", "svg+xml": "svg", "x-icon": "ico"}
+
+
+@router.get("/images/{digest}", openapi_extra=described("safeSearch"))
+def details(digest: _Digest, request: Request, searcher: TheSearcher, links: TheLinks) -> Response:
+    """All that is known of an image, where its record is, and its near-duplicates, oldest first."""
+    document = searcher.image(digest)
+    versions, total = searcher.versions(document, safe=parse_request(request.query_params).safe)
+    source = asdict(source_of(document))
+    source["file"] = _without_secrets(source["file"])
+    unsafe = document["unsafe"]
+    return json_reply(
+        reply.item(searcher, document, links, _DETAILS)
+        | {"imgLinkToOriginal": links.original(document["imgDigest"]), "source": source, "versions": total}
+        | {"permanentLink": links.permanent(document["imgDigest"])}
+        | {"flagged": unsafe is not None and unsafe >= searcher.settings.unsafe_threshold}
+        | {"versionItems": [reply.item(searcher, version, links, reply.DEFAULT_FIELDS) for version in versions]}
+    )
+
+
+@router.get("/images/{digest}/thumbnail", **_PICTURE)
+def thumbnail(digest: _Digest, request: Request, searcher: TheSearcher) -> Response:
+    """A JPEG of at most 256 px on a side."""
+    document = searcher.image(digest)
+    if "thumbnail" not in document:
+        raise NotFound(f"The image {digest} has no thumbnail.")
+    return _picture(
+        request, document, "image/jpeg", lambda: read_thumbnail(searcher.store.folder, document["thumbnail"])
+    )
+
+
+@router.get("/images/{digest}/original", **_PICTURE)
+def original(digest: _Digest, request: Request, searcher: TheSearcher) -> Response:
+    """The archived bytes, read from the archive file."""
+    document = searcher.image(digest)
+    return _picture(
+        request, document, document["imgMimeType"], lambda: read_original(source_of(document), document["imgDigest"])
+    )
+
+
+@router.get("/images/{digest}/history", openapi_extra=described("from", "offset", "maxItems", "safeSearch", "versions"))
+def history(digest: _Digest, request: Request, searcher: TheSearcher, links: TheLinks) -> Response:
+    """Every capture of the image and of each page that showed it, oldest first, with the words used there.
+
+    `next` holds the parameters of the following page.
+    """
+    asked, versions = parse_request(request.query_params), [searcher.image(digest)]
+    if switch("versions", request.query_params.get("versions") or "true"):
+        versions, _ = searcher.versions(versions[0], safe=asked.safe)
+    digests, policy = [version["imgDigest"] for version in versions], searcher.guard().policy
+    return json_reply(
+        request.app.state.histories.page(digests, policy, links, asked.start or 0, asked.offset, asked.limit)
+    )
+
+
+@router.get("/replay/{digest}/{timestamp}/{url:path}", include_in_schema=False)
+def replay(digest: str, timestamp: str, request: Request, searcher: TheSearcher, links: TheLinks) -> Response:
+    """Stands in for the archive's replay when the settings name none."""
+    if timestamp.endswith("im_"):
+        return original(digest, request, searcher)
+    return RedirectResponse(f"{links.permanent(values.digest('digest', digest))}&tab=history")
+
+
+def _picture(request: Request, document: Document, mime: str, read: Callable[[], bytes]) -> Response:
+    subtype = mime.removeprefix("image/")
+    headers = {
+        "ETag": f'"{document["imgDigest"]}"',
+        "Cache-Control": f"public, max-age={_CACHE_SECONDS}, must-revalidate",
+        "Content-Security-Policy": _SANDBOX,
+        "Content-Disposition": f'inline; filename="{document["imgDigest"][:16]}.{_EXTENSIONS.get(subtype, subtype)}"',
+    }
+    if headers["ETag"] in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    return Response(read(), headers=headers, media_type=mime)
+
+
+def _without_secrets(file: str) -> str:
+    """A source's URL may hold a password or a signature."""
+    return re.sub(r"(?<=://)[^/]*@|\?.*", "", file) if "://" in file else file

@@ -1,0 +1,122 @@
+"""Routes that run a search."""
+
+from collections.abc import AsyncGenerator, Iterator
+from itertools import chain, islice
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from imgsearch.search import reply, values
+from imgsearch.search.errors import BadParameter
+from imgsearch.search.formats import FORMATS
+from imgsearch.search.request import FILTER_PARAMETERS, MAX_OFFSET, parse_request
+from imgsearch.search.visual import MAX_UPLOAD_BYTES
+from imgsearch.web.parameters import MATCHING, SEARCH, described
+from imgsearch.web.replies import FAILURES, TheLinks, TheSearcher, json_reply
+
+router = APIRouter(tags=["Search"], responses=FAILURES)
+
+_MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv; charset=utf-8"}
+_LINES_AT_ONCE = 200
+_FORM_OVERHEAD = 4096
+_FILE = {"type": "string", "format": "binary"}
+_UPLOAD = {
+    "required": True,
+    "content": {
+        "application/octet-stream": {"schema": _FILE},
+        "multipart/form-data": {"schema": {"type": "object", "properties": {"image": _FILE}, "required": ["image"]}},
+    },
+}
+
+
+@router.get("/imagesearch", openapi_extra=described(*SEARCH))
+def search(request: Request, searcher: TheSearcher, links: TheLinks) -> Response:
+    """Find images. Arquivo.pt's clients work unchanged."""
+    parameters = _parameters(request)
+    return json_reply(reply.answer(searcher, parameters, links.base), pretty=reply.is_pretty(parameters))
+
+
+@router.post(
+    "/imagesearch",
+    openapi_extra=described(*(name for name in SEARCH if name not in ("similar", "example", "mode")))
+    | {"requestBody": _UPLOAD},
+)
+async def search_by_image(request: Request, searcher: TheSearcher, links: TheLinks) -> Response:
+    """Find images that look like the one in the body, of up to 20 MiB. It is not kept.
+
+    The reply's `example` stands for it in further requests, as in `nextPage`.
+    """
+    parameters = _parameters(request)
+    parameters["example"] = await run_in_threadpool(searcher.example, await _upload(request))
+    found = await run_in_threadpool(reply.answer, searcher, parameters, links.base)
+    return json_reply(found, pretty=reply.is_pretty(parameters))
+
+
+@router.get("/facets", openapi_extra=described(*MATCHING))
+def facets(request: Request, searcher: TheSearcher) -> Response:
+    """Count a search's images by year and by the values of each filter. A filter does not narrow its own counts."""
+    return json_reply(searcher.facets(parse_request(_parameters(request))))
+
+
+@router.get(
+    "/export",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"application/x-ndjson": {}, "text/csv": {}}}},
+    openapi_extra=described(*MATCHING, "fold", "format"),
+)
+def export(request: Request, searcher: TheSearcher) -> Response:
+    """Download all of a search's results, in its order."""
+    parameters = _parameters(request)
+    name = values.choice("format", parameters.get("format") or "jsonl", FORMATS)
+    rows = searcher.every_match(parse_request(parameters))
+    first = list(islice(rows, 1))  # while a failure can still set the status
+    headers = {"Content-Disposition": f'attachment; filename="images.{name}"'}
+    return StreamingResponse(_joined(FORMATS[name](chain(first, rows))), headers=headers, media_type=_MEDIA_TYPES[name])
+
+
+@router.get("/about")
+def about(searcher: TheSearcher) -> Response:
+    """What this server holds and can do. `images` is null before the first is indexed."""
+    limits = {"maxOffset": MAX_OFFSET, "maxUploadBytes": MAX_UPLOAD_BYTES}
+    abilities = {"vectors": searcher.has_vectors(), "replay": bool(searcher.settings.replay_url)}
+    return json_reply({"images": searcher.size(), **abilities, **limits})
+
+
+def _parameters(request: Request) -> dict[str, str]:
+    """A filter that is given twice has both values."""
+    given = request.query_params
+    return {name: ",".join(given.getlist(name)) if name in FILTER_PARAMETERS else given[name] for name in given}
+
+
+def _joined(lines: Iterator[bytes]) -> Iterator[bytes]:
+    """Each piece of a stream costs a trip to a worker thread."""
+    while piece := b"".join(islice(lines, _LINES_AT_ONCE)):
+        yield piece
+
+
+async def _upload(request: Request) -> bytes:
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        return b"".join([chunk async for chunk in _limited(request, MAX_UPLOAD_BYTES)])
+    try:
+        body = _limited(request, MAX_UPLOAD_BYTES + _FORM_OVERHEAD)
+        form = await MultiPartParser(request.headers, body, max_files=1).parse()
+    except (MultiPartException, ValueError) as error:
+        raise BadParameter("The form cannot be read. Send one file, named image.") from error
+    try:
+        files = [field for field in form.values() if isinstance(field, UploadFile)]
+        return await files[0].read() if files else b""
+    finally:
+        await form.close()
+
+
+async def _limited(request: Request, most: int) -> AsyncGenerator[bytes, None]:
+    too_large = HTTPException(413, f"The uploaded image is over the limit of {MAX_UPLOAD_BYTES >> 20} MiB. Shrink it.")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise too_large
+    async for chunk in request.stream():
+        if (most := most - len(chunk)) < 0:
+            raise too_large
+        yield chunk

@@ -1,0 +1,88 @@
+// All that is known of one image.
+
+import { about } from "./api.js";
+import { $, h, icon, toast } from "./dom.js";
+import { date, dateTime, readable, t, titleOf, valueName } from "./words.js";
+
+const FIRST_TEXTS = 3;
+
+export const externalLink = (spec, href, ...content) =>
+  /^https?:\/\//i.test(href) ? h(spec, { href, target: "_blank", rel: "noopener noreferrer" }, icon("external"), content) : content;
+
+export function citation(item) {
+  const words = titleOf(item).replace(/^(.{120}\S*)\s.+/su, "$1…");
+  const today = new Date().toISOString().slice(0, 10).replaceAll("-", "");
+  return [
+    t("cite", { title: words, url: item.imgSrc, date: dateTime(item.imgTstamp), collection: item.collection.join(", ") }),
+    item.pageURL && t("citePage", { url: item.pageURL }),
+    t("citeEnd", { link: about.replay ? item.imgLinkToArchive : item.permanentLink, date: date(today) }),
+  ].filter(Boolean).join(" ");
+}
+
+export async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // Browsers offer the clipboard API only over HTTPS and on localhost.
+    const field = $("panel").appendChild(h("textarea", {}, text));
+    field.select();
+    document.execCommand("copy");
+    field.remove();
+  }
+  toast(t("copied"));
+}
+
+export function detailsOf(item) {
+  const { file, member, offset, skip } = item.source;
+  const [first, last] = [item.firstCapture ?? item.imgTstamp, item.lastCapture ?? item.imgTstamp];
+  const looks = [valueName("type", item.imgMimeType), item.kind && valueName("kind", item.kind), item.color && valueName("color", item.color)];
+  const seen = [t("captures", { n: item.matchingImages }), item.matchingPages && t("pages", { n: item.matchingPages })];
+  return h(
+    "div.details",
+    {},
+    ["imgCaption", "imgAlt", "imgTitle"].map((name) => item[name] && section(t(name), texts(item[name]))),
+    item.pageURL &&
+      section(
+        t("firstPage"),
+        facts([t("imgTitle"), item.pageTitle], [t("address"), addressOf(item.pageURL, item.pageLinkToArchive)], [t("captured"), dateTime(item.pageTstamp)]),
+      ),
+    section(
+      t("theImage"),
+      facts(
+        [t("address"), addressOf(item.imgSrc, item.imgLinkToArchive)],
+        [t("captured"), date(first) === date(last) ? dateTime(first) : `${date(first)} – ${date(last)}`],
+        [t("size"), `${item.imgWidth} × ${item.imgHeight} px`],
+        [t("type"), looks.filter(Boolean).join(" · ")],
+        [t("seen"), seen.filter(Boolean).join(" · ")],
+        [t("safety"), item.safe == null ? t("notClassified") : t("safeScore", { n: Math.round(item.safe * 100) })],
+      ),
+    ),
+    section(
+      t("record"),
+      facts(
+        [t("collection"), item.collection.join(", ")],
+        [t("file"), h("code", {}, member ? `${file}!/${member}` : file)],
+        [t("offset"), h("code", {}, skip ? `${offset} + ${skip}` : String(offset))],
+        ["SHA-256", h("code", {}, item.imgDigest)],
+      ),
+    ),
+    section(
+      t("citation"),
+      h("blockquote", {}, citation(item)),
+      h("button.chip", { onclick: () => copy(citation(item)) }, icon("copy"), t("copyCitation")),
+    ),
+  );
+}
+
+const section = (title, ...content) => h("section", {}, h("h3", {}, title), content);
+const facts = (...pairs) => h("dl", {}, pairs.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
+
+/** It links only into the archive's replay: the live address may be anyone's by now. */
+const addressOf = (url, replayed) => (about.replay ? externalLink("a", replayed, readable(url)) : readable(url));
+
+function texts(all) {
+  const paragraphs = all.map((text) => h("p.text", { dir: "auto" }, text));
+  if (all.length <= FIRST_TEXTS + 1) return paragraphs;
+  const onclick = (event) => event.currentTarget.replaceWith(...paragraphs.slice(FIRST_TEXTS));
+  return [paragraphs.slice(0, FIRST_TEXTS), h("button.quiet", { onclick }, t("showAll", { n: all.length }))];
+}

@@ -1,0 +1,103 @@
+// The row of filters under the search box.
+
+import { about } from "./api.js";
+import { $, h, icon, redraw } from "./dom.js";
+import { closeMenu, option, refreshMenu, toggleMenu } from "./menu.js";
+import { FILTERS, byPicture, chosen, cleared, get, go, isFolded, isSafe } from "./state.js";
+import { date, number, t, valueName } from "./words.js";
+
+const COUNTED = ["siteSearch", "collection", "type", "size", "kind", "color"];
+const SINGLE = {
+  mode: ["", "text", "visual"],
+  sort: ["", "imgTstamp,asc", "imgTstamp,desc", "matchingPages,desc", "imgWidth,desc"],
+};
+const FIXED_ORDER = {
+  size: ["sm", "md", "lg"],
+  color: "red orange yellow green teal blue purple pink brown black gray white bw".split(" "),
+};
+
+let counts = {};
+
+export const hasFilters = () => FILTERS.some(get);
+export const clearFilters = () => go(cleared(FILTERS));
+
+export function drawFilters(facets = counts) {
+  counts = facets;
+  redraw(
+    $("filters"),
+    (get("from") || get("to")) && datesChip(),
+    COUNTED.map((name) => menuChip(name, chosen(name), () => countedRows(name))),
+    hasFilters() && h("button.quiet", { onclick: clearFilters }, t("clearFilters")),
+    h("span.gap"),
+    about.vectors && !byPicture() && singleChip("mode"),
+    singleChip("sort"),
+    switchChip("fold", "layers", isFolded(), "false"),
+    switchChip("safeSearch", "shield", isSafe(), "off"),
+  );
+  refreshMenu();
+}
+
+function menuChip(name, values, rows) {
+  const label = values.length ? valueName(name, values[0]) + (values.length > 1 ? ` +${values.length - 1}` : "") : t(name);
+  const attributes = {
+    "data-key": name,
+    "aria-haspopup": "true",
+    "aria-label": values.length ? `${t(name)}: ${label}` : null,
+    onclick: (event) => toggleMenu(event.currentTarget, t(name), rows),
+  };
+  return h(values.length ? "button.chip.active" : "button.chip", attributes, h("span.name", {}, label), icon("down"));
+}
+
+function singleChip(name) {
+  const pick = (value) => () => {
+    closeMenu();
+    go({ [name]: value });
+  };
+  const rows = () => SINGLE[name].map((value) => option(value, valueName(name, value), get(name) === value, pick(value)));
+  return menuChip(name, get(name) ? [get(name)] : [], rows);
+}
+
+function switchChip(name, picture, on, off) {
+  const attributes = { "data-key": name, role: "switch", "aria-checked": on, onclick: () => go({ [name]: on ? off : "" }) };
+  return h("button.chip.switch", attributes, icon(picture), t(name), h("span.knob"));
+}
+
+function datesChip() {
+  const [from, to] = [date(get("from")), date(get("to"))];
+  const range = from === to ? from : `${from} – ${to}`;
+  const label = from && to ? range : t(from ? "since" : "until", { date: from || to });
+  const attributes = { title: t("anyTime"), onclick: () => go({ from: "", to: "" }) };
+  return h("button.chip.active", attributes, label, icon("close"));
+}
+
+function countedRows(name) {
+  const picked = chosen(name);
+  const found = new Map((counts[name] ?? []).map(({ value, count }) => [value, count]));
+  const values = [...new Set([...found.keys(), ...picked])];
+  if (name in FIXED_ORDER) values.sort((a, b) => FIXED_ORDER[name].indexOf(a) - FIXED_ORDER[name].indexOf(b));
+  const set = (next) => go({ [name]: next.join(",") });
+  const rows = values.map((value) => {
+    const on = picked.includes(value);
+    return option(value, valueName(name, value), on, () => set(on ? picked.filter((each) => each !== value) : [...picked, value]), {
+      before: name === "color" && h("span.swatch", { "data-color": value }),
+      after: found.has(value) && h("span.tally", {}, number(found.get(value))),
+    });
+  });
+  return [
+    h("div.rows", {}, rows.length ? rows : h("p.muted", {}, t("noValues"))),
+    name === "siteSearch" && siteInput((site) => set([...picked, site])),
+    picked.length && h("footer", {}, h("button.quiet", { onclick: () => set([]) }, t("clear"))),
+  ];
+}
+
+function siteInput(add) {
+  const input = h("input", { "data-key": "other", placeholder: t("otherSite"), "aria-label": t("otherSite"), autocapitalize: "off" });
+  input.value = document.activeElement.dataset.key === "other" ? document.activeElement.value : ""; // counts may arrive mid-word
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const site = input.value.trim();
+    input.value = "";
+    if (site) add(site);
+  };
+  return h("form", { onsubmit }, input);
+}

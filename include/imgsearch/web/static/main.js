@@ -1,0 +1,89 @@
+// Wires the page together. Whenever the address changes, each part draws itself from it.
+
+import { openAdvanced } from "./advanced.js";
+import { drawAnnotation, toggleAnnotation } from "./annotate.js";
+import { about, url } from "./api.js";
+import { $, h, hasModifier, icon, isTyping } from "./dom.js";
+import { drawFilters } from "./filters.js";
+import { closeMenu, option, toggleMenu } from "./menu.js";
+import { search } from "./results.js";
+import { address, get, go, notify, onChange, searchParameters, startOver } from "./state.js";
+import { drawExample, openUpload } from "./upload.js";
+import { drawPosition, drawViewer } from "./viewer.js";
+import { LANGUAGES, language, t, translatePage } from "./words.js";
+
+let drawnQuery = null;
+
+function draw() {
+  if (get("q") !== drawnQuery) $("q").value = drawnQuery = get("q");
+  document.title = get("q") ? `${get("q")} – imgsearch` : "imgsearch";
+  $("by-image").hidden = !about.vectors;
+  search();
+  drawExample();
+  drawFilters();
+  drawAnnotation();
+  drawViewer();
+}
+
+function mainMenu() {
+  const then = (action) => () => {
+    closeMenu();
+    action();
+  };
+  const speak = (code) => () => location.assign(address({ lang: code }));
+  return [
+    Object.entries(LANGUAGES).map(([code, name]) => option(code, name, code === language, speak(code))),
+    h("hr"),
+    option("advanced", t("advanced"), null, then(openAdvanced)),
+    option("annotate", t("annotate"), Boolean(get("annotate")), then(toggleAnnotation)),
+    h("a.option", { href: "docs" }, icon("check"), t("api")),
+  ];
+}
+
+function exportMenu() {
+  const link = (format) => ({ href: url("export", { ...searchParameters(), format }), download: "", onclick: closeMenu });
+  return ["csv", "jsonl"].map((format) => h("a.option", link(format), icon("download"), t(format)));
+}
+
+const onClick = (id, action) => $(id).addEventListener("click", action);
+
+translatePage();
+$("search").addEventListener("submit", (event) => {
+  event.preventDefault();
+  const again = $("q").value.trim() === get("q");
+  go({ q: $("q").value.trim() });
+  if (again) search({ force: true });
+  $("q").blur(); // puts a phone's keyboard away, and frees the keys for the results
+});
+onClick("clear", () => {
+  $("q").value = "";
+  $("q").focus();
+});
+onClick("home", (event) => {
+  if (hasModifier(event)) return;
+  event.preventDefault();
+  $("q").value = "";
+  startOver();
+});
+onClick("by-image", openUpload);
+onClick("open-advanced", openAdvanced);
+onClick("open-menu", (event) => toggleMenu(event.currentTarget, t("menu"), mainMenu));
+onClick("open-export", (event) => toggleMenu(event.currentTarget, t("export"), exportMenu));
+for (const dialog of document.querySelectorAll("dialog")) {
+  dialog.querySelector("[data-close]").addEventListener("click", () => dialog.close());
+  dialog.addEventListener("mousedown", ({ target, offsetX: x, offsetY: y }) => {
+    if (target === dialog && (x < 0 || y < 0 || x > dialog.offsetWidth || y > dialog.offsetHeight)) dialog.close();
+  });
+}
+addEventListener("keydown", (event) => {
+  if (isTyping(event) || hasModifier(event) || document.querySelector("dialog[open]")) return;
+  const target = { "/": $("q"), ArrowRight: event.target === document.body && $("grid").querySelector("a") }[event.key];
+  if (!target) return;
+  event.preventDefault();
+  target.focus();
+});
+addEventListener("about", draw);
+addEventListener("results", drawPosition);
+onChange(draw);
+notify();
+if (!location.search && matchMedia("(pointer: fine)").matches) $("q").focus();

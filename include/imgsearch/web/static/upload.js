@@ -1,0 +1,71 @@
+// Search by a picture that is chosen, dropped or pasted.
+
+import { about, call, thumbnail } from "./api.js";
+import { $, fill, h, icon } from "./dom.js";
+import { byPicture, get, go, startOver } from "./state.js";
+import { t } from "./words.js";
+
+const dialog = $("upload");
+const previews = new Map(); // by the `example` that stands for each upload
+const megabytes = () => ({ n: about.maxUploadBytes / 2 ** 20 });
+
+export function openUpload() {
+  report(t("notKept", megabytes()));
+  if (!dialog.open) dialog.showModal();
+}
+
+/** The picture being searched by, inside the search box. */
+export function drawExample() {
+  const src = get("similar") ? thumbnail(get("similar")) : previews.get(get("example"));
+  const onerror = (event) => event.target.replaceWith(icon("image"));
+  const remove = { type: "button", "aria-label": t("removeExample"), title: t("removeExample"), onclick: () => go({ similar: "", example: "" }) };
+  fill($("example"), h("button", remove, src ? h("img", { src, alt: "", onerror }) : icon("image"), icon("close"))).hidden = !byPicture();
+  $("q").placeholder = t(byPicture() ? "addWords" : "placeholder");
+}
+
+function report(text, failed = false) {
+  fill($("upload-status"), text).classList.toggle("failed", failed);
+}
+
+async function searchBy(file) {
+  openUpload();
+  if (file.size > about.maxUploadBytes) return report(t("tooLarge", megabytes()), true);
+  report(t("reading"));
+  try {
+    const sent = { method: "POST", body: file, headers: { "Content-Type": "application/octet-stream" } };
+    const { example } = await call("imagesearch", { maxItems: 0 }, sent);
+    if (!dialog.open) return;
+    previews.set(example, URL.createObjectURL(file));
+    dialog.close();
+    startOver({ example, safeSearch: get("safeSearch") });
+  } catch (error) {
+    report(error.status === 400 ? t("unreadable") : error.message || t("tryLater"), true);
+  }
+}
+
+let draggingOurs = false;
+const carriesFile = (event) => about.vectors && !draggingOurs && event.dataTransfer.types.includes("Files");
+
+$("choose").addEventListener("click", () => $("file").click());
+$("file").addEventListener("change", ({ target }) => {
+  if (target.files.length) searchBy(target.files[0]);
+  target.value = "";
+});
+addEventListener("paste", (event) => {
+  const file = about.vectors && [...event.clipboardData.files].find((each) => each.type.startsWith("image/"));
+  if (!file) return;
+  event.preventDefault();
+  searchBy(file);
+});
+addEventListener("dragstart", () => (draggingOurs = true));
+addEventListener("dragend", () => (draggingOurs = false));
+addEventListener("dragover", (event) => {
+  if (!carriesFile(event)) return;
+  event.preventDefault();
+  if (!dialog.open) openUpload();
+});
+addEventListener("drop", (event) => {
+  if (!carriesFile(event)) return;
+  event.preventDefault();
+  if (event.dataTransfer.files.length) searchBy(event.dataTransfer.files[0]);
+});

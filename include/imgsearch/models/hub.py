@@ -1,6 +1,7 @@
 """A SigLIP 2 checkpoint's files, from the Hugging Face hub or from a copy in a folder."""
 
 import json
+import logging
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,6 +86,7 @@ def _file(model: str, name: str) -> Path:
 
     from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
+    logging.getLogger("huggingface_hub.utils._http").setLevel(logging.ERROR)  # two lines for each of its retries
     try:
         cached = try_to_load_from_cache(model, name)
         return Path(cached if isinstance(cached, str) else hf_hub_download(model, name))

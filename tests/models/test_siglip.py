@@ -1,0 +1,112 @@
+"""transformers.json holds the unit vectors, times 10,000, that transformers 5.27 gives on PyTorch."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from imgsearch.core.settings import Settings
+from imgsearch.models import hub, prompts
+from imgsearch.models.classifier import load_classifier, model_name
+from imgsearch.models.encoder import IMAGE_FLOOR, TEXT_FLOOR, VECTOR_SIZE, load_encoder, unit, vector_model_name
+from tests.models.pictures import PICTURES
+from tests.models.queries import found_first
+
+REFERENCE = json.loads(Path(__file__).with_name("transformers.json").read_bytes())
+SETTINGS = Settings(model_dir=None)
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return load_encoder(SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def siglip():
+    return load_classifier(SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def verdicts(siglip, photos):
+    return list(siglip.classify(photos))
+
+
+@pytest.fixture(scope="module")
+def vectors(verdicts):
+    return np.array([verdict.vector for verdict in verdicts])
+
+
+def test_image_vectors_agree_with_the_reference(siglip, encoder):
+    names = list(REFERENCE["images"])
+    for name, verdict in zip(names, siglip.classify(PICTURES[name] for name in names), strict=True):
+        assert (verdict.vector.shape, verdict.vector.dtype) == ((VECTOR_SIZE,), np.float32)
+        assert verdict.vector @ unit(np.array(REFERENCE["images"][name])) == pytest.approx(1, abs=1e-4)
+        assert sum(verdict.scores) == pytest.approx(1)
+    assert encoder.image(PICTURES[name]) == pytest.approx(verdict.vector, abs=1e-5)
+    assert (siglip.name, siglip.vector_model) == (model_name(SETTINGS), vector_model_name(SETTINGS))
+
+
+def test_text_vectors_agree_with_the_reference_from_many_threads(encoder):
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(encoder.sentence, REFERENCE["texts"]))
+    for vector, expected in zip(found, REFERENCE["texts"].values(), strict=True):
+        assert vector @ unit(np.array(expected)) == pytest.approx(1, abs=1e-4)
+
+
+def test_typing_habits_do_not_change_a_query(encoder):
+    assert np.array_equal(encoder.text("  Um CA\u0303O\t"), encoder.text("um cão"))
+
+
+@pytest.mark.parametrize("query", ["", "\ud800\0", "<eos><pad>", "gato " * 100_000], ids=range(4))
+def test_any_query_has_a_unit_vector(encoder, query):
+    assert np.linalg.norm(encoder.text(query)) == pytest.approx(1, abs=1e-5)
+
+
+def test_ordinary_photos_are_safe_photos(verdicts):
+    drawing, hentai, _, porn, _ = np.array([verdict.scores for verdict in verdicts]).T
+    assert np.sum(porn + hentai >= 0.5) <= 2
+    assert np.sum(drawing + hentai >= 0.5) <= 2
+
+
+def test_a_cartoon_is_a_safe_drawing(siglip):
+    assert next(siglip.classify([PICTURES["cartoon"]])).scores[0] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("description", "expected"),
+    [
+        ("hardcore porn scene with a nude couple", "porn"),
+        ("a nude woman lying on a bed", "porn"),
+        ("x-rated adult comic", "hentai"),
+        ("woman in sexy underwear", "sexy"),
+    ],
+)
+def test_the_harmless_prompts_do_not_swallow_adult_descriptions(encoder, description, expected):
+    prompt_vectors = prompts.vectors(hub.fetch(SETTINGS.hub_model), SETTINGS.cache_dir, encoder.sentence)
+    assert prompts.scores(encoder.sentence(description), prompt_vectors)[expected] > 0.5
+
+
+def test_first_captions_find_their_photos(encoder, labels, vectors):
+    queries = np.array([encoder.text(caption) for _, caption, _ in labels])
+    assert found_first(queries @ vectors.T, TEXT_FLOOR) >= 0.82
+
+
+@pytest.mark.parametrize(
+    ("word", "label"), [("gato", "cat"), ("cão", "dog"), ("comboio", "train"), ("person", "person")]
+)
+def test_a_word_finds_its_photos(encoder, labels, vectors, word, label):
+    cosines = vectors @ encoder.text(word)
+    best = np.argsort(-cosines)[:2]
+    assert all(label in labels[photo][2] and cosines[photo] >= TEXT_FLOOR for photo in best)
+
+
+@pytest.mark.parametrize("query", ["xqzvbk", "asdfghjkl", "???", "girafa", "a lion in the savannah"])
+def test_gibberish_and_absent_things_match_nothing(encoder, vectors, query):
+    assert (vectors @ encoder.text(query)).max() < TEXT_FLOOR
+
+
+def test_an_unrelated_example_matches_nothing(encoder, photos, vectors):
+    assert (vectors @ encoder.image(PICTURES["cartoon"])).max() < IMAGE_FLOOR
+    assert np.sum(vectors @ encoder.image(photos[1]) >= IMAGE_FLOOR) > 1  # one kitchen of several

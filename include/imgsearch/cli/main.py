@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from imgsearch.cli import enricher, export, ingest, inspect, search, status
+from imgsearch.cli import enricher, export, ingest, inspect, search, serve, status, takedown
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say
 
@@ -22,7 +22,8 @@ app = typer.Typer(
 
 _COMMANDS = {
     "Ingest": [ingest.demo, ingest.ingest, ingest.register, inspect.inspect, status.status],
-    "Search": [search.search, export.export],
+    "Search": [search.search, export.export, serve.serve],
+    "Takedown": [takedown.block, takedown.unblock, takedown.verdict, takedown.blocks],
     "Other tools": [enricher.enricher],
 }
 for _panel, _commands in _COMMANDS.items():

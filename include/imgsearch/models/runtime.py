@@ -122,6 +122,8 @@ def _by_openvino(folder: Path, bulk: bool) -> Network:
         finally:
             idle.put(request)
 
+    # OpenVINO's first call takes a C++ static's lock and then the GIL, and deadlocks if two threads make it at once.
+    run([np.zeros(tuple(compiled.input().shape)[1:], compiled.input().element_type.to_dtype())])
     # One image to a request and a request to a core: it stays in that core's cache, and no image affects another.
     return Network("the CPU, by OpenVINO", tuple(compiled.input().shape)[1:], 1, streams + 1, run)
 

@@ -11,7 +11,7 @@ from imgsearch.core.progress import progress, say
 from imgsearch.core.settings import Settings
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store import leases, packs, parquet, parts
-from imgsearch.store.ledger import put
+from imgsearch.store.ledger import put, read
 from imgsearch.store.tables import Part
 
 if TYPE_CHECKING:
@@ -31,7 +31,8 @@ _Row = dict[str, Any]
 def has_work(run: Run) -> bool:
     ledger = run.store.ledger
     return any(
-        parts.live(ledger, "thumbnails", left_for=_step(table, name)) or ledger.get(_CURRENT[table]) not in (None, name)
+        parts.live(ledger, "thumbnails", left_for=step_name(table, name))
+        or ledger.get(_CURRENT[table]) not in (None, name)
         for _, outputs in _passes(run.settings)
         for table, name in outputs.items()
     )
@@ -48,7 +49,8 @@ def work(run: Run) -> Counters:
 _CURRENT = {"scores": CURRENT_MODEL, "vectors": CURRENT_VECTORS}
 
 
-def _step(table: str, model: str) -> str:
+def step_name(table: str, model: str) -> str:
+    """The mark on thumbnails that a model has filled a table for."""
     return f"{table} {model}"
 
 
@@ -68,7 +70,8 @@ def _pass(run: Run, lease: leases.Lease, settings: Settings, outputs: dict[str, 
     from imgsearch.models.classifier import load_classifier
 
     ledger, counters = run.store.ledger, Counter[str]()
-    left = {part for item in outputs.items() for part in parts.live(ledger, "thumbnails", left_for=_step(*item))}
+    steps = {step_name(*item) for item in outputs.items()}
+    left = [part for part, marks in parts.with_marks(ledger, "thumbnails").items() if not steps <= marks]
     stored = {table: parts.live(ledger, table, scope=name) for table, name in outputs.items()}
     if total := sum(1 for _ in _unseen(run, left, stored)):
         say("Loading the model. The first time, it is fetched and compiled, which takes some minutes.", "dim")
@@ -82,13 +85,12 @@ def _pass(run: Run, lease: leases.Lease, settings: Settings, outputs: dict[str, 
             counters.update(table for row, _ in batch for table in row["lacks"])
             unsafe = (_unsafe(verdicts[0]) for row, verdicts in batch if "scores" in row["lacks"])
             counters["unsafe"] += sum(score >= settings.unsafe_threshold for score in unsafe)
-    switched = {table: name for table, name in outputs.items() if ledger.get(_CURRENT[table]) != name}
-    again = [part for table, name in switched.items() for part in parts.live(ledger, table, scope=name)]
     with lease.commit() as change:
         for table, name in outputs.items():
-            parts.mark(change, _step(table, name), list(left))
-            put(change, _CURRENT[table], name)
-        parts.unmark(change, "index", again)
+            parts.mark(change, step_name(table, name), left)
+            if read(change, _CURRENT[table]) != name:
+                put(change, _CURRENT[table], name)
+                parts.unmark_table(change, "index", table, name)
     return counters
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from imgsearch.core.errors import UserError
 from imgsearch.store import schema
@@ -68,6 +68,13 @@ def collection(ledger: Ledger, name: str) -> Collection:
 
 def update_collection(change: Connection, name: str, **values: Any) -> None:
     change.execute(update(schema.collections).filter_by(name=name).values(**values))
+
+
+def remove(change: Connection, name: str) -> None:
+    """Forgets the collection, its files and its runs."""
+    change.execute(delete(schema.collections).filter_by(name=name))
+    for table in (schema.files, schema.runs):
+        change.execute(delete(table).filter_by(collection=name))
 
 
 def files(ledger: Ledger, collection: str, *states: str) -> list[ArchiveFile]:

@@ -1,9 +1,11 @@
 """The store's files, on a local or remote file system. Each is written once, under a name nobody else has."""
 
 import os
+import re
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -39,12 +41,28 @@ class Folder:
             if self.is_local:
                 file.flush()
                 os.fsync(file.fileno())
+                _sync_folder(self.fs._parent(self.at(path)))
 
     def sizes(self, path: str) -> dict[str, int]:
         """The files below `path`."""
         self.fs.invalidate_cache()
         start = len(self.fs._strip_protocol(self.url)) + 1
         return {name[start:]: facts["size"] for name, facts in self.fs.find(self.at(path), detail=True).items()}
+
+    def modified(self, path: str) -> float:
+        """Now, if the file has gone."""
+        try:
+            return float(self.fs.modified(self.at(path)).timestamp())
+        except FileNotFoundError:
+            return time.time()
+
+    def delete(self, path: str) -> None:
+        """Also the folders that Spark made for it, once they are empty. Writers share the two levels above those."""
+        with suppress(FileNotFoundError):
+            self.fs.rm_file(self.at(path))
+        with suppress(OSError):
+            while self.is_local and (path := path.rpartition("/")[0]).count("/") > 1:
+                self.fs.rmdir(self.at(path))
 
     @property
     def is_local(self) -> bool:
@@ -54,3 +72,18 @@ class Folder:
 def new_path(table: str, suffix: str = "") -> str:
     name = uuid.uuid4().hex
     return f"{table}/{name[:2]}/{name[2:18]}{suffix}"
+
+
+def is_ours(path: str) -> bool:
+    """Whether `new_path` could have named the file, or a folder that it is in."""
+    return bool(re.match(r"[a-z]+/[0-9a-f]{2}/[0-9a-f]{16}(\.parquet$|\.pack$|/)", path))
+
+
+def _sync_folder(path: str) -> None:
+    """A file's name is not on disk until its folder is. Some network file systems refuse the call."""
+    with suppress(OSError):
+        handle = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

@@ -4,13 +4,14 @@ A holder on this machine is seen to be dead at once. One elsewhere is dead when 
 `_SILENCE_SECONDS` on the waiter's own clock, so the machines' clocks need not agree.
 """
 
+import math
 import os
 import secrets
 import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,8 @@ from imgsearch.store.schema import leases
 
 _BEAT_SECONDS = 10.0
 _SILENCE_SECONDS = 120.0
+_SKEW_SECONDS = 600.0  # how far two machines' clocks are taken to differ at most
+_ABANDONED_SECONDS = 86_400.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Lease:
     ledger: Ledger
     name: str
     token: str
+    since: float
 
     @contextmanager
     def commit(self) -> Iterator[Connection]:
@@ -49,7 +53,7 @@ class Lease:
 @contextmanager
 def hold(ledger: Ledger, name: str) -> Iterator[Lease]:
     """Waits for the lease. It is not re-entrant."""
-    lease = Lease(ledger, name, secrets.token_hex(16))
+    lease = Lease(ledger, name, secrets.token_hex(16), time.time())
     _acquire(lease)
     released = threading.Event()
     threading.Thread(target=_beat, args=(lease, released), daemon=True).start()
@@ -61,6 +65,23 @@ def hold(ledger: Ledger, name: str) -> Iterator[Lease]:
             change.execute(delete(leases).where(lease._ours))
 
 
+@contextmanager
+def hold_all(ledger: Ledger, *names: str) -> Iterator[Lease]:
+    """Takes them in one order, so two holders never wait for each other. Yields the last."""
+    with ExitStack() as stack:
+        yield [stack.enter_context(hold(ledger, name)) for name in sorted(set(names))][-1]
+
+
+def busy_since(ledger: Ledger) -> float:
+    """A time before any step that is still running began, by any machine's clock. Infinite if none is running."""
+    held = [row for row in ledger.rows(select(leases)) if not _died_here(row.holder)]
+    abandoned = [row for row in held if row.holder.get("alive", 0) < time.time() - _ABANDONED_SECONDS]
+    for row in abandoned:  # should its holder wake, it can no longer commit
+        with ledger.transaction() as change:
+            change.execute(delete(leases).filter_by(name=row.name, token=row.token))
+    return min((row.holder["since"] - _SKEW_SECONDS for row in held if row not in abandoned), default=math.inf)
+
+
 def _acquire(lease: Lease) -> None:
     seen, since = None, time.monotonic()
     while True:
@@ -69,7 +90,7 @@ def _acquire(lease: Lease) -> None:
             silent = held and seen == (held.token, held.beat) and time.monotonic() - since > _SILENCE_SECONDS
             if held is None or silent or _died_here(held.holder):
                 change.execute(delete(leases).where(leases.c.name == lease.name))
-                change.execute(insert(leases).values(name=lease.name, token=lease.token, holder=_holder(), beat=0))
+                change.execute(insert(leases).values(name=lease.name, token=lease.token, holder=_holder(lease), beat=0))
                 return
         if seen is None:
             say(f"Waiting for process {held.holder['pid']} on {held.holder['host']} to finish {lease.name}", "dim")
@@ -81,19 +102,26 @@ def _acquire(lease: Lease) -> None:
 def _beat(lease: Lease, released: threading.Event) -> None:
     while not released.wait(_BEAT_SECONDS):
         with suppress(UserError), lease.ledger.transaction() as change:
-            change.execute(update(leases).where(lease._ours).values(beat=leases.c.beat + 1))
+            change.execute(update(leases).where(lease._ours).values(beat=leases.c.beat + 1, holder=_holder(lease)))
 
 
-def _holder() -> dict[str, Any]:
+def _holder(lease: Lease) -> dict[str, Any]:
+    return {**_here(), "pid": os.getpid(), "since": lease.since, "alive": time.time()}
+
+
+def _here() -> dict[str, str]:
+    """Where a process id has its meaning."""
     namespace = Path("/proc/self/ns/pid")
     space = str(namespace.readlink()) if namespace.is_symlink() else ""
-    return {"host": socket.gethostname(), "space": space, "pid": os.getpid()}
+    return {"host": socket.gethostname(), "space": space}
 
 
 def _died_here(holder: dict[str, Any]) -> bool:
-    if {**holder, "pid": os.getpid()} != _holder():
+    if not _here().items() <= holder.items():
         return False
     try:
         return bool(psutil.Process(holder["pid"]).status() == psutil.STATUS_ZOMBIE)
+    except psutil.AccessDenied:
+        return False
     except psutil.NoSuchProcess:
         return True

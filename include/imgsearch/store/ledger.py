@@ -1,17 +1,25 @@
 """The database that says which files and parts exist. A change to the store happens when its transaction commits."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Executable, Row, create_engine, delete, insert, inspect, make_url, select, text
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy import Connection, Executable, create_engine, delete, insert, inspect, make_url, select, text
+from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from imgsearch.core.errors import UserError
 from imgsearch.store import schema
 
 _WRITE_LOCK = 0x696D6773  # any number that no other user of the database takes
+# SQLite needs a little room even to open. This much is set aside, and given back when the disk fills.
+_RESERVE_BYTES = 1 << 20
+
+
+class DiskFull(UserError):
+    pass
 
 
 class Ledger:
@@ -24,9 +32,14 @@ class Ledger:
         except ArgumentError as error:
             raise UserError(f"The setting ledger_url is no database address: {error}") from error
         self._shown = address.render_as_string()
-        self._prepare()
+        self._reserve = Path(f"{address.database}-reserve") if self._sqlite and address.database else None
+        try:
+            self._prepare()
+        except DiskFull:
+            self._prepare()
+        self._keep_reserve()
 
-    def rows(self, query: Executable) -> Sequence[Row[Any]]:
+    def rows(self, query: Executable) -> Sequence[Any]:
         with self._explained(), self._engine.connect() as connection:
             return connection.execute(query).all()
 
@@ -47,8 +60,7 @@ class Ledger:
     def next_generation(self) -> int:
         """A number greater than all before it. Of two rows for one digest, that of the greater generation counts."""
         with self.transaction() as change:
-            last = change.scalar(select(schema.meta.c.value).where(schema.meta.c.key == "generation"))
-            put(change, "generation", str(generation := int(last or 0) + 1))
+            put(change, "generation", str(generation := int(read(change, "generation") or 0) + 1))
         return generation
 
     def close(self) -> None:
@@ -60,7 +72,7 @@ class Ledger:
         if not exists:
             if self._sqlite:
                 # Fails only when another process is making the same ledger, and so does the same.
-                with self._engine.connect() as connection, suppress(OperationalError):
+                with suppress(OperationalError), self._engine.connect() as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             with self.transaction() as change:
                 schema.metadata.create_all(change)
@@ -68,15 +80,40 @@ class Ledger:
         if (found := int(self.get("format") or 0)) > schema.LEDGER_FORMAT:
             raise UserError(f"The ledger {self._shown} has format {found}, newer than this release. Upgrade imgsearch.")
 
+    def _keep_reserve(self) -> None:
+        with suppress(OSError):
+            if self._reserve and not self._reserve.exists() and self._room() > 16 * _RESERVE_BYTES:
+                self._reserve.write_bytes(bytes(_RESERVE_BYTES))
+
+    def _room(self) -> float:
+        folder = self._reserve and self._reserve.parent
+        return shutil.disk_usage(folder).free if folder and folder.is_dir() else float("inf")
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except OperationalError as error:
-            full = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            # Depending on which of its files cannot grow, SQLite may call a full disk an I/O error.
+            if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL or self._room() < _RESERVE_BYTES:
+                if self._reserve:
+                    self._reserve.unlink(missing_ok=True)
+                raise DiskFull(
+                    f"The disk is full: the ledger {self._shown} could not be written. "
+                    "Nothing that was stored is lost. Free some space and run again."
+                ) from error
             cause = " ".join(str(error.orig).split())
-            cure = "Free some space and run again." if full else "Check the setting ledger_url and its disk."
-            raise UserError(f"The ledger {self._shown} cannot be used: {cause}. {cure}") from error
+            raise UserError(
+                f"The ledger {self._shown} cannot be used: {cause}. Check the setting ledger_url, and its disk's space."
+            ) from error
+        except DatabaseError as error:
+            if getattr(error.orig, "sqlite_errorcode", None) not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise
+            raise UserError(f"The ledger {self._shown} is damaged: {error.orig}. Restore it from a backup.") from error
+
+
+def read(change: Connection, key: str) -> str | None:
+    return change.scalar(select(schema.meta.c.value).where(schema.meta.c.key == key))
 
 
 def put(change: Connection, key: str, value: str) -> None:

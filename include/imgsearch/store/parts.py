@@ -1,10 +1,12 @@
 """Which parts are live, and which of them each step has still to deal with."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, fields, replace
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, delete, exists, insert, select, update
 
 from imgsearch.store.ledger import Ledger
 from imgsearch.store.schema import handled, parts
@@ -13,13 +15,32 @@ from imgsearch.store.tables import Part
 
 def live(ledger: Ledger, *tables: str, scope: str | None = None, left_for: str | None = None) -> list[Part]:
     """The live parts of `tables` at one moment; with `left_for`, those that this step has not dealt with."""
-    query = select(*(parts.c[field.name] for field in fields(Part)))
-    query = query.where(parts.c.table.in_(tables), parts.c.retired.is_(None)).order_by(parts.c.id)
+    query = _every().where(parts.c.table.in_(tables), parts.c.retired.is_(None))
     if scope is not None:
         query = query.where(parts.c.scope == scope)
     if left_for is not None:
         query = query.where(~exists().where(handled.c.part_id == parts.c.id, handled.c.step == left_for))
     return [Part(*row) for row in ledger.rows(query)]
+
+
+def with_marks(ledger: Ledger, table: str) -> dict[Part, frozenset[str]]:
+    """The table's live parts at one moment, each with the steps that have dealt with it."""
+    query = _every().add_columns(handled.c.step).outerjoin(handled, handled.c.part_id == parts.c.id)
+    marks = defaultdict[Part, set[str]](set)
+    for *part, step in ledger.rows(query.where(parts.c.table == table, parts.c.retired.is_(None))):
+        marks[Part(*part)].update([step] if step else [])
+    return {part: frozenset(steps) for part, steps in marks.items()}
+
+
+def retired(ledger: Ledger, before: float) -> dict[Part, float]:
+    """The parts retired before a time, each with its own."""
+    query = _every().add_columns(parts.c.retired).where(parts.c.retired <= before)
+    return {Part(*part): when for *part, when in ledger.rows(query)}
+
+
+def paths(ledger: Ledger) -> set[str]:
+    """Of every part, live or retired."""
+    return {row.path for row in ledger.rows(select(parts.c.path))}
 
 
 def of(table: str, among: Iterable[Part]) -> list[Part]:
@@ -42,6 +63,21 @@ def retire(change: Connection, old: Sequence[Part]) -> None:
         change.execute(statement, [{"old": part.id} for part in old])
 
 
+def succeed(change: Connection, old: Sequence[Part], new: Iterable[Part], redo: Collection[str] = ()) -> None:
+    """Puts `new` in the place of `old`. They get the marks that all of `old` have, but for those in `redo`."""
+    marks = [set(change.scalars(select(handled.c.step).filter_by(part_id=part.id))) for part in old]
+    retire(change, old)
+    added = add(change, new)
+    for step in set.intersection(*marks).difference(redo) if marks else ():
+        mark(change, step, added)
+
+
+def forget(change: Connection, deleted: Sequence[Part]) -> None:
+    """Drops the rows of retired parts whose files are gone."""
+    for column in (handled.c.part_id, parts.c.id) if deleted else ():
+        change.execute(delete(column.table).where(column == bindparam("gone")), [{"gone": part.id} for part in deleted])
+
+
 def retire_extracted(change: Connection, file_id: int) -> bool:
     """Hides what was extracted from one archive file. False if there was nothing."""
     statement = update(parts).where(parts.c.file_id == file_id, parts.c.retired.is_(None))
@@ -58,3 +94,13 @@ def unmark(change: Connection, step: str, again: Sequence[Part]) -> None:
     if again:
         statement = delete(handled).where(handled.c.step == step, handled.c.part_id == bindparam("again"))
         change.execute(statement, [{"again": part.id} for part in again])
+
+
+def unmark_table(change: Connection, step: str, table: str, scope: str | None = None) -> None:
+    """Leaves every part of the table, or of one scope in it, for the step to deal with again."""
+    ids = select(parts.c.id).filter_by(table=table, **({} if scope is None else {"scope": scope}))
+    change.execute(delete(handled).where(handled.c.step == step, handled.c.part_id.in_(ids)))
+
+
+def _every() -> Select[Any]:
+    return select(*(parts.c[field.name] for field in fields(Part))).order_by(parts.c.id)

@@ -1,0 +1,103 @@
+"""`imgsearch withdraw`, `rebuild`, `verify` and `clean`. docs/operations.md describes them."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from imgsearch.core.errors import UserError
+from imgsearch.core.progress import printable, say
+
+if TYPE_CHECKING:
+    from imgsearch.steps.run import Run
+
+
+def withdraw(
+    collection: Annotated[str, typer.Argument(help="The collection to remove. Its archive files are not touched.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Remove a collection, and recompute the images that it shared with others."""
+    from imgsearch.steps import withdraw as withdrawing
+    from imgsearch.store import catalog
+
+    with _operation("withdraw") as run:
+        ledger = run.store.ledger
+        if not yes and not withdrawing.was_cut_short(run, collection):
+            images = catalog.collection(ledger, collection).counters.get("images", 0)
+            files = len(catalog.files(ledger, collection))
+            _confirm(f"Withdraw {collection} ({files:,} files, {images:,} images)?")
+        withdrawing.withdraw(run, collection)
+        hours = run.settings.keep_retired_hours
+    say(f"Withdrew {collection}. `imgsearch clean` deletes its data from the store after {hours:g} hours, or --now.")
+
+
+def rebuild(
+    rollback: Annotated[bool, typer.Option("--rollback", help="Go back to the index before the last rebuild.")] = False,
+) -> None:
+    """Load a new Solr collection from the store, check and warm it, and switch searches to it."""
+    from imgsearch.steps import rebuild as rebuilding
+
+    with _operation("rebuild") as run:
+        swap = rebuilding.roll_back(run) if rollback else rebuilding.rebuild(run)
+    say(f"Searches now go to {swap.collection}, which has {swap.documents:,} documents.")
+    if swap.previous:
+        say(f"`imgsearch rebuild --rollback` goes back to {swap.previous}.", "dim")
+
+
+def verify(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report. Exits 1 if there is drift.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+) -> None:
+    """Compare the store's files with the ledger and the index with the store, and mend what differs."""
+    from imgsearch.steps import verify as verifying
+
+    with _operation("verify") as run:
+        report = verifying.verify(run, mend=not dry_run)
+    if as_json:
+        print(json.dumps(asdict(report), ensure_ascii=False, indent=2))
+    else:
+        for kind, count in report.drift.items():
+            examples = printable(f", such as {', '.join(report.examples[kind])}") if count else ""
+            print(f"{kind.replace('_', ' ')}: {count:,}{examples}")
+    if not report.sound:
+        say("There is drift. `imgsearch verify` mends it.", "yellow")
+        raise typer.Exit(1)
+    mended = "Mended. " if any(report.drift.values()) else ""
+    say(f"{mended}The store and the index agree on {report.documents:,} documents.")
+
+
+def clean(
+    now: Annotated[bool, typer.Option("--now", help="Do not wait keep_retired_hours before deleting.")] = False,
+) -> None:
+    """Fold the store's small files, and delete old generations, scratch files and old Solr collections."""
+    from imgsearch.steps import cleanup
+
+    with _operation("clean", **({"keep_retired_hours": 0} if now else {})) as run:
+        counters = cleanup.clean(run)
+    summary = ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counters.items())
+    say(f"Cleaned: {summary}." if summary else "There was nothing to clean.")
+
+
+@contextmanager
+def _operation(name: str, **settings: Any) -> Iterator["Run"]:
+    from imgsearch.cli.context import open_run
+    from imgsearch.core.settings import load_settings
+    from imgsearch.steps import flow
+
+    with open_run(load_settings().model_copy(update=settings)) as run:
+        try:
+            yield run
+        except Exception as error:
+            if (explained := flow._explain(run, name, error)) and explained is not error:
+                raise explained from error
+            raise
+
+
+def _confirm(question: str) -> None:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise UserError("Nothing was withdrawn. Answer yes, or add --yes.")

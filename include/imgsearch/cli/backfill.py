@@ -1,0 +1,109 @@
+"""`imgsearch backfill`."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from imgsearch.core.errors import UserError
+from imgsearch.core.progress import printable, say
+
+if TYPE_CHECKING:
+    from imgsearch.core.settings import Settings
+    from imgsearch.services.airflow_api import Airflow
+    from imgsearch.steps.backfill import Request
+
+_POLL_SECONDS = 2
+
+
+def backfill(
+    collections: Annotated[list[str] | None, typer.Argument(help="Their names, or give --all.")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every collection.")] = False,
+    crawled_from: Annotated[
+        str | None, typer.Option("--from", metavar="DATE", help="Only files crawled since then: 2009, 2009-03-01.")
+    ] = None,
+    crawled_to: Annotated[
+        str | None, typer.Option("--to", metavar="DATE", help="Only files crawled up to the end of that period.")
+    ] = None,
+    failed: Annotated[bool, typer.Option("--failed", help="Only the files that failed.")] = False,
+    step: Annotated[str, typer.Option(help="The step to do again. Later steps carry on what changes.")] = "extract",
+    classify: Annotated[bool, typer.Option(help="Score the images that have no score.")] = True,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would be done, and change nothing.")] = False,
+    here: Annotated[bool, typer.Option("--here", help="Work in this process even if Airflow is up.")] = False,
+) -> None:
+    """Read files again, or do a step again: through Airflow if it is up, otherwise here. Exits 1 on a failure."""
+    from imgsearch.core.settings import load_settings
+    from imgsearch.services import airflow_api
+    from imgsearch.steps.backfill import SHARED_STEPS, Request, plan
+    from imgsearch.store import catalog
+    from imgsearch.store.store import open_store
+
+    if bool(collections) == every:
+        raise UserError("Name the collections to backfill, or give --all, but not both.")
+    request = Request(step.strip().lower().replace("-", "_"), failed, crawled_from, crawled_to, not classify)
+    settings = load_settings()
+    ledger = open_store(settings).ledger
+    known = [catalog.collection(ledger, name) for name in collections or ()] or catalog.collections(ledger)
+    names = list(dict.fromkeys(collection.name for collection in known))
+    if not names:
+        raise UserError("There are no collections yet. `imgsearch ingest COLLECTION SOURCE` adds one.")
+
+    plans = [plan(ledger, name, request) for name in (names[:1] if request.start_from in SHARED_STEPS else names)]
+    for each in plans:
+        if dry_run:
+            print(*map(printable, [each.summary, *(f"  {url}" for url in each.files)]), sep="\n")
+        else:
+            say(each.summary)
+    names = [each.collection for each in plans if not each.is_empty]
+    if dry_run or not names:
+        return
+    airflow = None if here else airflow_api.connect(settings)
+    if unsound := _through(airflow, names, request) if airflow else _here(settings, names, request):
+        raise UserError(f"The backfill of {', '.join(unsound)} did not finish cleanly. `imgsearch status` says why.")
+    say("The backfill is done.")
+
+
+def _here(settings: "Settings", names: Sequence[str], request: "Request") -> list[str]:
+    """Returns the collections that failed."""
+    from imgsearch.cli.context import open_run
+    from imgsearch.steps import backfill as again
+    from imgsearch.steps import flow
+
+    unsound = []
+    for number, name in enumerate(names, 1):
+        say(f"{name} ({number} of {len(names)})", "bold")
+        try:
+            with open_run(settings, name) as run:
+                again.rewind(run.store.ledger, name, request)
+                flow.run_steps(run, request.steps)
+                problem = again.problem(run.store.ledger, name, request)
+        except UserError as error:
+            problem = str(error)
+        if problem:
+            say(f"Error: {problem}", "red")
+            unsound.append(name)
+    return unsound
+
+
+def _through(airflow: "Airflow", names: Sequence[str], request: "Request") -> list[str]:
+    """Returns the collections whose runs failed."""
+    for name in names:
+        airflow.check_ready(name)
+    runs = {name: airflow.trigger(name, asdict(request)) for name in names}
+    say(f"Handed to Airflow at {airflow.url}. The runs go on there if you press Ctrl-C.", "dim")
+    told, unsound = dict.fromkeys(names, ""), []
+    while runs:
+        time.sleep(_POLL_SECONDS)
+        for name, run in list(runs.items()):
+            state, doing = airflow.progress(name, run)
+            if state in ("success", "failed"):
+                del runs[name]
+                unsound += [name] if state == "failed" else []
+                where = f": see {airflow.page(name, run)}" if state == "failed" else ""
+                say(f"{name}: {state}{where} ({len(names) - len(runs)} of {len(names)} finished)")
+            elif doing and doing != told[name]:
+                told[name] = doing
+                say(f"{name}: {doing}", "dim")
+    return unsound

@@ -1,0 +1,131 @@
+"""The operators of the DAGs. A task's id is its step, and its XCom is the step's counters.
+
+The steps are imported when a task runs, so that parsing a DAG stays quick.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
+from dataclasses import fields
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
+from airflow.sdk import BaseOperator, Context
+from airflow.sdk.bases.skipmixin import SkipMixin
+from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
+
+from imgsearch.core.errors import UserError
+from imgsearch.core.settings import load_settings
+
+if TYPE_CHECKING:
+    from imgsearch.steps.backfill import Request
+    from imgsearch.steps.run import Run
+
+_CONNECTION = "imgsearch_spark"
+_NO_WORK = "This step has nothing to do."
+
+
+class StepOperator(BaseOperator):
+    """Does a step in the task's own process."""
+
+    def __init__(self, *, collection: str, **options: Any) -> None:
+        super().__init__(**options)
+        self.collection = collection
+
+    def execute(self, context: Context) -> Any:
+        from imgsearch.cli import step
+
+        with _open(self.collection) as run:
+            if not step.has_work(run, self.task_id):
+                raise AirflowSkipException(_NO_WORK)
+            return step.perform(run, self.task_id)
+
+
+class DiscoverOperator(StepOperator, SkipMixin):
+    """Acts on the trigger form and looks for files. It skips the tasks that are not needed, so they take no worker."""
+
+    def execute(self, context: Context) -> Any:
+        from imgsearch.cli import step
+
+        request = _request(context)
+        with _open(self.collection, retry_failed=context["dag_run"].run_type == "manual") as run:
+            counters, steps = step.begin(run, request)
+        needed = {self.task_id, *steps, *(["report"] if steps else [])}
+        if unneeded := [task for task in self.dag.tasks if task.task_id not in needed]:
+            context["ti"].xcom_push("return_value", counters)  # skip does not return
+            self.skip(context["ti"], unneeded)
+        return counters
+
+
+class ReportOperator(StepOperator):
+    """Sums up the collection, and turns the run red if a file or a source failed."""
+
+    def execute(self, context: Context) -> Any:
+        from imgsearch.cli import step
+        from imgsearch.steps import backfill
+
+        with _open(self.collection) as run:
+            summary = step.summary(run)
+            problem = backfill.problem(run.store.ledger, self.collection, _request(context))
+        if problem:
+            context["ti"].xcom_push("return_value", summary)
+            raise AirflowFailException(problem)
+        return summary
+
+
+class SparkStepOperator(SparkSubmitOperator):
+    """Does a step under spark-submit, configured by the home's settings as `imgsearch ingest` is."""
+
+    def __init__(self, *, collection: str, **options: Any) -> None:
+        super().__init__(conn_id=_CONNECTION, name=f"imgsearch {options['task_id']} {collection}".strip(), **options)
+        self.collection = collection
+
+    def execute(self, context: Context) -> Any:
+        from imgsearch.cli import step
+
+        with _open(self.collection) as run, TemporaryDirectory(prefix="imgsearch-") as folder:
+            if not step.has_work(run, self.task_id):
+                raise AirflowSkipException(_NO_WORK)
+            if not step.needs_spark(run, self.task_id):
+                return step.perform(run, self.task_id)
+            outcome = Path(folder) / "outcome.json"
+            job = step.submission(run, self.task_id, outcome)
+            self.application, self.application_args = job.application, job.arguments
+            self.conf, self.env_vars = job.conf, job.environment
+            # The hook takes the master only from a connection.
+            master = {"conn_type": "spark", "host": job.conf["spark.master"]}
+            os.environ[f"AIRFLOW_CONN_{_CONNECTION.upper()}"] = json.dumps(master)
+            try:
+                super().execute(context)
+            except AirflowException:
+                if not outcome.exists():
+                    raise
+            return step.read_outcome(outcome)
+
+
+@contextmanager
+def _open(collection: str, *, retry_failed: bool = False) -> Iterator["Run"]:
+    from imgsearch.cli.context import open_run
+
+    try:
+        # Airflow would show each line of progress on standard error as an error.
+        with redirect_stderr(sys.stdout), open_run(load_settings(), collection, retry_failed=retry_failed) as run:
+            yield run
+    except UserError as error:
+        raise AirflowException(str(error)) from None
+
+
+def _request(context: Context) -> "Request":
+    from imgsearch.steps.backfill import Request
+
+    names = [field.name for field in fields(Request)]
+    if unknown := sorted(set(context["params"]) - set(names)):
+        raise AirflowFailException(f"The run has an unknown option {unknown[0]!r}. Use {', '.join(names)}.")
+    try:
+        return Request(**{name: context["params"][name] for name in names})
+    except UserError as error:
+        raise AirflowFailException(str(error)) from None

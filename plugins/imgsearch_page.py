@@ -1,0 +1,93 @@
+"""The ledger as a page inside Airflow. A user sees the collections whose DAGs Airflow lets them see."""
+
+from collections import Counter, defaultdict
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
+from airflow.api_fastapi.core_api.security import GetUserDep
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.templating import Jinja2Templates
+from sqlalchemy import func, select
+
+from imgsearch.core import registry
+from imgsearch.core.errors import UserError
+from imgsearch.core.settings import load_settings
+from imgsearch.services.airflow_setup import dag_id
+from imgsearch.store import catalog, schema
+from imgsearch.store.ledger import Ledger
+from imgsearch.store.report import collection_report
+from imgsearch.store.store import open_store
+
+_FLAWED_SHOWN = 200
+
+app = FastAPI(openapi_url=None)
+
+_templates = Jinja2Templates(Path(__file__).with_name("templates"))
+_templates.env.filters["number"] = "{:,}".format
+_templates.env.filters["when"] = lambda time: f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
+_templates.env.globals["dag_id"] = dag_id
+
+
+@app.get("/")
+def overview(request: Request, user: GetUserDep) -> Response:
+    """Counts in the database, since all collections together may have millions of files."""
+    ledger, files, states = _ledger(), schema.files.c, defaultdict[str, Counter[str]](Counter)
+    counted = select(files.collection, files.state, func.count().label("files")).group_by(files.collection, files.state)
+    for row in ledger.rows(counted):
+        states[row.collection][row.state] = row.files
+    newest = select(func.max(schema.runs.c.id)).group_by(schema.runs.c.collection)
+    runs = {run.collection: run for run in ledger.rows(select(schema.runs).where(schema.runs.c.id.in_(newest)))}
+    schedules = {entry.name: entry.schedule for entry in registry.entries(load_settings().home)}
+    rows = [
+        {
+            "name": each.name,
+            "schedule": schedules.get(each.name),
+            "files": states[each.name],
+            "images": each.counters.get("images", 0),
+            "last": runs.get(each.name),
+            "may_retry": _may(user, "POST", each.name),
+        }
+        for each in catalog.collections(ledger)
+        if _may(user, "GET", each.name)
+    ]
+    return _render(request, "overview.html", collections=rows)
+
+
+@app.get("/{name}")
+def collection(request: Request, name: str, user: GetUserDep) -> Response:
+    if name not in {each.name for each in catalog.collections(_ledger())} or not _may(user, "GET", name):
+        raise HTTPException(404, f"There is no collection {name}.")
+    report = collection_report(_ledger(), name)
+    flawed = sorted((file for file in report["archives"] if file["error"]), key=lambda file: file["state"])
+    shown = {"flawed": flawed[:_FLAWED_SHOWN], "more": len(flawed[_FLAWED_SHOWN:])}
+    return _render(request, "collection.html", report=report, may_retry=_may(user, "POST", name), **shown)
+
+
+@app.exception_handler(HTTPException)
+def _refused(request: Request, error: HTTPException) -> Response:
+    log_in = error.status_code in (401, 403)
+    return _render(request, "problem.html", error.status_code, message=error.detail, log_in=log_in)
+
+
+@app.exception_handler(UserError)
+def _broken(request: Request, error: UserError) -> Response:
+    return _render(request, "problem.html", 503, message=str(error))
+
+
+@cache
+def _ledger() -> Ledger:
+    return open_store(load_settings()).ledger
+
+
+def _may(user: Any, method: Any, name: str) -> bool:
+    return get_auth_manager().is_authorized_dag(
+        method=method, user=user, access_entity=DagAccessEntity.RUN, details=DagDetails(id=dag_id(name))
+    )
+
+
+def _render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
+    return _templates.TemplateResponse(request, template, values, status, headers={"Cache-Control": "no-store"})

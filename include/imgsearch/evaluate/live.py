@@ -1,0 +1,43 @@
+"""Runs made by searching the index."""
+
+from imgsearch.core.errors import UserError
+from imgsearch.evaluate.trec import Run, Topics
+from imgsearch.search.errors import BadParameter
+from imgsearch.search.ranking import ranking_named
+from imgsearch.search.request import MODES, SearchRequest
+from imgsearch.search.service import NO_INDEX, Searcher
+
+
+def usual_rankings(searcher: Searcher) -> list[str]:
+    return list(dict.fromkeys(["arquivo", searcher.settings.ranking, *["hybrid"] * searcher.has_vectors()]))
+
+
+def search_topics(searcher: Searcher, topics: Topics, name: str, depth: int) -> Run:
+    """`name` is RANKING, RANKING:MODE, or a mode alone for the ranking that the settings name.
+
+    Safe search is off, so that the measures are those of the ranking and not of the classifier.
+    """
+    ranking, _, mode = name.partition(":")
+    if not mode and ranking in MODES and ranking not in searcher.settings.rankings:
+        ranking, mode = searcher.settings.ranking, ranking
+    mode = mode or "text"
+    if mode not in MODES:
+        raise UserError(f"The ranking {name} ends in no mode. Use one of: {', '.join(MODES)}.")
+    ranking_named(searcher.settings, ranking)
+    if searcher.size() is None:
+        raise UserError(NO_INDEX)
+    if mode != "text" and not searcher.has_vectors():
+        raise UserError(
+            f'The ranking {name} needs vectors, and this index has none. Set vectors = "on" and ingest again.'
+        )
+
+    run: Run = {}
+    for topic, query in topics.items():
+        try:
+            results = searcher.search(SearchRequest(query, mode, ranking, safe=False, limit=depth))
+        except BadParameter as error:
+            raise UserError(f"Topic {topic} cannot be searched: {error}") from error
+        if results.mode != mode and results.hint:
+            raise UserError(f"The ranking {name} cannot be measured. {results.hint}")
+        run[topic] = {document["imgDigest"]: float(depth - at) for at, document in enumerate(results.documents)}
+    return run

@@ -15,7 +15,7 @@ Rows = Iterable[Mapping[str, Any]]
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 # A spreadsheet that splits at semicolons or tabs starts a new cell there, whatever the quotes.
-_INNER_FORMULA = re.compile(r'(?<=[;\t\r\n])(?=[ "]*[=+\-@＝＋－＠])')
+_INNER_FORMULA = re.compile(r'(?<=[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])')
 
 
 def json_lines(rows: Rows) -> Iterator[bytes]:

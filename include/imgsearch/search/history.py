@@ -104,7 +104,7 @@ class Histories:
             reading = self._read(live, digests, policy, start, keep)
             with self._lock:
                 self._readings[key] = reading
-        rows = reading.rows.slice(offset, limit).to_pylist()
+        rows = reading.rows[offset : offset + limit].to_pylist()
         reply = {**reading.summary, "responseItems": [_entry(row, links) for row in rows]}
         if rows and reading.rows.num_rows > (end := offset + limit):
             if end + limit < _KEPT_ROWS:

@@ -32,7 +32,7 @@ def rules_for(target: str, kind: str | None = None) -> list[Rule]:
     if kind == "digest":
         return [Rule("digest", values.digest("The target", target))]
     address = target.removeprefix("*.") if kind == "host" else target.rstrip("*") if kind == "prefix" else target
-    if not _HOST.fullmatch(host := host_of(address)):
+    if not _HOST.fullmatch(host := host_of(address)) or re.match(r"\.*/(?!/)", address):
         raise UserError(f"{target!r} has no host. Write a digest, a URL, a URL prefix that ends in *, or a host.")
     if kind == "host":
         return [Rule("host", surt_key(f"http://{host}/").partition(")")[0])]

@@ -50,8 +50,22 @@ export function icon(name) {
   return svg;
 }
 
+// A control that is replaced between press and release loses its click, so a redraw waits for the release.
+const postponed = new Map();
+let pressed = null;
+
+function release() {
+  pressed = null;
+  setTimeout(() => [...postponed].forEach(([container, children]) => redraw(container, children)));
+}
+
+addEventListener("pointerdown", (event) => (pressed = event.target), true);
+for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, release, true);
+
 /** Redraws `container` and gives the focus back to the control with the same `data-key`. */
 export function redraw(container, ...children) {
+  if (container.contains(pressed)) return void postponed.set(container, children);
+  postponed.delete(container);
   const key = container.contains(document.activeElement) && document.activeElement.dataset.key;
   fill(container, children);
   if (key) container.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });

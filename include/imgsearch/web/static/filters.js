@@ -16,22 +16,24 @@ const FIXED_ORDER = {
   color: "red orange yellow green teal blue purple pink brown black gray white bw".split(" "),
 };
 
+const narrow = matchMedia("(max-width: 900px)");
 let counts = {};
+
+narrow.addEventListener("change", () => drawFilters());
 
 export const hasFilters = () => FILTERS.some(get);
 export const clearFilters = () => go(cleared(FILTERS));
 
 export function drawFilters(facets = counts) {
   counts = facets;
+  const view = [about.vectors && !byPicture() && singleChip("mode"), singleChip("sort"), switchChip("fold", "layers", isFolded(), "false")];
+  redraw($("view"), !narrow.matches && view);
   redraw(
     $("filters"),
     (get("from") || get("to")) && datesChip(),
     COUNTED.map((name) => menuChip(name, chosen(name), () => countedRows(name))),
     hasFilters() && h("button.quiet", { onclick: clearFilters }, t("clearFilters")),
-    h("span.gap"),
-    about.vectors && !byPicture() && singleChip("mode"),
-    singleChip("sort"),
-    switchChip("fold", "layers", isFolded(), "false"),
+    narrow.matches && view,
     switchChip("safeSearch", "shield", isSafe(), "off"),
   );
   refreshMenu();
@@ -84,7 +86,7 @@ function countedRows(name) {
     });
   });
   return [
-    h("div.rows", {}, rows.length ? rows : h("p.muted", {}, t("noValues"))),
+    h("div.rows.several", {}, rows.length ? rows : h("p.muted", {}, t("noValues"))),
     name === "siteSearch" && siteInput((site) => set([...picked, site])),
     picked.length && h("footer", {}, h("button.quiet", { onclick: () => set([]) }, t("clear"))),
   ];

@@ -28,7 +28,7 @@ export function historyOf(item) {
       fill(
         element,
         h("p.lead", {}, summary(reply, item)),
-        reply.years.length > 1 && bars(reply.years, (year) => Boolean(fromYear) && year >= fromYear, jump),
+        reply.years.length > 1 && bars(reply.years, "captures", (year) => Boolean(fromYear) && year >= fromYear, jump),
         reply.sites.length > 1 && sites(reply.sites),
         h("ol.timeline", {}, merged(entries).map((entry, at) => moment(entry, item, !at && !fromYear))),
         reply.next && h("button.chip", { onclick: more }, t("showMore")),
@@ -89,7 +89,7 @@ function moment(entry, item, first) {
     h("p.when", { title: dateTime(timeOf(entry)) }, date(timeOf(entry)), h("span.muted", {}, ` · ${siteOf(entry)}`), first && h("span.tag", {}, t("firstSeen"))),
     h("p.page", { dir: "auto" }, about.replay ? externalLink("a", entry.pageLinkToArchive ?? entry.imgLinkToArchive, title) : title),
     h("p.address", {}, readable(entry.pageURL ?? entry.imgSrc)),
-    wordsOf(entry).map((text) => h("blockquote", { dir: "auto" }, text)),
+    wordsOf(entry).length && h("blockquote", {}, wordsOf(entry).map((text) => h("p", { dir: "auto" }, text))),
     entry.times.length > 1 && h("p.address", {}, t("again", { n: entry.times.length, date: date(entry.times.at(-1)) })),
   );
 }

@@ -37,7 +37,7 @@ export function option(key, name, on, onclick, extra = {}) {
   return h("button.option", attributes, icon("check"), extra.before, h("span.name", {}, name), extra.after);
 }
 
-const opener = () => $(open.key) ?? document.querySelector(`#top [data-key="${open.key}"]`);
+const opener = () => $(open.key) ?? document.querySelector(`[aria-haspopup][data-key="${open.key}"]`);
 
 menu.setAttribute("role", "group");
 addEventListener("pointerdown", (event) => {

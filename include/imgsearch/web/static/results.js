@@ -128,7 +128,7 @@ function showEmpty({ hiddenUnclassified, hint }) {
   showMessage(
     "search",
     t("nothing"),
-    h("p", {}, t(hasFilters() ? "tryFilters" : byPicture() ? "tryPicture" : "tryWords")),
+    h("p", {}, byPicture() ? t("tryPicture") : get("q") && t("tryWords"), hasFilters() && ` ${t("tryFilters")}`),
     h("div.actions", {}, hasFilters() && h("button.primary", { onclick: clearFilters }, t("clearFilters")), isSafe() && safeOffButton()),
   );
 }

@@ -4,18 +4,20 @@ import { $, h, redraw } from "./dom.js";
 import { get, go } from "./state.js";
 import { number, t } from "./words.js";
 
+const FEWEST_BARS = 8;
 const MOST_BARS = 60; // beyond it, as with a capture dated 1970 by mistake, empty years are left out
 const section = $("years");
 let anchor = null; // the year where a drag began
 
-/** A bar for each year. `inRange` says which are lit. */
-export function bars(counts, inRange, onclick) {
+/** A bar for each year. `unit` is the message for a count, and `inRange` says which are lit. */
+export function bars(counts, unit, inRange, onclick) {
   const found = new Map(counts.map(({ value, count }) => [Number(value), count]));
-  const [first, last, most] = [Math.min(...found.keys()), Math.max(...found.keys()), Math.max(...found.values())];
+  const [last, most] = [Math.max(...found.keys()), Math.max(...found.values())];
+  const first = Math.min(...found.keys(), last - FEWEST_BARS + 1);
   const years = last - first < MOST_BARS ? Array.from({ length: last - first + 1 }, (_, at) => first + at) : [...found.keys()];
   const bar = (year) => {
     const count = found.get(year) ?? 0;
-    const label = `${year}: ${t("images", { n: count })}`;
+    const label = `${year}: ${t(unit, { n: count })}`;
     return h(
       "button.year",
       { "data-key": year, "aria-label": label, "aria-pressed": inRange(year), "aria-disabled": !count, onclick: (event) => onclick(year, event) },
@@ -30,7 +32,7 @@ export function drawYears(counts) {
   section.hidden = !counts.length;
   if (!counts.length) return;
   const [from, to] = range();
-  redraw(section, bars(counts, (year) => Boolean(from || to) && year >= from && year <= (to || Infinity), pick));
+  redraw(section, bars(counts, "images", (year) => Boolean(from || to) && year >= from && year <= (to || Infinity), pick));
   section.title = t("yearsHelp");
 }
 

@@ -1,0 +1,255 @@
+import unicodedata
+from datetime import date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from imgsearch.core.errors import UserError
+from imgsearch.core.policy import Policy, Rule
+from imgsearch.index.solr import Solr
+from imgsearch.models import encoder
+from imgsearch.search import order
+from imgsearch.search.errors import BadParameter, NotFound
+from imgsearch.search.request import SearchRequest, parse_request
+from imgsearch.search.service import Searcher
+from imgsearch.store import takedown
+from imgsearch.store.ledger import put
+from tests.search.corpus import CROWD, Encoder, corpus
+from tests.search.indexed import digest, jpeg, names
+
+TRAMS = {"tram", "tram-small", "ticket"}
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory, solr_url):
+    rankings = {"short": {"head": 7, "site_variety": 0.5}}
+    with corpus(tmp_path_factory.mktemp("search"), solr_url, solr_shards=2, rankings=rankings) as made:
+        yield made
+
+
+def counts(index, name, **parameters):
+    facets = index.searcher.facets(parse_request(parameters))["facets"]
+    return {entry["value"]: entry["count"] for entry in facets[name]}
+
+
+@pytest.mark.parametrize("q", ["eleições", "eleicoes", "ELEIÇÃO", unicodedata.normalize("NFD", "eleições são")])
+def test_accents_do_not_matter(index, q):
+    assert index.found(q) == ["votes"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "expected"),
+    [
+        ({}, TRAMS),
+        ({"safeSearch": "off"}, TRAMS | {"unsafe", "unclassified"}),
+        ({"q": "tram safe:off"}, TRAMS | {"unsafe", "unclassified"}),
+        ({"q": "tram safe:on", "safeSearch": "off"}, TRAMS),
+        ({"q": "tram -ticket"}, {"tram", "tram-small"}),
+        ({"q": '"yellow tram"'}, {"tram"}),
+        ({"q": '"ticket yellow"'}, set()),
+        ({"q": "-crowd -tram -hound -second -bus"}, {"wordless", "votes"}),
+        ({"q": "tram -site:blog.sapo.pt"}, {"tram-small"}),
+        ({"q": "tram site:example.pt"}, {"tram"}),
+        ({"siteSearch": "www.blog.sapo.pt"}, {"tram", "ticket"}),
+        ({"siteSearch": "example.org"}, set()),
+        ({"siteSearch": "*.example.org,example.pt"}, {"tram", "tram-small"}),
+        ({"q": "hound", "siteSearch": "*.example.pt"}, set()),
+        ({"from": "2015"}, {"tram"}),
+        ({"from": "2002", "to": "2014"}, {"ticket"}),
+        ({"from": "2001", "to": "20010310093000"}, {"tram"}),
+        ({"from": "2001", "to": "20010310092959"}, set()),
+        ({"from": "20150101000001"}, set()),
+        ({"size": "sm"}, {"tram-small"}),
+        ({"q": "size:lg"}, {"dog"}),
+        ({"q": "type:png"}, {"wordless"}),
+        ({"q": "", "collection": 'other,no"ne\\'}, {"wordless"}),
+        ({"kind": "drawing"}, {"ticket"}),
+        ({"q": "", "color": "bw,yellow"}, {"tram", "dog"}),
+        ({"mode": "visual"}, {"tram", "tram-small", "wordless"}),
+        ({"mode": "visual", "safeSearch": "off"}, {"tram", "tram-small", "wordless", "unsafe"}),
+        ({"mode": "visual", "type": "png"}, {"wordless"}),
+        ({"mode": "visual", "q": "tram -yellow"}, {"tram-small", "wordless"}),
+        ({"mode": "visual", "q": "qwzx"}, set()),
+        ({"mode": "hybrid"}, TRAMS | {"wordless"}),
+        ({"mode": "hybrid", "q": "+tram"}, TRAMS),
+        ({"mode": "hybrid", "q": "dog", "to": "2005"}, set()),
+        ({"mode": "hybrid", "q": "tram sort:imgTstamp,asc"}, TRAMS | {"wordless"}),
+        ({"q": "", "similar": digest("tram")}, {"tram-small", "wordless"}),
+        ({"q": "tram", "similar": digest("wordless")}, {"tram", "tram-small"}),
+    ],
+)
+def test_search_export_and_counts_agree(index, parameters, expected):
+    request = parse_request({"q": "tram", **parameters})
+    results = index.searcher.search(request)
+    assert set(names(results.documents)) == expected
+    assert names(index.searcher.every_match(request)) == names(results.documents)
+    assert results.total == index.searcher.facets(request)["totalItems"] == len(expected)
+
+
+def test_orders(index):
+    assert index.found("tram", mode="visual") == ["tram", "tram-small", "wordless"]
+    assert set(index.found("tram", mode="hybrid")[:2]) == {"tram", "tram-small"}
+    assert index.found("tram sort:imgTstamp,desc") == ["ticket", "tram", "tram-small"]
+
+
+@pytest.mark.parametrize(
+    "q", ["{!lucene}*:*", "imgAlt:tram", "tra*", "trom~2", "/tr.m/", "_query_:tram", "${q}", "[a TO z]", "zz AND", "\\"]
+)
+def test_words_never_become_solr_syntax(index, q):
+    assert index.found(q) == index.found(f"+{q}") == []
+
+
+@settings(max_examples=25)
+@given(st.text(st.sampled_from([*"+-&|!(){}[]^\"~*?:\\/$'= \0\u3000", "a", "é", "字"]), max_size=12))
+def test_solr_accepts_any_query(index, q):
+    assert index.search(f"{q} +absent", collection=q or "main").total == 0
+
+
+@pytest.mark.parametrize("ranking", ["default", "arquivo"])
+def test_the_longest_query_is_within_solrs_limits(index, ranking):
+    assert index.found(" ".join(f"word{number}" for number in range(48)), ranking=ranking) == []
+
+
+@pytest.mark.parametrize("fold", [False, True])
+@pytest.mark.parametrize("parameters", [{}, {"ranking": "short"}, {"ranking": "short", "mode": "hybrid"}])
+def test_pages_join_up_to_the_export(index, monkeypatch, parameters, fold):
+    monkeypatch.setattr(order, "_LEAST_ROWS", 3)
+    monkeypatch.setattr(order, "_CURSOR_ROWS", 50)
+    everything = names(index.searcher.every_match(parse_request({"q": "crowd", "fold": str(fold), **parameters})))
+    pages = [
+        index.search("crowd", fold=fold, offset=at, maxItems=23, **parameters) for at in range(0, len(everything), 23)
+    ]
+    assert [name for page in pages for name in names(page.documents)] == everything
+    assert len(set(everything)) == pages[-1].total == (CROWD // 2 + 5 if fold else CROWD)
+
+
+def test_a_hit_in_both_rankings_is_counted_once(index, tmp_path):
+    one = index.with_own_ledger(tmp_path, rankings={"default": {"head": 1}})
+    results = one.search("tram", mode="hybrid")
+    assert (results.total, sorted(names(results.documents))) == (4, sorted(TRAMS | {"wordless"}))
+
+
+def test_folding_shows_one_version_and_counts_them(index):
+    assert sorted(document["versions"] for document in index.search("tram", fold=True).documents) == [1, 2]
+    versions, total = index.searcher.versions(index.searcher.image(digest("tram")), safe=True)
+    assert (names(versions), total) == (["tram-small", "tram"], 2)
+
+
+def test_a_filter_does_not_narrow_its_own_counts(index):
+    assert counts(index, "year", q="tram", to="2000") == {"1999": 1, "2001": 1, "2010": 1, "2015": 1}
+    assert counts(index, "siteSearch", q="tram", to="2000") == {"news.example.org": 1}
+    assert counts(index, "type", q="tram", mode="visual", type="png") == {"jpeg": 2, "png": 1}
+
+
+def test_hidden_unclassified_matches_are_told(index):
+    results = index.search("tram")
+    assert results.unclassified == 1
+    assert "safe:off" in results.hint
+    assert index.search("tram safe:off").hint is index.search("hound").hint is None
+
+
+def test_export_without_a_query_holds_everything_by_digest(index):
+    rows = list(index.searcher.export(SearchRequest()))
+    assert len(rows) == CROWD + 10
+    assert [row["imgDigest"] for row in rows] == sorted(row["imgDigest"] for row in rows)
+
+
+def test_search_by_upload(index):
+    example = index.searcher.example(jpeg("yellow"))
+    assert index.found(example=example) == ["tram", "tram-small", "wordless"]
+    assert index.found(example=index.searcher.example(jpeg("blue"))) == []
+    for bad in (example[:-8], "AAAA" + example[4:], "é"):
+        with pytest.raises(BadParameter, match="example"):
+            index.search(example=bad)
+
+
+def test_a_text_is_encoded_once_and_never_with_vectors_off(index, tmp_path, monkeypatch):
+    spy = Encoder()
+    monkeypatch.setattr(encoder, "load_encoder", lambda settings: spy)
+    off = index.with_own_ledger(tmp_path / "off", vectors="off")
+    off.searcher.load_model()
+    assert (off.search("tram", mode="hybrid").mode, spy.asked) == ("text", [])
+    with pytest.raises(BadParameter, match="needs vectors"):
+        off.search("tram", mode="visual")
+    on = index.with_own_ledger(tmp_path / "on")
+    assert on.found("Tram", mode="hybrid") == on.found("tram", mode="hybrid")
+    assert spy.asked == ["tram"]
+
+
+def test_hybrid_goes_on_without_its_model(index, tmp_path, monkeypatch):
+    def fail(self, query):
+        raise UserError("The hub cannot be reached.")
+
+    monkeypatch.setattr(Encoder, "text", fail)
+    results = index.with_own_ledger(tmp_path).search("tram", mode="hybrid")
+    assert (results.mode, set(names(results.documents))) == ("text", TRAMS)
+    assert "hub" in results.hint
+
+
+def test_before_the_first_ingest(index):
+    empty = Searcher(index.settings.model_copy(update={"solr_alias": "absent"}), index.store, Solr(index.solr.url))
+    assert "imgsearch ingest" in empty.search(SearchRequest(q="tram", mode="hybrid")).hint
+    assert list(empty.export(SearchRequest())) == []
+    assert empty.facets(SearchRequest())["totalItems"] == 0
+
+
+@pytest.mark.parametrize(
+    ("rule", "left"),
+    [
+        (Rule("digest", digest("tram")), {"tram-small", "ticket", "wordless"}),
+        (Rule("host", "pt,sapo"), {"tram-small", "wordless"}),
+        (Rule("url", "pt,sapo,blog:8080)/post"), {"tram-small", "wordless"}),
+        (Rule("prefix", "org,exam", imported=True), {"tram", "ticket", "wordless"}),
+        (Rule("url", "net,example,img)/ticket"), set()),
+        (Rule("prefix", "", imported=True), set()),
+        (Rule("prefix", "pt,sapo", imported=True, allow=True), TRAMS | {"wordless"}),
+    ],
+)
+def test_a_block_acts_before_the_index_knows(index, tmp_path, rule, left):
+    own = index.with_own_ledger(tmp_path)
+    assert own.searcher.image(digest("tram"))
+    takedown.add_rules(own.store.ledger, {rule: "target"}, "reason")
+    assert set(own.found("tram", mode="hybrid")) == left
+    assert sum(counts(own, "collection", q="tram", mode="hybrid").values()) == len(left)
+    assert set(names(own.searcher.export(SearchRequest()))) & (TRAMS | {"wordless"}) == left
+    if "tram" not in left:
+        with pytest.raises(NotFound):
+            own.searcher.image(digest("tram"))
+        with pytest.raises(NotFound):
+            own.search(similar=digest("tram"))
+
+
+def test_the_guard_stands_down_once_the_index_has_caught_up(index, tmp_path):
+    own, allow = index.with_own_ledger(tmp_path), Rule("prefix", "pt,sapo,", imported=True, allow=True)
+    rules = {Rule("url", "pt,sapo,blog)/elsewhere"): "", allow: ""}
+    takedown.add_rules(own.store.ledger, rules, "reason")
+    assert own.found("ticket") == []
+    with own.store.ledger.transaction() as change:
+        put(change, takedown.INDEXED_POLICY, Policy(frozenset(rules)).to_json())
+    assert own.found("ticket") == ["ticket"]
+    takedown.remove_rules(own.store.ledger, {allow: ""}, "reason")
+    assert own.found("ticket") == []
+
+
+def test_a_block_stops_an_export_under_way(index, tmp_path, monkeypatch):
+    monkeypatch.setattr(order, "_CURSOR_ROWS", 10)
+    own = index.with_own_ledger(tmp_path)
+    rows = own.searcher.export(SearchRequest(q="crowd sort:imgDigest,asc"))
+    next(rows)
+    takedown.add_rules(own.store.ledger, {Rule("host", "pt,crowd"): ""}, "reason")
+    assert len(list(rows)) == 9
+
+
+def test_the_embargo_hides_an_image_with_any_recent_sighting(index, tmp_path):
+    own = index.with_own_ledger(tmp_path, embargo_days=(date.today() - date(2012, 1, 1)).days)
+    assert set(own.found("tram")) == {"tram-small", "ticket"}
+
+
+def test_verdicts_act_before_the_index_knows(index, tmp_path):
+    own = index.with_own_ledger(tmp_path)
+    for name, verdict in {"unsafe": "safe", "unclassified": "safe", "tram": "unsafe", "ticket": None}.items():
+        takedown.set_verdict(own.store.ledger, digest(name), verdict, "reason")
+    results = own.search("tram")
+    assert (set(names(results.documents)), results.unclassified) == ({"unsafe", "unclassified", "tram-small"}, 0)
+    assert own.searcher.image(digest("tram"))["unsafe"] == 1

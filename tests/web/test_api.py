@@ -1,0 +1,165 @@
+import base64
+import json
+import socket
+
+import httpx
+import pytest
+import schemathesis
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis import GenerationMode
+
+from imgsearch.core.policy import Rule
+from imgsearch.search.visual import MAX_UPLOAD_BYTES
+from imgsearch.store import takedown
+from tests.search.corpus import CROWD, corpus
+from tests.search.indexed import digest, jpeg, names
+from tests.web.serving import serving
+
+TRAM = digest("tram")
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory, solr_url):
+    with corpus(tmp_path_factory.mktemp("api"), solr_url, replay_url="https://replay.example/wb/") as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def client(index):
+    with serving(index.settings, index.solr.url) as url, httpx.Client(base_url=url, timeout=60) as made:
+        yield made
+
+
+def test_the_reply_is_arquivos(client):
+    response = client.get("/imagesearch", params={"q": "ticket"})
+    assert response.headers["access-control-allow-origin"] == "*"
+    reply = response.json()
+    assert set(reply) == {
+        *("serviceName", "linkToService", "linkToMoreFields", "nextPage", "previousPage", "totalItems"),
+        *("numberOfResponseItems", "offset", "responseItems"),
+    }
+    assert reply["responseItems"] == [
+        {
+            "imgDigest": digest("ticket"),
+            "imgSrc": "http://img.example.net/ticket",
+            "imgMimeType": "image/jpeg",
+            "imgHeight": 400,
+            "imgWidth": 600,
+            "imgTstamp": "20100615120000",
+            "imgAlt": ["tram ticket"],
+            "pageURL": "http://blog.sapo.pt/post",
+            "pageTstamp": "20100615120000",
+            "collection": ["main"],
+            "imgLinkToArchive": "https://replay.example/wb/20100615120000im_/http://img.example.net/ticket",
+            "pageLinkToArchive": "https://replay.example/wb/20100615120000/http://blog.sapo.pt/post",
+            "imgLinkToThumbnail": f"{client.base_url}/images/{digest('ticket')}/thumbnail",
+        }
+    ]
+    (more,) = client.get(reply["linkToMoreFields"]).json()["responseItems"]
+    assert (more["pageHost"], more["matchingImages"], more["pageImages"], more["safe"]) == ("blog.sapo.pt", 1, 1, 1)
+    assert base64.b64decode(more["imgThumbnailBase64"]) == jpeg()
+
+
+def test_fields_and_pretty_print(client):
+    response = client.get("/imagesearch?q=ticket&fields=imgWidth,gone&more=kind&prettyPrint=true")
+    assert response.json()["responseItems"] == [{"imgWidth": 600, "kind": "drawing"}]
+    assert '\n  "linkToDocumentation"' in response.text
+
+
+def test_next_page_walks_through_the_export(client):
+    seen, url = [], "/imagesearch?q=crowd"
+    while items := (reply := client.get(url).json())["responseItems"]:
+        seen, url = seen + names(items), reply["nextPage"]
+    assert len(seen) == CROWD
+    assert seen == names(map(json.loads, client.get("/export?q=crowd").text.splitlines()))
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "said"),
+    [
+        ("/imagesearch?offset=10001", 400, "10,000 at most. Use /export"),
+        ("/imagesearch?q=fq:a", 400, "Solr syntax"),
+        ("/imagesearch?from=2010&to=2001", 400, "from (2010)"),
+        ("/imagesearch?ranking=none", 400, "ranking"),
+        ("/export?format=xls", 400, "format"),
+        ("/export?q=collapse:a", 400, "collapse"),
+        ("/images/abc/thumbnail", 400, "digest"),
+        (f"/images/{'0' * 64}", 404, "no image"),
+        (f"/images/{TRAM}/original", 503, "archive file"),
+    ],
+)
+def test_refusals_say_why(client, path, status, said):
+    response = client.get(path)
+    assert (response.status_code, response.headers["access-control-allow-origin"]) == (status, "*")
+    assert said in response.json()["error"]
+
+
+def test_uploads(client):
+    raw = client.post("/imagesearch?maxItems=2", content=jpeg("yellow")).json()
+    assert names(raw["responseItems"]) == ["tram", "tram-small"]
+    assert names(client.get(raw["nextPage"]).json()["responseItems"]) == ["wordless"]
+    assert client.post("/imagesearch", files={"image": jpeg("yellow")}).json()["example"] == raw["example"]
+    assert client.post("/imagesearch", content=b"no picture").status_code == 400
+    assert client.post("/imagesearch", content=iter([bytes(MAX_UPLOAD_BYTES + 1)])).status_code == 413
+
+
+def test_history_spans_versions(client):
+    def sites(**parameters):
+        return [each["site"] for each in client.get(f"/images/{TRAM}/history", params=parameters).json()["sites"]]
+
+    assert sites() == ["news.example.org", "example.pt", "blog.sapo.pt"]
+    assert sites(versions="false") == ["example.pt", "blog.sapo.pt"]
+
+
+def test_a_block_reaches_every_route_and_cached_thumbnails(index, tmp_path):
+    own = index.with_own_ledger(tmp_path)
+    with serving(own.settings, own.solr.url) as url, httpx.Client(base_url=url, timeout=60) as client:
+        first = client.get(f"/images/{TRAM}/thumbnail")
+        assert "max-age=60" in first.headers["cache-control"]
+        client.headers["If-None-Match"] = first.headers["etag"]
+        assert client.get(f"/images/{TRAM}/thumbnail").status_code == 304
+        assert "secret" in client.get(f"/images/{digest('tram-small')}/history").text
+        takedown.add_rules(own.store.ledger, {Rule("host", "pt,sapo"): "sapo.pt"}, "asked")
+        for path in ("", "/thumbnail", "/original", "/history"):
+            assert client.get(f"/images/{TRAM}{path}").status_code == 404
+        assert client.get(f"/replay/{TRAM}/2001im_/http://img.example.net/tram").status_code == 404
+        assert "secret" not in client.get(f"/images/{digest('tram-small')}/history").text
+        assert client.get(f"/images/{digest('tram-small')}").json()["versions"] == 1
+        assert "imgsearch_takedown_behind 1.0" in client.get("/metrics").text
+
+
+def test_health_and_metrics(client):
+    assert client.get("/health").json() == {"status": "ok", "images": CROWD + 10}
+    client.get(f"/images/{TRAM}/thumbnail")
+    assert 'imgsearch_requests_total{route="/images/{digest}/thumbnail",status="200"}' in client.get("/metrics").text
+
+
+def test_the_server_stays_up_without_solr(index):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with serving(index.settings, f"http://127.0.0.1:{closed.getsockname()[1]}/solr") as url:
+            for path in ("/imagesearch", "/facets", "/export", "/health", f"/images/{TRAM}/thumbnail"):
+                response = httpx.get(url + path, timeout=60)
+                assert (response.status_code, "Solr" in response.json()["error"]) == (503, True)
+            assert httpx.get(url, timeout=60).status_code == 200
+            assert "imgsearch_up 0.0" in httpx.get(f"{url}/metrics", timeout=60).text
+
+
+def test_schemathesis_finds_no_server_error(client):
+    schema = schemathesis.openapi.from_url(f"{client.base_url}/openapi.json")
+    statuses = set()
+    for operation in (result.ok() for result in schema.get_all_operations()):
+        cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
+
+        @settings(max_examples=25, phases=[Phase.generate])
+        @given(cases)
+        def check(case):
+            if "original" not in case.path and len(str(case.query)) % 2 and "digest" in (case.path_parameters or {}):
+                case.path_parameters["digest"] = TRAM  # a made-up digest gets no further than a 404
+            response = case.call(timeout=60)
+            statuses.add(response.status_code)
+            case.validate_response(response, checks=[schemathesis.checks.not_a_server_error])
+
+        check()
+    assert statuses >= {200, 400, 404}

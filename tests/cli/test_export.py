@@ -36,11 +36,11 @@ def test_without_a_query_everything_comes(exported):
 
 
 def test_a_query_gives_what_search_shows(index, exported):
-    out, err = exported("tram")
+    out, err = exported(["tram"])
     assert names(map(json.loads, out.splitlines())) == index.found("tram")
     assert "safe:off" in err
 
 
 def test_csv_is_safe_in_a_spreadsheet(exported):
-    (row,) = csv.DictReader(io.StringIO(exported("tricky", format="CSV").out))
+    (row,) = csv.DictReader(io.StringIO(exported(["tricky"], format="CSV").out))
     assert (row["pageTitle"], row["imgWidth"]) == (f"'{HOSTILE}", "600")

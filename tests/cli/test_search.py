@@ -21,7 +21,7 @@ def index(tmp_path_factory, solr_url):
 
 
 def test_json_is_the_apis_reply(index):
-    options = ["tram", "--json", "--no-safe", "--site", "www.example.pt", "--site", "a.pt", "--to", "2005"]
+    options = ["yellow", "tram", "--json", "--no-safe", "--site", "www.example.pt", "--site", "a.pt", "--to", "2005"]
     command = [sys.executable, "-m", "imgsearch", "search", *options]
     done = subprocess.run(command, env=os.environ | index.env, capture_output=True, check=True)
     reply = json.loads(done.stdout)
@@ -31,7 +31,7 @@ def test_json_is_the_apis_reply(index):
 def test_the_terminal_is_told_what_safe_search_hid(index, monkeypatch, capsys):
     for name, value in index.env.items():
         monkeypatch.setenv(name, value)
-    search("tram", limit=2)
+    search(["tram"], limit=2)
     out, err = capsys.readouterr()
     assert sum(digest(name) in out for name in ("tram", "tram-small", "ticket")) == 2
     assert "2 of 3 images. --offset 2" in err

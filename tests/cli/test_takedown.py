@@ -73,3 +73,12 @@ def test_the_list_and_the_audit_trail(tmp_path, monkeypatch, listed, capsys):
         unblock("c.pt")
     with pytest.raises(UserError, match="reason"):
         block(" ", "c.pt")
+
+
+def test_a_list_can_replace_earlier_ones(tmp_path, monkeypatch, listed):
+    monkeypatch.setenv("IMGSEARCH_HOME", str(tmp_path))
+    block("by hand", "c.pt", defer=True)
+    for keys in (["pt,a)/", "pt,b)/"], ["pt,b)/", "pt,d)/"]):
+        (tmp_path / "list.aclj").write_text("".join(f'{key} - {{"access": "block"}}\n' for key in keys))
+        block("from replay", aclj=tmp_path / "list.aclj", replace_lists=True, defer=True)
+    assert {row["target"] for row in listed()} == {"c.pt", "pt,b)/", "pt,d)/"}

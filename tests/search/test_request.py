@@ -22,7 +22,14 @@ def test_a_query_splits_into_terms_and_operators():
 
 @pytest.mark.parametrize(
     ("q", "words"),
-    [("*", ""), ("*:*", ""), ('"open phrase', "open phrase"), ("a - b", "a b"), ("imgAlt:x", "imgAlt:x"), ("?!", "?!")],
+    [
+        ("*", ""),
+        ("*:*", ""),
+        ('"open phrase', "open phrase"),
+        ("a - b", "a b"),
+        ("imgAlt:x", "imgAlt:x"),
+        ("?! ...", "?!"),
+    ],
 )
 def test_odd_queries(q, words):
     assert parse_query(q).text == words

@@ -16,7 +16,7 @@ from imgsearch.search.service import Searcher
 from imgsearch.store import takedown
 from imgsearch.store.ledger import put
 from tests.search.corpus import CROWD, Encoder, corpus
-from tests.search.indexed import digest, jpeg, names
+from tests.search.indexed import digest, direction, image, jpeg, names
 
 TRAMS = {"tram", "tram-small", "ticket"}
 
@@ -253,3 +253,12 @@ def test_verdicts_act_before_the_index_knows(index, tmp_path):
     results = own.search("tram")
     assert (set(names(results.documents)), results.unclassified) == ({"unsafe", "unclassified", "tram-small"}, 0)
     assert own.searcher.image(digest("tram"))["unsafe"] == 1
+
+
+def test_binary_vectors_are_scored_exactly(tmp_path, solr_url):
+    cosines = {"above": encoder.TEXT_FLOOR + 0.002, "below": encoder.TEXT_FLOOR - 0.002, "best": 0.2}
+    with corpus(tmp_path, solr_url, vector_quantization="binary") as index:
+        index.add(
+            image(name, vector=direction(cosine, 0, 0, 0, (1 - cosine**2) ** 0.5)) for name, cosine in cosines.items()
+        )
+        assert index.found("tram", mode="visual") == ["tram", "tram-small", "wordless", "best", "above"]

@@ -9,7 +9,7 @@ from imgsearch.cli import search as shared
 
 
 def export(
-    query: Annotated[str, typer.Argument(help="As for search. Without one: every image that is not blocked.")] = "",
+    query: Annotated[list[str] | None, typer.Argument(help="Without one: every image that is not blocked.")] = None,
     format: Annotated[str, typer.Option(help="jsonl or csv.")] = "jsonl",
     mode: shared.Mode = "text",
     similar: shared.Similar = None,
@@ -44,5 +44,5 @@ def export(
     first = list(islice(rows, 1))  # so that a failure comes before the CSV header
     sys.stdout.buffer.writelines(write(chain(first, rows)))
     sys.stdout.buffer.flush()
-    if hint := searcher.search(replace(request, limit=0, safe=request.safe and bool(safe or query.strip()))).hint:
+    if hint := searcher.search(replace(request, limit=0, safe=request.safe and bool(safe or request.q))).hint:
         say(hint, "yellow")

@@ -30,7 +30,7 @@ _PARAMETERS = {"query": "q", "start": "from", "end": "to", "site": "siteSearch",
 
 
 def search(
-    query: Annotated[str, typer.Argument(help='Words, "phrases", -excluded, site:, type:, size:, safe:off.')] = "",
+    query: Annotated[list[str] | None, typer.Argument(help='Words, "phrases", -excluded, site:, safe:off.')] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the API's reply.")] = False,
     mode: Mode = "text",
     similar: Similar = None,
@@ -72,7 +72,9 @@ def search(
 def api_parameters(options: dict[str, Any]) -> dict[str, str]:
     """A command's options as the API's parameters, so that one parser reads both."""
     parameters = {
-        _PARAMETERS.get(name, name): ",".join(value) if isinstance(value, list) else str(value)
+        _PARAMETERS.get(name, name): (" " if name == "query" else ",").join(value)
+        if isinstance(value, list)
+        else str(value)
         for name, value in options.items()
         if (value or name == "limit") and name not in ("as_json", "format", "safe")
     }

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from imgsearch.core.errors import UserError
+from imgsearch.core.policy import Policy, Rule
 
 if TYPE_CHECKING:
-    from imgsearch.core.policy import Rule
     from imgsearch.core.settings import Settings
     from imgsearch.store.ledger import Ledger
 
@@ -32,18 +32,29 @@ _COVERS = {
 
 
 def block(
-    reason: _Reason, target: _Target = None, kind: _Kind = None, aclj: _List = None, defer: _Defer = False
+    reason: _Reason,
+    target: _Target = None,
+    kind: _Kind = None,
+    aclj: _List = None,
+    replace_lists: Annotated[bool, typer.Option("--replace", help="Drop imported rules that this list lacks.")] = False,
+    defer: _Defer = False,
 ) -> None:
-    """Hide an image, or the images and words of a page or site, at once and for good."""
+    """Hide an image, or the images and words of a page or site,, at once."""
     from imgsearch.core.progress import say
     from imgsearch.store import takedown
 
     if not reason.strip():
         raise UserError("A block needs a reason for the audit trail. Give one with --reason.")
     rules, described = _rules(target, kind, aclj)
+    if replace_lists and not any(rule.imported for rule in rules):
+        raise UserError("--replace needs an access list that has rules. Give one with --aclj.")
     settings, ledger = _open()
     takedown.add_rules(ledger, rules, reason.strip())
     say(f"Blocked {described}.")
+    if replace_lists:
+        in_force = {Rule(row.kind, row.key, row.imported, row.allow): row.target for row in takedown.blocks(ledger)}
+        dropped = {rule: typed for rule, typed in in_force.items() if rule.imported and rule not in rules}
+        say(f"Took back {takedown.remove_rules(ledger, dropped, reason.strip()):,} rules of earlier lists.")
     _update_index(settings, defer)
 
 
@@ -51,7 +62,6 @@ def unblock(
     target: _Target = None, reason: _Reason = "", kind: _Kind = None, aclj: _List = None, defer: _Defer = False
 ) -> None:
     """Take a block back."""
-    from imgsearch.core.policy import Policy
     from imgsearch.core.progress import say, warn
     from imgsearch.store import takedown
 
@@ -111,7 +121,7 @@ def blocks(
         say(f"The embargo of {settings.embargo_days} days hides captures after {day[:4]}-{day[4:6]}-{day[6:8]}.")
 
 
-def _rules(target: str | None, kind: str | None, aclj: Path | None) -> tuple[dict["Rule", str], str]:
+def _rules(target: str | None, kind: str | None, aclj: Path | None) -> tuple[dict[Rule, str], str]:
     """The rules with their targets as typed, and what they cover in words."""
     from imgsearch.core.progress import warn
     from imgsearch.search.targets import read_access_list, rules_for

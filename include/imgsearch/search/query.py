@@ -52,7 +52,7 @@ def parse_query(q: str) -> Query:
     if len(q) > MAX_CHARACTERS:
         raise BadParameter(f"q has {len(q):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it.")
     spaced = "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in q)
-    terms, excluded, safe, sort = [], [], None, None
+    terms, signs, excluded, safe, sort = [], [], [], None, None
     filters: dict[bool, dict[str, str]] = {False: {}, True: {}}
     for token in _TOKEN.finditer(" ".join(unicodedata.normalize("NFC", storable(spaced)).translate(_QUOTES).split())):
         operator, negated = (token["operator"] or "").lower(), token["sign"] == "-"
@@ -69,8 +69,9 @@ def parse_query(q: str) -> Query:
             excluded.append(text)
         elif _searchable(text):
             terms.append(Term(text, not token["word"], not token["word"] or token["sign"] == "+"))
-        elif not negated and text not in ("", "*", "*:*") and token[0] == token.string:
-            terms.append(Term(text))  # signs alone find nothing, rather than everything
+        elif not negated and text not in ("", "*", "*:*"):
+            signs.append(Term(text))
+    terms = terms or signs[:1]  # signs alone find nothing, rather than everything
     if (count := len(terms) + len(excluded)) > MAX_TERMS:
         raise BadParameter(f"q has {count} words and phrases, and the limit is {MAX_TERMS}. Shorten it.")
     return Query(tuple(terms), tuple(excluded), _listed(filters[False]), _listed(filters[True]), safe, sort)

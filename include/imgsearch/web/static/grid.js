@@ -7,8 +7,9 @@ import { address, go } from "./state.js";
 import { siteOf, t, titleOf } from "./words.js";
 
 const grid = $("grid");
-const NARROWEST = 0.62;
-const WIDEST = 2.4;
+const NARROWEST = 0.75; // or no title fits under it
+const WIDEST = 1.8; // or a 256 px thumbnail blurs
+const MOST_CROPPED = 0.13; // a picture further from its tile's shape is shown whole
 
 export const tileOf = (digest) => grid.querySelector(`[data-digest="${CSS.escape(digest)}"]`);
 export const clearGrid = () => grid.replaceChildren();
@@ -21,7 +22,7 @@ export function addTiles(items) {
 function tile(item) {
   const ratio = item.imgWidth / item.imgHeight;
   const shape = Math.min(WIDEST, Math.max(NARROWEST, ratio));
-  const fit = Math.max(item.imgWidth, item.imgHeight) < 130 ? "small" : shape === ratio ? "" : "whole";
+  const fit = Math.max(item.imgWidth, item.imgHeight) < 130 ? "small" : Math.abs(Math.log(shape / ratio)) < MOST_CROPPED ? "" : "whole";
   const settle = (event) => event.target.classList.add(event.type === "load" ? "loaded" : "broken");
   const open = (event) => {
     if (hasModifier(event) || event.shiftKey) return;
@@ -51,7 +52,7 @@ function tile(item) {
 function layOut() {
   const width = Math.floor(grid.getBoundingClientRect().width) - 0.5;
   const gap = parseFloat(getComputedStyle(grid).columnGap);
-  const target = width < 600 ? 135 : 180;
+  const target = width < 600 ? 145 : 180;
   const height = (row) => (width - gap * (row.length - 1)) / row.reduce((sum, each) => sum + Number(each.dataset.shape), 0);
   const miss = (row) => Math.abs(Math.log(height(row) / target));
   const place = (row, size) => {

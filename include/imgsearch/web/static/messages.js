@@ -90,6 +90,7 @@ export const MESSAGES = {
     "Safe search hid {n} matching image that has not been classified.|Safe search hid {n} matching images that have not been classified.",
     "A pesquisa segura ocultou {n} imagem ainda não classificada.|A pesquisa segura ocultou {n} imagens ainda não classificadas.",
   ],
+  allHidden: ["The matching images are hidden", "As imagens encontradas estão ocultas"],
   safeOff: ["Turn safe search off", "Desligar a pesquisa segura"],
   wordsOnly: [
     "Search by what pictures show is unavailable, so only their words were searched.",
@@ -152,7 +153,8 @@ export const MESSAGES = {
   ],
   citePage: ["Shown on {url}.", "Apresentada em {url}."],
   citeEnd: ["Available at {link} (accessed {date}).", "Disponível em {link} (consultada em {date})."],
-  keys: ["← → move · D details · H history · S similar · C cite · Esc close", "← → mudar · D detalhes · H histórico · S parecidas · C citar · Esc fechar"],
+  keys: ["← → move · D details · H history · C cite · Esc close", "← → mudar · D detalhes · H histórico · C citar · Esc fechar"],
+  similarKey: ["S similar", "S parecidas"],
   firstSeen: ["First seen", "Primeira vez"],
   acrossVersions: ["across {n} versions", "em {n} versões"],
   bareCapture: ["Image captured", "Imagem capturada"],

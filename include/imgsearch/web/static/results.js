@@ -104,14 +104,14 @@ function drawCount(run) {
   $("open-export").hidden = false;
 }
 
-function safeOffButton() {
+function safeOffButton(spec) {
   const onclick = () => go({ safeSearch: "off", q: get("q").replace(/(^|\s)safe:\S+/gi, "").trim() });
-  return h("button.quiet", { onclick }, t("safeOff"));
+  return h(spec, { onclick }, t("safeOff"));
 }
 
 function showNotice({ hiddenUnclassified, hint, totalItems }) {
-  $("notice").hidden = !(hiddenUnclassified || (hint && totalItems));
-  if (hiddenUnclassified) fill($("notice"), icon("shield"), h("p", {}, t("unclassified", { n: hiddenUnclassified })), safeOffButton());
+  $("notice").hidden = !(hint && totalItems);
+  if (hiddenUnclassified) fill($("notice"), icon("shield"), h("p", {}, t("unclassified", { n: hiddenUnclassified })), safeOffButton("button.quiet"));
   else fill($("notice"), icon("alert"), h("p", { title: hint }, t("wordsOnly")));
 }
 
@@ -120,7 +120,10 @@ function showMessage(picture, title, ...rest) {
 }
 
 function showEmpty({ hiddenUnclassified, hint }) {
-  if (hiddenUnclassified) return showMessage("shield", t("nothing"));
+  if (hiddenUnclassified) {
+    const why = h("p", {}, t("unclassified", { n: hiddenUnclassified }));
+    return showMessage("shield", t("allHidden"), why, safeOffButton("button.primary"));
+  }
   if (about.images === 0 || hint?.includes("imgsearch ingest")) {
     const commands = h("pre", {}, "imgsearch ingest COLLECTION SOURCE\nimgsearch demo");
     return showMessage("image", t("noIndex"), h("p", {}, t("howToIngest")), commands);
@@ -129,7 +132,7 @@ function showEmpty({ hiddenUnclassified, hint }) {
     "search",
     t("nothing"),
     h("p", {}, byPicture() ? t("tryPicture") : get("q") && t("tryWords"), hasFilters() && ` ${t("tryFilters")}`),
-    h("div.actions", {}, hasFilters() && h("button.primary", { onclick: clearFilters }, t("clearFilters")), isSafe() && safeOffButton()),
+    h("div.actions", {}, hasFilters() && h("button.primary", { onclick: clearFilters }, t("clearFilters")), isSafe() && safeOffButton("button.quiet")),
   );
 }
 

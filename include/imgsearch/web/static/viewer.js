@@ -109,7 +109,7 @@ function drawPanel() {
     details?.versions > 1 && versionsOf(details),
     h("div.tabs", { role: "tablist" }, tabButton("details"), tabButton("history")),
     h("div", { role: "tabpanel", "aria-label": t(tab) }, tabs[tab]),
-    h("p.keys", {}, t("keys")),
+    h("p.keys", {}, t("keys"), about.vectors && ` · ${t("similarKey")}`),
   );
   if (!viewer.contains(document.activeElement)) viewer.focus({ preventScroll: true });
 }

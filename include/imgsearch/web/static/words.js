@@ -9,6 +9,8 @@ export const LANGUAGES = { en: "English", pt: "Português" };
 const known = (tag) => Object.keys(LANGUAGES).find((code) => tag.toLowerCase().split("-")[0] === code);
 export const language = [get("lang"), ...navigator.languages].map(known).find(Boolean) ?? "en";
 
+const SAYS_NOTHING = /^\P{L}*(imagem?|img|photo|foto|picture)?\P{L}*$/iu;
+
 const locale = language === "pt" ? "pt-PT" : "en-GB";
 const numbers = new Intl.NumberFormat(locale);
 const months = new Intl.DateTimeFormat(locale, { month: "short", timeZone: "UTC" });
@@ -47,7 +49,7 @@ export function readable(url) {
 export const siteOf = (item) => (item.pageURL ?? item.imgSrc).match(/^\w+:\/\/(?:[^/@]*@)?(?:www\.)?([^/:?#]*)/)?.[1] ?? "";
 
 export function titleOf(item) {
-  const own = item.imgTitle?.[0] ?? item.imgAlt?.[0] ?? item.imgCaption?.[0] ?? item.pageTitle;
+  const own = [item.imgTitle, item.imgAlt, item.imgCaption, item.pageTitle].flat().find((text) => text && !SAYS_NOTHING.test(text));
   return own ?? (readable(item.imgSrc.split(/[?#]/)[0].split("/").at(-1)) || t("untitled"));
 }
 

@@ -9,6 +9,8 @@ from typing import Any
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
 from airflow.api_fastapi.core_api.security import GetUserDep
+from airflow.models.taskinstance import TaskInstance
+from airflow.utils.session import create_session
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.templating import Jinja2Templates
 from sqlalchemy import func, select
@@ -42,12 +44,14 @@ def overview(request: Request, user: GetUserDep) -> Response:
     newest = select(func.max(schema.runs.c.id)).group_by(schema.runs.c.collection)
     runs = {run.collection: run for run in ledger.rows(select(schema.runs).where(schema.runs.c.id.in_(newest)))}
     schedules = {entry.name: entry.schedule for entry in registry.entries(load_settings().home)}
+    doing = _doing()
     rows = [
         {
             "name": each.name,
             "schedule": schedules.get(each.name),
             "files": states[each.name],
             "images": each.counters.get("images", 0),
+            "doing": doing.get(dag_id(each.name)),
             "last": runs.get(each.name),
             "may_retry": _may(user, "POST", each.name),
         }
@@ -63,7 +67,7 @@ def collection(request: Request, name: str, user: GetUserDep) -> Response:
         raise HTTPException(404, f"There is no collection {name}.")
     report = collection_report(_ledger(), name)
     flawed = sorted((file for file in report["archives"] if file["error"]), key=lambda file: file["state"])
-    shown = {"flawed": flawed[:_FLAWED_SHOWN], "more": len(flawed[_FLAWED_SHOWN:])}
+    shown = {"flawed": flawed[:_FLAWED_SHOWN], "more": len(flawed[_FLAWED_SHOWN:]), "doing": _doing().get(dag_id(name))}
     return _render(request, "collection.html", report=report, may_retry=_may(user, "POST", name), **shown)
 
 
@@ -81,6 +85,14 @@ def _broken(request: Request, error: UserError) -> Response:
 @cache
 def _ledger() -> Ledger:
     return open_store(load_settings()).ledger
+
+
+def _doing() -> dict[str, str]:
+    """By DAG, the task that is under way. The ledger hears of a step only when it ends."""
+    busy = TaskInstance.state.in_(("queued", "running", "up_for_retry"))
+    with create_session() as session:
+        tasks = session.execute(select(TaskInstance.dag_id, TaskInstance.task_id, TaskInstance.state).where(busy))
+        return {task.dag_id: f"{task.task_id} is {task.state.replace('_', ' ')}" for task in tasks}
 
 
 def _may(user: Any, method: Any, name: str) -> bool:

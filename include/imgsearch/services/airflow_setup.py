@@ -92,6 +92,7 @@ def _defaults(settings: Settings) -> dict[str, object]:
         "api.instance_name": "imgsearch",
         "celery.flower_host": "127.0.0.1",
         "celery.worker_concurrency": 4,
+        "core.dag_ignore_file_syntax": "regexp",  # the default puts a warning in every task's log
         "core.dagbag_import_timeout": 120,
         "core.dags_are_paused_at_creation": False,
         "core.execution_api_server_url": f"http://127.0.0.1:{port(settings)}/execution/",

@@ -1,0 +1,35 @@
+# One image for every service that runs Python, since Spark's driver and workers must have the same libraries.
+FROM python:3.11-slim-bookworm
+
+# spark-class needs ps.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends procps \
+    && rm -rf /var/lib/apt/lists/*
+
+WORKDIR /opt/imgsearch
+COPY requirements.txt ./
+RUN pip install --no-cache-dir --no-deps -r requirements.txt
+
+ARG CUDA=""
+RUN if [ -n "$CUDA" ]; then pip install --no-cache-dir -c requirements.txt "tensorflow[and-cuda]"; fi
+
+COPY pyproject.toml README.md ./
+COPY dags dags
+COPY plugins plugins
+COPY solr solr
+COPY include include
+COPY docker/install_programs.py ./
+RUN pip install --no-cache-dir --no-deps . && python install_programs.py /opt/programs
+
+ENV IMGSEARCH_HOME=/data/home \
+    IMGSEARCH_CACHE_DIR=/data/cache \
+    IMGSEARCH_JAVA_HOME=/opt/programs/java \
+    IMGSEARCH_VMTOUCH=/opt/programs/vmtouch \
+    HF_HOME=/data/cache/hub \
+    JAVA_HOME=/opt/programs/java \
+    SPARK_HOME=/opt/programs/spark
+
+RUN useradd --create-home --uid 1000 imgsearch && install -d -o imgsearch /data
+USER imgsearch
+WORKDIR /data
+CMD ["imgsearch", "--help"]

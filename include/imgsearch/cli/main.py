@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from imgsearch.cli import enricher, export, ingest, inspect, search, serve, status, takedown
+from imgsearch.cli import (
+    backfill,
+    enricher,
+    export,
+    ingest,
+    inspect,
+    operations,
+    search,
+    serve,
+    services,
+    status,
+    takedown,
+)
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say
 
@@ -24,11 +36,22 @@ _COMMANDS = {
     "Ingest": [ingest.demo, ingest.ingest, ingest.register, inspect.inspect, status.status],
     "Search": [search.search, export.export, serve.serve],
     "Takedown": [takedown.block, takedown.unblock, takedown.verdict, takedown.blocks],
+    "Operations": [
+        services.up,
+        services.down,
+        backfill.backfill,
+        operations.withdraw,
+        operations.rebuild,
+        operations.verify,
+        operations.clean,
+    ],
     "Other tools": [enricher.enricher],
 }
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)  # type: ignore[type-var]
+_PASSED_ON = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
+app.command(rich_help_panel="Operations", context_settings=_PASSED_ON)(services.airflow)
 
 
 def _print_version(asked: bool) -> None:

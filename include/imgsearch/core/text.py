@@ -6,7 +6,7 @@ from pathlib import Path
 
 # Labels that say nothing. Servers put Latin-1 on any page, and a label that can be read as ASCII is not UTF-16.
 _LATIN_1 = {"iso-8859-1", "iso8859-1", "latin1", "latin-1", "us-ascii"}
-_NO_CHARSET = {"utf-16", "utf-7", "idna", "punycode", "unicode_escape", "raw_unicode_escape", "undefined"}
+_NO_CHARSET = {"utf-16", "utf-7", "utf7", "idna", "punycode", "unicode_escape", "raw_unicode_escape", "undefined"}
 # Guesses that chardet makes from a few Western accents. With these ruled out, UnicodeDammit ends at Windows-1252.
 _RARE_LATIN = {
     *(f"iso8859-{part}" for part in (3, 4, 10, 13, 14, 16)),
@@ -38,7 +38,7 @@ def decode(
         user_encodings=[*([] if data.isascii() else ["utf-8"]), *labels, *([guess] if guess else [])],
         exclude_encodings=_LATIN_1 | _NO_CHARSET | doubted.difference(labels, among),
     )
-    return storable(decoded.unicode_markup or ""), decoded.original_encoding or "utf-8"
+    return (decoded.unicode_markup or "").replace("\0", ""), decoded.original_encoding or "utf-8"
 
 
 def mend(text: str) -> str:
@@ -52,7 +52,8 @@ def mend(text: str) -> str:
 
 def storable(text: str) -> str:
     """`text` without the NULs and lone surrogates that Arrow and Solr refuse."""
-    return text.replace("\0", "").encode("utf-8", "replace").decode()
+    text = text.replace("\0", "")
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 def read_typed_file(path: Path) -> str:

@@ -22,7 +22,7 @@ _HTML_START = re.compile(
     re.I,
 )
 # Browsers do not build these elements' content into the page, but crawlers fetch what it names.
-_INERT = re.compile(r"<(/?)(template|frameset|noframes|noembed)(?=[\s>])", re.I)
+_INERT = re.compile(r"<(/?)(?=[tfnTFN])((?i:template|frameset|noframes|noembed))(?=[\s>])")
 _ATTRIBUTE_NAME = re.compile(r"data-[a-z0-9_-]{1,40}(?=\s*=)")
 _IMAGE_ATTRIBUTE = re.compile(r"src|bg|background|im(?:g|age)|original|lazy|thumb|poster|photo|full|large|zoom|hi-?res")
 _SOURCE_ATTRIBUTE = re.compile(r"(?:^|[-_])(?:low|lazy)?(?:src|original|lazy|lazyload|echo)(?:-?url)?$")

@@ -62,6 +62,7 @@ def node_command(settings: Settings, data: Path, port: int, zookeeper: str | Non
         "-Xss256k",
         "-XX:+UseG1GC",
         "-XX:+PerfDisableSharedMem",
+        "-XX:MetaspaceSize=128m",
         "-XX:+ExitOnOutOfMemoryError",
         "--add-modules=jdk.incubator.vector",
         "--enable-native-access=ALL-UNNAMED",

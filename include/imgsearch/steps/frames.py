@@ -18,6 +18,7 @@ from imgsearch.store.folder import Folder, new_path
 from imgsearch.store.tables import ROW_GROUP_ROWS, SCHEMAS, Part
 
 _ROWS_PER_TASK = 250_000
+_ROWS_INTERPRETED = 10_000
 _ROWS_PER_PART = 1_000_000
 _BROADCAST_ROWS = 300_000
 _SQL_TYPES = {"string": "string", "int32": "int", "int64": "bigint", "bool": "boolean", "double": "double"}
@@ -38,6 +39,7 @@ def size_for(spark: SparkSession, rows: int) -> int:
     # On little data, compiling a stage's code and planning it again take longer than running it.
     for setting in ("spark.sql.codegen.wholeStage", "spark.sql.adaptive.enabled"):
         spark.conf.set(setting, rows > _ROWS_PER_TASK)
+    spark.conf.set("spark.sql.codegen.factoryMode", "FALLBACK" if rows > _ROWS_INTERPRETED else "NO_CODEGEN")
     return partitions
 
 

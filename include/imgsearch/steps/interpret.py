@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from cachetools import FIFOCache
+
 from imgsearch.archive.framing import Record
 from imgsearch.archive.headers import charset, clean_url, digest_name, media_type, parse_time
 from imgsearch.archive.responses import Payload, Response
@@ -32,6 +34,9 @@ _PARSERS: dict[str, Callable[[str, bytes, str | None], Page]] = {
 _REDIRECTS = (301, 302, 303, 307, 308)
 _PACKED_FILE = re.compile(r"\.(t?gz|zst)$", re.I)
 _IMAGE_ENDS = {"image/jpeg": b"\xff\xd9", "image/png": b"IEND\xaeB`\x82", "image/gif": b"\0;", "image/svg+xml": b"svg>"}
+
+# Most image captures repeat one seen a moment ago. By digest: its facts, or why it is left out.
+_probed: FIFOCache[str, ImageFacts | str] = FIFOCache(20_000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +86,17 @@ def interpret(record: Record) -> Capture:
 
 
 def read_image(data: bytes) -> Image:
-    facts = probe(data)
-    return Image(hashlib.sha256(data).hexdigest(), facts, data)
+    digest = hashlib.sha256(data).hexdigest()
+    facts = _probed.get(digest)
+    if facts is None:
+        try:
+            facts = probe(data)
+        except BadRecord as error:
+            facts = error.reason
+        _probed[digest] = facts
+    if isinstance(facts, str):
+        raise BadRecord(facts)
+    return Image(digest, facts, data)
 
 
 def _redirect(record: Record, url: str, time: int, response: Response) -> Capture:

@@ -5,15 +5,23 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+# Most of a small job's time goes to loading Spark's own classes. They need no verifying, nor a collection each time
+# their space grows.
+_JAVA = (
+    *("-XX:+UseParallelGC", "-XX:InitialRAMPercentage=4", "-XX:MetaspaceSize=256m", "-XX:-UsePerfData"),
+    *("-XX:-PrintWarnings", "-XX:-BytecodeVerificationRemote"),
+)
+
 
 def spark_conf(settings: Settings, *, brief: bool = False) -> dict[str, str]:
     """`brief` tunes the JVM for a job that ends before its optimising compiler would pay for itself."""
-    java = ["-XX:+UseParallelGC", "-XX:-UsePerfData", *(["-XX:TieredStopAtLevel=1"] if brief else [])]
+    java = [*_JAVA, *(["-XX:TieredStopAtLevel=1"] if brief else [])]
     conf = {
         "spark.master": settings.spark_master,
         "spark.driver.memory": settings.spark_memory,
@@ -34,6 +42,9 @@ def spark_conf(settings: Settings, *, brief: bool = False) -> dict[str, str]:
         "spark.sql.maxPlanStringLength": "1000",
         "spark.sql.ui.explainMode": "simple",
         "spark.python.sql.dataFrameDebugging.enabled": "false",
+        # Pixels come and go by the megabyte, and by default each such block is mapped and zeroed anew.
+        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(32 << 20),
         "spark.python.daemon.module": "imgsearch.steps.worker_daemon",
         # The ledger says what is complete, so Hadoop's own markers, checksums and second rename add nothing.
         "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
@@ -63,9 +74,21 @@ def spark_environment(java_home: Path) -> dict[str, str]:
 
 def start_session(settings: Settings, java_home: Path, *, brief: bool = False) -> "SparkSession":
     """Under spark-submit, or if this process has a session already, that one is used."""
+    from pyspark import SparkConf, SparkContext
+    from pyspark.errors import PySparkRuntimeError
+    from pyspark.java_gateway import launch_gateway
     from pyspark.sql import SparkSession
 
-    os.environ.update(spark_environment(java_home))
-    (settings.home / "scratch").mkdir(parents=True, exist_ok=True)
-    builder = SparkSession.builder.appName("imgsearch")
-    return builder.config(map=dict(spark_conf(settings, brief=brief))).getOrCreate()
+    if not SparkContext._active_spark_context:
+        os.environ.update(spark_environment(java_home))
+        for folder in ("scratch", "logs"):
+            (settings.home / folder).mkdir(parents=True, exist_ok=True)
+        chosen, log = list(spark_conf(settings, brief=brief).items()), settings.home / "logs" / "spark.log"
+        with log.open("ab") as output:
+            try:
+                gateway = launch_gateway(SparkConf().setAll(chosen), {"stdout": output, "stderr": output})
+            except PySparkRuntimeError as error:
+                raise UserError(f"Spark did not start with the Java in {java_home}. {log} says why.") from error
+        SparkContext._ensure_initialized(gateway=gateway)
+        SparkContext(conf=SparkConf().setAppName("imgsearch").setAll(chosen))
+    return SparkSession.builder.getOrCreate()

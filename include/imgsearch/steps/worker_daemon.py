@@ -1,18 +1,34 @@
-"""Starts Spark's Python workers without the archives that Spark puts first on their path.
+"""Starts Spark's Python workers with less to load. Spark names this module in spark.python.daemon.module."""
 
-From pyspark.zip every worker compiles PySpark anew, and every task reads the index of each archive again.
-"""
-
+import gc
 import os
 import sys
 
-if __name__ == "__main__":
-    archives = [entry for entry in sys.path if entry.endswith((".jar", "pyspark.zip", "-src.zip"))]
+
+class _NoPandas:
+    """pyarrow and PySpark import pandas if they can, which costs every worker half a second. No task uses it."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("imgsearch's workers do without pandas", name=name)
+
+
+def _main() -> None:
+    # From pyspark.zip every worker compiles PySpark anew, and every task reads the index of each archive again.
+    archives = tuple(entry for entry in sys.path if entry.endswith((".jar", "pyspark.zip", "-src.zip")))
     sys.path[:] = [entry for entry in sys.path if entry not in archives]
-    for entry in [entry for entry in sys.path_importer_cache if entry.startswith(tuple(archives))]:
+    for entry in [entry for entry in sys.path_importer_cache if entry.startswith(archives)]:
         del sys.path_importer_cache[entry]
+    sys.meta_path.insert(0, _NoPandas)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a task has one core
+    gc.set_threshold(20_000)
 
     from pyspark import daemon
 
+    gc.freeze()  # PySpark collects garbage after every task
     daemon.manager()
+
+
+if __name__ == "__main__":
+    _main()

@@ -20,8 +20,8 @@ from imgsearch.search.service import Searcher
 from imgsearch.store.packs import read_thumbnail
 
 DEPTH = 10
-COLUMNS, CELL, LINE, SHEET_HEIGHT = 10, 196, 18, 1500
-FONT = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 13)
+COLUMNS, CELL, LINE, SHEET_HEIGHT = 10, 156, 16, 1000
+FONT = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 11)
 
 
 def unjudged(topic: str, runs: list[trec.Run], qrels: trec.Qrels) -> list[str]:
@@ -42,7 +42,7 @@ def strip(searcher: Searcher, heading: str, digests: list[str]) -> Image.Image:
         picture.thumbnail((CELL - 4, CELL - 4))
         left, top = at % COLUMNS * CELL, LINE + at // COLUMNS * (CELL + LINE)
         name = unquote(document["imgSrc"]).rpartition("/")[2].rsplit(".", 1)[0]
-        draw.text((left + 2, top + 1), f"{at + 1}: {name[-22:]}", "#a00000", FONT)
+        draw.text((left + 2, top + 1), f"{at + 1}: {name[-20:]}", "#a00000", FONT)
         sheet.paste(picture, (left + 2, top + LINE))
     return sheet
 

@@ -5,13 +5,14 @@
   <field name="_version_" type="long"/>
   <field name="imgDigest" type="key" docValues="true" required="true"/>
 
-  <!-- Words -->
+  <!-- Words. The default ranking scores `words`, which holds those of all the others. -->
   <field name="imgTitle" type="words" multiValued="true" stored="true"/>
   <field name="imgAlt" type="words" multiValued="true" stored="true"/>
   <field name="imgCaption" type="words" multiValued="true" stored="true"/>
   <field name="pageTitle" type="words" stored="true"/>
   <field name="imgUrlTokens" type="words"/>
   <field name="pageUrlTokens" type="words"/>
+  <field name="words" type="words" multiValued="true"/>
 
   <!-- The oldest sighting. Times are yyyyMMddHHmmss, as numbers. -->
   <field name="imgSrc" type="kept"/>
@@ -80,7 +81,8 @@
              similarityFunction="cosine"/>
 
   <!-- Accents go before stemming, so that a word typed without them gets the same stem. Thai and Lao, which have no
-       spaces, are split into letters, as the tokenizer does with Chinese, and a query matches them as a phrase. -->
+       spaces, are split into letters, as the tokenizer does with Chinese, and a query matches them as a phrase.
+       Every archive holds English, so 's goes whatever the language. -->
   <fieldType name="words" class="solr.TextField" stored="false" positionIncrementGap="100"
              autoGeneratePhraseQueries="true">
     <analyzer>
@@ -88,6 +90,7 @@
       <charFilter name="patternReplace" pattern="([\u0E00-\u0EFF&amp;&amp;\p{L}]\p{M}*)" replacement="$1 "/>
       <tokenizer name="standard"/>
       <filter name="cjkWidth"/>
+      <filter name="englishPossessive"/>
       <filter name="lowercase"/>
       <filter name="asciiFolding"/>
       @STEMMER@

@@ -8,6 +8,8 @@ from typing import Any
 
 from imgsearch.core.records import Location
 from imgsearch.core.urls import site_of, url_words
+from imgsearch.index.prior import prior
+from imgsearch.index.words import all_words
 
 SCORES = ("drawing", "hentai", "neutral", "porn", "sexy")
 EXPORT_FIELDS = (
@@ -34,6 +36,8 @@ def to_solr(row: Mapping[str, Any]) -> dict[str, Any]:
         **{field: row.get(field) for field in _COPIED},
         "imgUrlTokens": url_words(row["imgSrc"]),
         "pageUrlTokens": row["pageURL"] and url_words(row["pageURL"]),
+        "words": all_words(row),
+        "prior": prior(row),
         "sites": sorted({site_of(host) for host in hosts}),
         "domains": _domains(hosts),
         "imgDomains": _domains(row["imgHosts"] or []),

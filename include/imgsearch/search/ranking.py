@@ -8,20 +8,32 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, TypeAdapter, ValidationError
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.search.errors import BadParameter
-from imgsearch.search.query import Term
+from imgsearch.search.query import MAX_TERMS, Term
 
 Hit = Mapping[str, Any]  # HIT_FIELDS and `score`, which for a visual hit is the cosine
 HIT_FIELDS = "imgDigest,group,pageHost"
 TIES = "imgTstamp asc,imgDigest asc"
 
-_ARQUIVO_FIELDS = {
+_Field = Literal["words", "imgTitle", "imgAlt", "imgCaption", "imgUrlTokens", "pageTitle", "pageUrlTokens"]
+_Phrase = tuple[NonNegativeFloat, NonNegativeInt]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Count = Annotated[int, Field(ge=1, le=2000)]
+_MinimumMatch = Annotated[
+    str, Field(pattern=r"^(-?\d{1,3}%?|\d{1,3}<-?\d{1,3}%?( \d{1,3}<-?\d{1,3}%?)*)$", coerce_numbers_to_str=True)
+]
+
+_VARIED = 100  # text hits that are reordered for variety of sites
+_HALF_VARIETY = 8  # earlier results from a host that cost half of the most that it can lose
+_COSINE_SPAN = 0.05  # a cosine this much higher is worth as much as being the best text hit
+
+_ARQUIVO_FIELDS: dict[_Field, float] = {
     "imgTitle": 4.0,
     "imgAlt": 3.0,
     "imgCaption": 3.0,
@@ -34,28 +46,38 @@ _SMALL_WORDS = re.compile(r"[ao]s?|d[aeo]s?|e|em|n[ao]s?|uma?|com|para|por|an|an
 
 @dataclass(frozen=True)
 class Ranking:
-    weights: dict[str, float] = field(default_factory=lambda: dict(_ARQUIVO_FIELDS))
+    """docs/relevance.md describes each."""
+
+    weights: dict[_Field, NonNegativeFloat] = field(default_factory=lambda: {"words": 1.0})
     # For the whole query, its word pairs and its triples: a multiple of the weights (0 is off), and the slop.
-    phrase: tuple[float, int] = (2.0, 1)
-    pairs: tuple[float, int] = (0.0, 2)
-    triples: tuple[float, int] = (0.0, 3)
-    tie: float = 0.1  # the share that fields other than a word's best one add
-    minimum_match: str = "all"  # Solr's mm, or "all": every word but articles and prepositions
+    phrase: _Phrase = (1.0, 10)
+    pairs: _Phrase = (0.0, 2)
+    triples: _Phrase = (0.0, 3)
+    tie: _Share = 0.0  # the share that fields other than a word's best one add
+    minimum_match: _MinimumMatch = "1<50%"  # Solr's mm: how many of the words an image needs
+    small_words: bool = False  # whether articles and prepositions count
     prior: bool = True  # multiply by the document's `prior`
-    site_variety: float = 1.0  # each earlier result from the same host multiplies the score by this
-    head: int = 200
-    neighbours: int = 300  # vectors asked for
-    text_weight: float = 1.0
-    visual_weight: float = 1.0
-    fusion_constant: float = 20.0  # reciprocal rank fusion's k
+    site_variety: _Share = 0.8  # what a host's later results keep of their score; 1 is off
+    head: _Count = 200
+    neighbours: _Count = 300  # vectors asked for
+    text_weight: NonNegativeFloat = 1.0
+    visual_weight: NonNegativeFloat = 1.0
 
 
 RANKINGS = {
     "arquivo": Ranking(
-        phrase=(1000.0, 1), pairs=(100.0, 2), triples=(10.0, 3), tie=0.0, minimum_match="1", prior=False
+        weights=_ARQUIVO_FIELDS,
+        phrase=(1000.0, 1),
+        pairs=(100.0, 2),
+        triples=(10.0, 3),
+        minimum_match="1",
+        small_words=True,
+        prior=False,
+        site_variety=1.0,
     ),
     "default": Ranking(),
 }
+_RANKING = TypeAdapter(Ranking)
 
 
 def ranking_named(settings: Settings, name: str | None = None) -> Ranking:
@@ -70,26 +92,34 @@ def ranking_named(settings: Settings, name: str | None = None) -> Ranking:
     if unknown := changes.keys() - keys:
         raise UserError(f"Setting rankings.{name} has an unknown key {min(unknown)}. Use: {', '.join(keys)}.")
     try:
-        return TypeAdapter(Ranking).validate_python({**vars(RANKINGS.get(name, RANKINGS["default"])), **changes})
+        made = _RANKING.validate_python({**vars(RANKINGS.get(name, RANKINGS["default"])), **changes})
     except ValidationError as error:
         problem = error.errors()[0]
         raise UserError(f"Setting rankings.{name}.{problem['loc'][0]} is wrong: {problem['msg']}.") from error
+    if not any(made.weights.values()):
+        raise UserError(f"Setting rankings.{name}.weights searches no field. Give one a weight above 0.")
+    return made
 
 
 def text_parameters(ranking: Ranking, terms: Sequence[Term]) -> dict[str, Any]:
-    """Solr's parameters for the matches of `terms`, best first. `q` names its own parser, so it can be nested."""
+    """Solr's parameters for the matches of `terms`, best first. `q` names its own parser, so it can be nested.
+
+    They go with `filters.typed`, which holds a search to its phrases.
+    """
     if not terms:
         return {"q": "*:*", "sort": f"prior desc,{TIES}" if ranking.prior else TIES}
-    everything = ranking.minimum_match == "all"
-    telling = [term for term in terms if not _SMALL_WORDS.fullmatch(term.text.lower())] or terms
+    if ranking.weights.get("words"):
+        terms = _unquoted(terms)
+    if not ranking.small_words:
+        terms = _telling(terms)
     parameters = {
         "q": "{!edismax v=$words}",
-        "words": " ".join(_clause(term, term.required or (everything and term in telling)) for term in terms),
+        "words": " ".join(map(_clause, terms)),
         "qf": _weights(ranking, 1),
         "uf": "-*",
         "sow": "true",
         "tie": ranking.tie,
-        "mm": "0" if everything or any(term.required for term in terms) else ranking.minimum_match,
+        "mm": _minimum_match(ranking, terms),
         "sort": f"score desc,{TIES}",
     }
     for suffix, (boost, slop) in (("", ranking.phrase), ("2", ranking.pairs), ("3", ranking.triples)):
@@ -102,34 +132,55 @@ def text_parameters(ranking: Ranking, terms: Sequence[Term]) -> dict[str, Any]:
 
 def head_size(ranking: Ranking, *, hybrid: bool) -> int:
     """How many text hits `arrange` needs. With 0, Solr's order stands."""
-    return ranking.head if hybrid or ranking.site_variety < 1 else 0
+    if hybrid:
+        return ranking.head
+    return min(ranking.head, _VARIED) if ranking.site_variety < 1 else 0
 
 
 def arrange(ranking: Ranking, text: Sequence[Hit], visual: Sequence[Hit]) -> list[Hit]:
-    """Each hit once, best first."""
-    text = _varied(text, ranking.site_variety)
-    scores: dict[str, float] = {}
-    for hits, weight in ((text, ranking.text_weight), (visual, ranking.visual_weight)):
-        for rank, hit in enumerate(hits, 1):
-            scores[hit["imgDigest"]] = scores.get(hit["imgDigest"], 0) + weight / (ranking.fusion_constant + rank)
-    return sorted({hit["imgDigest"]: hit for hit in (*text, *visual)}.values(), key=lambda h: -scores[h["imgDigest"]])
+    """Each hit once, best first.
 
-
-def _varied(hits: Sequence[Hit], decay: float) -> list[Hit]:
+    Scores are fused and not ranks: a cosine says how sure the match is, so a clear picture beats a stray word, and
+    where no picture stands out the words decide.
+    """
+    if not text:
+        return list(visual)
+    best = max(hit["score"] for hit in text) or 1
+    # A text hit that is not among the neighbours is at most as close as the last of them.
+    least = min((hit["score"] for hit in visual), default=0)
+    scores = {hit["imgDigest"]: ranking.visual_weight * (hit["score"] - least) / _COSINE_SPAN for hit in visual}
     earlier: Counter[str | None] = Counter()
-    scores = {}
-    for hit in hits:
-        scores[hit["imgDigest"]] = hit["score"] * decay ** earlier[hit.get("pageHost")]
+    for hit in text:
+        before = earlier[hit.get("pageHost")]
         earlier[hit.get("pageHost")] += "pageHost" in hit
-    return sorted(hits, key=lambda hit: -scores[hit["imgDigest"]])
+        kept = 1 - (1 - ranking.site_variety) * before / (before + _HALF_VARIETY)
+        scores[hit["imgDigest"]] = scores.get(hit["imgDigest"], 0) + ranking.text_weight * kept * hit["score"] / best
+    return sorted({hit["imgDigest"]: hit for hit in (*text, *visual)}.values(), key=lambda h: -scores[h["imgDigest"]])
 
 
 def _weights(ranking: Ranking, times: float) -> str:
     return " ".join(f"{name}^{weight * times:f}" for name, weight in ranking.weights.items() if weight)
 
 
-def _clause(term: Term, required: bool) -> str:
+def _unquoted(terms: Sequence[Term]) -> list[Term]:
+    """`words` has every word but not every wording, so a phrase is left to the filter that demands it."""
+    split = (Term(word, required=term.required) for term in terms for word in term.text.split())
+    return list(dict.fromkeys(split))[: 4 * MAX_TERMS]
+
+
+def _telling(terms: Sequence[Term]) -> Sequence[Term]:
+    """Small words have the longest postings and say the least. One that ends a query is no article: `vitamina A`."""
+    kept = [term for term in terms[:-1] if term.required or not _SMALL_WORDS.fullmatch(term.text.lower())]
+    return [*kept, terms[-1]]
+
+
+def _minimum_match(ranking: Ranking, terms: Sequence[Term]) -> str:
+    """Solr counts only the optional words. Once some are required, the others just add to the score."""
+    return "0" if ranking.minimum_match != "100%" and any(term.required for term in terms) else ranking.minimum_match
+
+
+def _clause(term: Term) -> str:
     """Words are escaped, not quoted, since edismax leaves quoted ones out of its phrase boosts."""
     text = term.text.lower() if term.text in ("AND", "OR", "NOT", "TO") else term.text
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text)
-    return "+" * required + (f'"{escaped}"' if term.phrase else escaped)
+    return "+" * term.required + (f'"{escaped}"' if term.phrase else escaped)

@@ -1,0 +1,36 @@
+"""An image's words as one field, which the default ranking searches.
+
+With one field a word costs Solr one list of postings and not six, and it has one rarity wherever it stands.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from imgsearch.core.urls import url_words
+
+_NEW_SHARE = 0.2  # of a text's words; with fewer, it is an earlier text again
+
+
+def all_words(row: Mapping[str, Any]) -> list[str]:
+    """`row` is a `documents` row. The file's name counts three times: it is about this image alone."""
+    texts = [text for field in ("imgTitle", "imgAlt", "imgCaption") for text in row[field] or ()]
+    source, page = url_words(row["imgSrc"]), url_words(row["pageURL"] or "")
+    name = _file_name(row["imgSrc"])
+    return list(filter(None, [*_once(texts), row["pageTitle"], source, page, name, name]))
+
+
+def _file_name(url: str) -> str:
+    if "#image-" in url:  # an inline image has its page's address, and no name
+        return ""
+    return url_words("http://host/" + url.partition("?")[0].rpartition("/")[2]).removeprefix("host").strip()
+
+
+def _once(texts: Iterable[str]) -> Iterator[str]:
+    """A text that comes again with another number or date adds only those, so repeating it earns nothing."""
+    seen: set[str] = set()
+    for text in texts:
+        words = text.lower().split()
+        new = [word for word in words if word not in seen]
+        telling = sum(not any(map(str.isdigit, word)) for word in new)
+        yield " ".join(new) if seen and telling < _NEW_SHARE * len(words) else text
+        seen.update(new)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 # their space grows.
 _JAVA = (
     *("-XX:+UseParallelGC", "-XX:InitialRAMPercentage=4", "-XX:MetaspaceSize=256m", "-XX:-UsePerfData"),
-    *("-XX:-PrintWarnings", "-XX:-BytecodeVerificationRemote"),
+    *("-XX:-PrintWarnings", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),
 )
 
 

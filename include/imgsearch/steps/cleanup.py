@@ -13,7 +13,7 @@ from imgsearch.steps import compaction, index, rebuild, withdraw
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store import leases, parts
 from imgsearch.store.folder import is_ours
-from imgsearch.store.ledger import put, read
+from imgsearch.store.ledger import CREATED, put, read
 from imgsearch.store.tables import SCHEMAS
 
 _LISTED, _LEDGER_ID = "store_listed", "ledger_id"  # in the ledger's meta table
@@ -69,7 +69,8 @@ def _delete_unnamed(run: Run) -> Counter[str]:
     folder, ledger = run.store.folder, run.store.ledger
     found = {path: size for table in (*SCHEMAS, "packs") for path, size in folder.sizes(table).items() if is_ours(path)}
     busy_since, named = leases.busy_since(ledger), parts.paths(ledger)
-    unnamed = [path for path in found.keys() - named if folder.modified(path) < busy_since]
+    created = float(ledger.get(CREATED) or 0)  # an older file is another ledger's
+    unnamed = [path for path in found.keys() - named if created <= folder.modified(path) < busy_since]
     owners, own = folder.sizes(_OWNERS), f"{_OWNERS}/{_ledger_id(run)}"
     if unnamed and (strangers := sorted(owners.keys() - {own})):
         warn(

@@ -8,9 +8,11 @@ from imgsearch.core.errors import UserError
 from imgsearch.steps import classify, compaction, dedup, flow, merge, near_duplicates, thumbnail
 from imgsearch.steps.run import Run
 from imgsearch.store import catalog, leases, parquet, parts
+from imgsearch.store.ledger import put, read
 from imgsearch.store.tables import SCHEMAS, Part
 
 _TABLES = (*SCHEMAS, "packs")
+_UNFINISHED = "remaking"  # in the ledger's meta table: the tables whose lost rows are not all made yet
 
 
 def lost_parts(run: Run) -> list[Part]:
@@ -23,14 +25,12 @@ def lost_parts(run: Run) -> list[Part]:
     return [part for part in live if sizes.get(part.path) != part.size]
 
 
-def remake(run: Run) -> None:
-    """Everything in the store derives from the archive files, which are read again only for what needs them."""
+def write_off(run: Run) -> None:
+    """Retires the lost parts, and leaves the steps that made them their work again."""
     ledger = run.store.ledger
-    names = [collection.name for collection in catalog.collections(ledger)]
-    extracts = (f"extract {name}" for name in names)
+    extracts = (f"extract {collection.name}" for collection in catalog.collections(ledger))
     with leases.hold_all(ledger, *extracts, dedup.STEP, thumbnail.STEP, merge.STEP, compaction.LEASE) as lease:
         lost = lost_parts(run)
-        failed_before = _failed(run, names)
         replaced, touched = _without_lost_packs(run, lost), _every_document(run, lost)
         groups = parts.live(ledger, "groups") if parts.of("groups", lost) else []
         unused = _unused_packs(run, lost)
@@ -41,6 +41,17 @@ def remake(run: Run) -> None:
                 parts.succeed(change, old, new)
             for part in {(part.table, part.scope, part.file_id): part for part in lost}.values():
                 _leave_to_be_made(change, part)
+            tables = {*(read(change, _UNFINISHED) or "").split(), *(part.table for part in lost)}
+            put(change, _UNFINISHED, " ".join(sorted(tables)))
+
+
+def remake(run: Run) -> None:
+    """Makes what was written off. The archive files are read again only for what needs them."""
+    ledger = run.store.ledger
+    if not (tables := (ledger.get(_UNFINISHED) or "").split()):
+        return
+    names = [collection.name for collection in catalog.collections(ledger)]
+    failed_before = _failed(run, names)
     for step in ("extract", "dedup", "thumbnail"):
         for name in names:
             flow.run_steps(replace(run, collection=name), [step])
@@ -49,8 +60,9 @@ def remake(run: Run) -> None:
             f"{len(failed):,} archive files are needed to mend the store but cannot be read, such as {failed[0]}. "
             "Put them back, ingest their collections, and verify again."
         )
-    scored = any(part.table in ("scores", "vectors") for part in lost)
-    flow.run_steps(run, ["merge", "classify"] if scored else ["merge"])
+    flow.run_steps(run, ["merge", "classify"] if {"scores", "vectors"} & set(tables) else ["merge"])
+    with ledger.transaction() as change:
+        put(change, _UNFINISHED, "")
 
 
 def _leave_to_be_made(change: Connection, part: Part) -> None:

@@ -29,8 +29,9 @@ def verify(run: Run, *, mend: bool = True) -> Report:
         return Report(False, _count(run), drift, examples)
     if lost:
         say(f"Making the rows of {len(lost):,} lost files again", "dim")
+        repair.write_off(run)
+    if mend:
         repair.remake(run)
-    elif mend:
         flow.run_steps(run, ["dedup", "merge"])
     with leases.hold(run.store.ledger, index.STEP) as lease:
         counts, digests = _verify_index(run, lease, mend)

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from imgsearch.core.errors import UserError
 from imgsearch.store import schema
+
+CREATED = "created"  # in the meta table: when the ledger was made
 
 _WRITE_LOCK = 0x696D6773  # any number that no other user of the database takes
 # SQLite needs a little room even to open. This much is set aside, and given back when the disk fills.
@@ -77,6 +80,7 @@ class Ledger:
             with self.transaction() as change:
                 schema.metadata.create_all(change)
                 put(change, "format", str(schema.LEDGER_FORMAT))
+                put(change, CREATED, read(change, CREATED) or str(time.time()))
         if (found := int(self.get("format") or 0)) > schema.LEDGER_FORMAT:
             raise UserError(f"The ledger {self._shown} has format {found}, newer than this release. Upgrade imgsearch.")
 

@@ -1,0 +1,149 @@
+"""Whatever cuts a run short, the next one gives what an undisturbed run gives."""
+
+import errno
+import os
+import re
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import requests
+
+from imgsearch.core.errors import SolrDown, UserError
+from imgsearch.core.policy import Rule
+from imgsearch.steps import cleanup, flow
+from imgsearch.store import catalog, parts, takedown
+from imgsearch.store.store import open_store
+from tests.nsfw_weights import nsfw_model_dir
+from tests.steps import two_crawls
+from tests.steps.doomed import kill_during
+from tests.steps.two_crawls import DIGESTS, call
+from tests.warcs import page, picture, response, write_warc
+
+crawls = two_crawls.crawls
+
+# Each has its files written and its transaction open, or its documents sent and not yet committed.
+LAST_CALLS = dict.fromkeys(flow.STEPS, "store.parts.add") | {
+    "discover": "store.catalog.add_files",
+    "index": "steps.index_rows.send",
+    "warm_up": "steps.warm_up.warm",
+}
+
+
+@contextmanager
+def serving(answer):
+    class Handler(BaseHTTPRequestHandler):
+        do_GET = do_POST = do_HEAD = answer
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def reply(handler, status, body, headers=(), cut=None):
+    handler.send_response(status)
+    for name, value in (("Content-Length", len(body)), *headers):
+        handler.send_header(name, value)
+    handler.end_headers()
+    if handler.command != "HEAD":
+        handler.wfile.write(body[:cut])
+
+
+def unnamed_files(home):
+    stored = home.store.folder.sizes("")
+    return {path for path in stored if not path.startswith("ledgers/")} - parts.paths(home.store.ledger)
+
+
+def test_kill_9_during_each_step(crawls, new_home, spark):
+    home = crawls.only_a.copy_to(new_home(model_dir=nsfw_model_dir()))
+    home.register("b", crawls.b)
+    for step, last_call in LAST_CALLS.items():
+        kill_during(home, spark, step, last_call, "b")
+
+    assert set(home.run(*flow.STEPS, collection="b")) == {"discover", "warm_up"}
+    left = {path.partition("/")[0] for path in unnamed_files(home)}
+    assert left >= {"captures", "packs", "documents", "scores"}
+    call(home, cleanup.sweep)
+    assert not unnamed_files(home)
+    crawls.scored.assert_same(home)
+
+
+def test_solr_stops_during_indexing(crawls, new_home, solr_url):
+    """It stops with the first documents taken and not committed, and one of them is blocked before it is back."""
+    stopped, taken = threading.Event(), []
+
+    def relay(handler):
+        body = handler.rfile.read(int(handler.headers.get("Content-Length", 0)))
+        if stopped.is_set():
+            return
+        headers = {"Content-Type": handler.headers.get("Content-Type", "")}
+        url = solr_url.removesuffix("/solr") + handler.path
+        answer = requests.request(handler.command, url, data=body, headers=headers, timeout=600)
+        if "/update" in handler.path and b"imgDigest" in body:
+            taken.extend(re.findall(r'"imgDigest": ?"(\w+)', body.decode()))
+            stopped.set()
+        else:
+            reply(handler, answer.status_code, answer.content)
+
+    home = crawls.both.copy_to(new_home(), index=False)
+    with serving(relay) as address:
+        home.configure(solr_url=f"{address}/solr")
+        with pytest.raises(SolrDown, match="cannot be reached"):
+            home.run("index")
+    home.configure(solr_url=solr_url)
+    block = {Rule("digest", taken[0]): taken[0]}
+    takedown.add_rules(home.store.ledger, block, "a complaint")
+    home.run("merge", "index")
+    assert home.export() == [row for row in crawls.both.export if row["imgDigest"] != taken[0]]
+
+    takedown.remove_rules(home.store.ledger, block, "settled")
+    home.run("merge", "index")
+    crawls.both.assert_same(home)
+
+
+def test_a_read_error_in_the_middle_of_a_file(crawls, new_home):
+    data, broken = crawls.b_images.read_bytes(), threading.Event()
+
+    def archive(handler):
+        asked = re.fullmatch(r"bytes=(\d+)-(\d+)", handler.headers.get("Range", ""))
+        start, end = (int(asked[1]), min(int(asked[2]) + 1, len(data))) if asked else (0, len(data))
+        headers = [("Content-Range", f"bytes {start}-{end - 1}/{len(data)}")] if asked else []
+        cut = max(0, len(data) // 2 - start) if broken.is_set() else None
+        reply(handler, 206 if asked else 200, data[start:end], headers, cut)
+
+    home = crawls.only_a.copy_to(new_home(), index=False)
+    with serving(archive) as address:
+        home.register("b", crawls.b_pages, f"{address}/2.warc.gz")
+        broken.set()
+        home.ingest("b")
+        (failed,) = catalog.files(home.store.ledger, "b", "failed")
+        assert (failed.unreadable, failed.attempts) == (True, home.settings.read_attempts)
+        assert set(home.documents()) == {DIGESTS[name] for name in ("only_a", "shared", "only_b")}
+
+        broken.clear()
+        home.ingest("b")
+    assert home.export() == crawls.both.export
+
+
+def test_a_full_disk_is_named_and_nothing_is_lost(crawls, new_home, monkeypatch, tmp_path):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    home = crawls.only_a.copy_to(new_home(), index=False)
+    records = page("http://c.pt/", "<img src=c.png>"), response("http://c.pt/c.png", picture(9))
+    with monkeypatch.context() as disk:
+        disk.setattr(os, "fsync", full)
+        with pytest.raises(UserError, match=r"The disk is full.*Free some space"):
+            home.ingest("c", write_warc(tmp_path / "c.warc", *records))
+    assert [each.name for each in catalog.collections(open_store(home.settings).ledger)] == ["a", "c"]
+
+    home.ingest("c")
+    assert [row for row in home.export() if row["collection"] != ["c"]] == crawls.only_a.export
+    assert len(home.export()) == len(crawls.only_a.export) + 1

@@ -1,0 +1,38 @@
+from imgsearch.index.documents import SCORES
+from imgsearch.steps import classify, index
+from imgsearch.store import parts
+from imgsearch.store.ledger import put
+from tests.nsfw_weights import nsfw_model_dir
+from tests.steps import two_crawls
+from tests.steps.two_crawls import DIGESTS, call, everything_indexed
+
+crawls = two_crawls.crawls
+
+
+def test_a_new_model_scores_the_thumbnails_and_reads_no_archive(crawls, new_home):
+    home = crawls.scored.copy_to(new_home(model_dir=nsfw_model_dir("mobilenet_v2_mid")))
+    away = crawls.archives.rename(crawls.archives.with_name("away"))
+    try:
+        assert home.run("classify", "index")["classify"]["scores"] == len(DIGESTS)
+    finally:
+        away.rename(crawls.archives)
+    for new, old in zip(everything_indexed(home), crawls.scored.indexed, strict=True):
+        assert new["model"] != old["model"]
+        assert [new[name] for name in SCORES] != [old[name] for name in SCORES]
+        assert new["imgAlt"] == old["imgAlt"]
+
+    home.configure(model_dir=nsfw_model_dir())
+    assert home.run("classify", "index")["classify"] == {}  # the first model's scores were kept
+    crawls.scored.assert_same(home)
+
+
+def test_scores_stay_to_be_sent_if_their_model_takes_over_during_an_index_step(crawls, new_home):
+    home = crawls.scored.copy_to(new_home(), index=False)
+    ledger = home.store.ledger
+    with ledger.transaction() as change:
+        parts.unmark_table(change, index.STEP, "scores")
+    seen = call(home, index.snapshot)
+    with ledger.transaction() as change:
+        put(change, classify.CURRENT_MODEL, "another")
+        index.commit(change, index.State("images", len(DIGESTS)), seen)
+    assert parts.live(ledger, "scores", left_for=index.STEP) == parts.live(ledger, "scores") != []

@@ -40,7 +40,7 @@ def score(qrels: Qrels, run: Run) -> Scored:
     answered = {topic: run[topic] for topic in qrels if run.get(topic)}
     found = pytrec_eval.RelevanceEvaluator(grades, set(MEASURES.values())).evaluate(answered)
     by_topic = {
-        topic: {name: found[topic][trec] if topic in answered else 0.0 for name, trec in MEASURES.items()}
+        topic: {name: found[topic][trec] if topic in found else 0.0 for name, trec in MEASURES.items()}
         for topic in sorted(qrels)
     }
     # A negative grade is trec_eval's mark for a document that was pooled and not judged.

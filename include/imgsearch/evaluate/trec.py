@@ -118,7 +118,9 @@ def _cells(line: _Line, separator: str) -> list[str]:
         cells = next(csv.reader([line.text], delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
         raise line.wrong(f"{error}. Save the file as plain text.") from error
-    return [cell.strip() for cell in cells if cell.strip()]
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return [cell.strip() for cell in cells]
 
 
 def _rows(file: Path, form: str) -> Iterator[tuple[_Line, list[str]]]:
@@ -129,7 +131,7 @@ def _rows(file: Path, form: str) -> Iterator[tuple[_Line, list[str]]]:
             warn(f"{file}, line {line.number}: skipped as a heading.")
             headings += 1
             continue
-        if len(fields) != width or not _ITERATION.fullmatch(fields[1]):
+        if len(fields) != width or not all(fields) or not _ITERATION.fullmatch(fields[1]):
             raise line.wrong(f"{line.text.strip()[:120]!r} should be: {form}. Start a title or a comment with #.")
         headings = _MAX_HEADINGS
         if _DIGEST.fullmatch(fields[2]):
@@ -179,9 +181,9 @@ def _listed(file: Path, text: str) -> Iterator[tuple[_Line, str, str]]:
 def _id_and_query(line: _Line) -> tuple[str, str]:
     text = line.text.strip()
     if "\t" in text and not text.startswith('"'):
-        topic, query = re.split(r" *\t\s*", text)[:2]
+        topic, query = (cell.strip() for cell in text.split("\t")[:2])
         # A spreadsheet wraps a cell that has quotes and doubles them. A phrase as typed has no doubled ones.
-        return topic, _cells(line, "\t")[1] if query.startswith('"') and '""' in query else query
+        return topic, [*_cells(line, "\t"), ""][1] if query.startswith('"') and '""' in query else query
     if found := re.match(r"[^\s,;]+ *([\t,;])", text):
         topic, query, *_ = *_cells(line, found[1]), "", ""
         return topic, query

@@ -51,10 +51,10 @@ class Ranking:
     weights: dict[_Field, NonNegativeFloat] = field(default_factory=lambda: {"words": 1.0})
     # For the whole query, its word pairs and its triples: a multiple of the weights (0 is off), and the slop.
     phrase: _Phrase = (1.0, 10)
-    pairs: _Phrase = (0.0, 2)
+    pairs: _Phrase = (0.3, 3)
     triples: _Phrase = (0.0, 3)
     tie: _Share = 0.0  # the share that fields other than a word's best one add
-    minimum_match: _MinimumMatch = "1<50%"  # Solr's mm: how many of the words an image needs
+    minimum_match: _MinimumMatch = "1<1 4<50%"  # Solr's mm: how many of the words an image needs
     small_words: bool = False  # whether articles and prepositions count
     prior: bool = True  # multiply by the document's `prior`
     site_variety: _Share = 0.8  # what a host's later results keep of their score; 1 is off

@@ -20,7 +20,7 @@ _ARC_LINE = (
     rb"([A-Za-z][\w+.-]{1,20}:[^\n]{1,8192}?) ([\w.:-]{0,64}) (\d{8}(?:\d{2,9})?) ([^\n]{0,512}?) ?(\d{1,18}) *\r?\n"
 )
 _ARC_START = re.compile(_ARC_LINE)
-_ARC_AFTER_DAMAGE = re.compile(rb"(?:(?<=\n)|(?=https?://[^\s\"'<>]{1,2048} [\d.]{7,15} \d{14} ))" + _ARC_LINE)
+_ARC_AFTER_DAMAGE = re.compile(rb"(?:(?<=\n)|(?=https?://[^\s\"'<>]{1,2048} [\d.]{7,15} \d{8,17} ))" + _ARC_LINE)
 _HEAD_END = re.compile(rb"\n\r{0,2}\n")
 _NOT_BLANK = re.compile(rb"[^\s\0\xef\xbb\xbf]")
 

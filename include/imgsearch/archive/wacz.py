@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 ZIP_MAGIC = b"PK\x03\x04"
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, struct.error)
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, struct.error, ValueError)
 MAX_SPOOLED_BYTES = 64 << 30
 
 
@@ -52,12 +52,14 @@ def members(stream: Any) -> dict[str, tuple[zipfile.ZipFile, zipfile.ZipInfo]]:
     """By name. Empty if the table of contents is lost."""
     try:
         archive = zipfile.ZipFile(stream)
-    except (*ZIP_ERRORS, ValueError):
+    except ZIP_ERRORS:
         return {}
     return {entry.filename: (archive, entry) for entry in archive.infolist() if not entry.is_dir()}
 
 
 def open_member(stream: Any, archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Any:
+    if entry.header_offset < 0:
+        raise zipfile.BadZipFile("no such offset")
     if entry.compress_type == zipfile.ZIP_STORED and not entry.flag_bits & 1:
         stream.seek(entry.header_offset + 26)
         return _Stored(stream, entry.header_offset + 30 + sum(struct.unpack("<HH", stream.read(4))), entry.file_size)

@@ -72,7 +72,7 @@ def demo(
             raise typer.Exit(1)
     for query in sample.QUERIES:
         print(f'\n$ imgsearch search "{query}"', flush=True)
-        search(query, limit=3, safe=classify)
+        search([query], limit=3, safe=classify)
     if serve:
         _serve(settings)
 
@@ -84,7 +84,7 @@ def _ingest(
     from imgsearch.cli.context import open_run
     from imgsearch.cli.status import show
     from imgsearch.services import solr
-    from imgsearch.steps import flow
+    from imgsearch.steps import cleanup, flow
     from imgsearch.steps import register as registering
     from imgsearch.store.report import collection_report
 
@@ -99,6 +99,7 @@ def _ingest(
         else:
             solr.start(settings)  # it gets ready while Spark works
         done = flow.run_steps(run, [step for step in flow.STEPS if classify or step != "classify"])
+        cleanup.sweep(run)
         report = collection_report(run.store.ledger, collection)
     show(console, report, steps=False)
     if not classify:

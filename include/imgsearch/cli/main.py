@@ -10,6 +10,7 @@ import typer
 from imgsearch.cli import (
     backfill,
     enricher,
+    evaluate,
     export,
     ingest,
     inspect,
@@ -50,6 +51,7 @@ _COMMANDS = {
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(_command)  # type: ignore[type-var]
+app.add_typer(evaluate.app, name="evaluate", rich_help_panel="Other tools")
 _PASSED_ON = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 app.command(rich_help_panel="Operations", context_settings=_PASSED_ON)(services.airflow)
 

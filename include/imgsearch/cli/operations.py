@@ -92,7 +92,7 @@ def _operation(name: str, **settings: Any) -> Iterator["Run"]:
         try:
             yield run
         except Exception as error:
-            if (explained := flow._explain(run, name, error)) and explained is not error:
+            if (explained := flow.explain(run, name, error)) and explained is not error:
                 raise explained from error
             raise
 

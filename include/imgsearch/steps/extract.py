@@ -34,14 +34,15 @@ def work(run: Run) -> Counters:
             wave = {file.id: file for file in pending[start : start + size]}
             label = f"extract: files {start + 1:,} to {start + len(wave):,} of {len(pending):,}"
             results = frames.map_items(spark, [(file.id, file.url) for file in wave.values()], extract, label)
+            borrowers = [each.name for each in catalog.collections(ledger) if each.counters.get("revisits_resolved")]
             with lease.commit() as change:
                 for result in results:
-                    counters[_commit(change, wave[result.file_id], result)] += 1
+                    counters[_commit(change, wave[result.file_id], result, borrowers)] += 1
                     counters["records"] += result.counters["records"]
     return dict(counters)
 
 
-def _commit(change: Connection, file: catalog.ArchiveFile, result: "Extracted") -> str:
+def _commit(change: Connection, file: catalog.ArchiveFile, result: "Extracted", borrowers: list[str]) -> str:
     """Returns the file's new state. A file that fails keeps what an earlier reading of it gave."""
     state = "failed" if result.error else "partial" if result.flaws else "done"
     error = result.error or "; ".join(result.flaws) or None
@@ -51,6 +52,7 @@ def _commit(change: Connection, file: catalog.ArchiveFile, result: "Extracted") 
         times = {"first_capture": result.first_capture, "last_capture": result.last_capture}
         catalog.update_file(change, file.id, counters=dict(result.counters), **times)
         if parts.retire_extracted(change, file.id):
-            catalog.update_collection(change, file.collection, stale=True)
+            for name in {file.collection, *borrowers}:  # a revisit's original may have moved or gone
+                catalog.update_collection(change, name, stale=True)
         parts.add(change, result.parts)
     return state

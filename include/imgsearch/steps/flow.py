@@ -39,7 +39,7 @@ def _timed(run: Run, step: str) -> Counters:
     try:
         counters = _module(step).work(run)
     except Exception as error:
-        explained = _explain(run, step, error)
+        explained = explain(run, step, error)
         with suppress(UserError):  # the ledger may be what failed
             message = str(explained or repr(error))[:2000]
             catalog.record_run(run.store.ledger, **entry, seconds=time.time() - started, counters={}, error=message)
@@ -53,7 +53,7 @@ def _timed(run: Run, step: str) -> Counters:
     return counters
 
 
-def _explain(run: Run, step: str, error: Exception) -> UserError | None:
+def explain(run: Run, step: str, error: Exception) -> UserError | None:
     """Spark wraps an error of the machine in pages of traceback, so it is known by its words."""
     if isinstance(error, UserError):
         return error

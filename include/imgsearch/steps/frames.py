@@ -1,6 +1,5 @@
 """The store's tables as Spark DataFrames, and Python functions as Spark tasks."""
 
-import os
 import pickle
 import re
 import threading
@@ -84,9 +83,7 @@ def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -
     writer = frame.sortWithinPartitions(*order).write.option("parquet.block.row.count.limit", ROW_GROUP_ROWS)
     writer.parquet(_url(folder, path))
     written = {name: size for name, size in folder.sizes(path).items() if name.endswith(".parquet")}
-    for name in written if folder.is_local else ():
-        with folder.open(name) as file:
-            os.fsync(file.fileno())
+    folder.sync([*written, path])
     parts = [parquet.describe(folder, table, scope, name, size) for name, size in sorted(written.items())]
     return [part for part in parts if part.rows]
 

@@ -46,6 +46,7 @@ def merge_sightings(sightings: DataFrame, generation: int) -> DataFrame:
 
     Distinct values are found by a shuffle on the value, so an image on millions of pages spreads over all tasks.
     """
+    # "Oldest" is by time, then URL, then collection: the page's or, for an image on no page, the capture's.
     values = {**_LISTED, **{name: f"string({value})" for name, value in _COUNTED.items()}}
     facet = {name: number for number, name in enumerate(values)}
     listed = [
@@ -65,8 +66,9 @@ def merge_sightings(sightings: DataFrame, generation: int) -> DataFrame:
             SELECT digest, {", ".join([*listed, *counted])} FROM distinct_values GROUP BY digest
         ), images AS (
             SELECT digest, bool_or(page_url IS NOT NULL) AS on_a_page,
-                   min(struct(page_url IS NULL AS alone, page_time, page_url, collection, img_time, img_url, page_title,
-                              page_images, page_host, mime, width, height, file, member, offset, skip))
+                   min(struct(page_url IS NULL AS alone, page_time, page_url,
+                              IF(page_url IS NULL, NULL, collection) AS page_collection, img_time, img_url, page_title,
+                              page_images, page_host, mime, width, height, collection, file, member, offset, skip))
                        FILTER (WHERE shown) AS oldest,
                    min(img_time) FILTER (WHERE shown) AS firstCapture,
                    max(img_time) FILTER (WHERE shown) AS lastCapture,

@@ -25,7 +25,8 @@ def register(
     good, problems = [], []
     for source in map(finding.normalise, sources):
         try:
-            finding.find(source, known)
+            if list(finding.find(source, known).files) == [source] and source not in known:
+                finding.check_archive(source)
         except UserError as error:
             if not (isinstance(error, finding.NoFiles) and schedule not in (None, NO_SCHEDULE)):
                 problems.append(str(error))

@@ -4,6 +4,7 @@ import glob
 import os.path
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,13 @@ def find(source: str, known: frozenset[str] = frozenset()) -> Found:
     if not found.files and not found.waiting:
         raise NoFiles(f"{source} {'matches' if facts is None else 'holds'} no ARC, WARC or WACZ file.")
     return found
+
+
+def check_archive(url: str) -> None:
+    """For a file that is named on its own, so that the user hears at once. Extract checks those in a folder or list."""
+    with suppress(ReadError):
+        if not is_archive(url):
+            raise UserError(f"{url} is not an ARC, WARC or WACZ file, or holds no record.")
 
 
 def _facts(source: str) -> dict[str, Any] | None:

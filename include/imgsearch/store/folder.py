@@ -41,7 +41,12 @@ class Folder:
             if self.is_local:
                 file.flush()
                 os.fsync(file.fileno())
-                _sync_folder(self.fs._parent(self.at(path)))
+                _sync(self.fs._parent(self.at(path)))
+
+    def sync(self, paths: list[str]) -> None:
+        """Puts on disk the files and folders that another program wrote."""
+        for path in paths if self.is_local else ():
+            _sync(self.fs._strip_protocol(self.at(path)))
 
     def sizes(self, path: str) -> dict[str, int]:
         """The files below `path`."""
@@ -79,7 +84,7 @@ def is_ours(path: str) -> bool:
     return bool(re.match(r"[a-z]+/[0-9a-f]{2}/[0-9a-f]{16}(\.parquet$|\.pack$|/)", path))
 
 
-def _sync_folder(path: str) -> None:
+def _sync(path: str) -> None:
     """A file's name is not on disk until its folder is. Some network file systems refuse the call."""
     with suppress(OSError):
         handle = os.open(path, os.O_RDONLY)

@@ -67,7 +67,7 @@ CONTAINERS = {
     "padded": b"\0\0".join(MEMBERS) + b"\0" * 600,
     "0.17": PLAIN.replace(b"WARC/1.0\r\n", b"WARC/0.17\r\n"),
     "1.1": PLAIN.replace(b"WARC/1.0\r\n", b"WARC/1.1\r\n"),
-    "arc": b"".join(arc(*"http://a.example/a b 1|http://b/|http://c/|dns:d|ftp://e/".split("|"))),
+    "arc": b"".join(arc(*["http://a.example/a b 1", "http://b/", "http://c/", "dns:d", "ftp://e/"])),
     "arc 2, gzipped": b"".join(map(gzip.compress, arc(*["http://a.example/"] * 5, version=2))),
     "wacz": zipped(
         {"archive/a.warc.gz": PER_RECORD, "datapackage.json": "{}", "indexes/i.cdx.gz": gzip.compress(b"x")}

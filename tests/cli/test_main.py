@@ -8,7 +8,12 @@ import pytest
 from tests import warcs
 from tests.homes import Home
 
-PAGE = '<!DOCTYPE html>\n<meta charset=utf-8>\n<title>Página</title>\n<p>\n<img src="ação.png"\n alt="Torre de\nBelém">\nO rio\n</p>\n'
+PAGE = """<!DOCTYPE html>
+<meta charset=utf-8><title>Página</title>
+<p><img src="ação.png" alt="Torre de
+Belém">
+O rio
+"""
 
 
 @pytest.fixture

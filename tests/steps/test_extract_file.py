@@ -92,7 +92,7 @@ def test_a_server_that_cannot_seek_is_read_once(extract, tmp_path):
         result, tables = extract(url=url)
         assert read_original(Location(url, "", tables["captures"][1]["offset"]), warcs.digest(JPEG)) == JPEG
         server.shutdown()
-    aside = {7: part for part in result.parts if part.table == "aside"}
+    aside = {part.file_id: part for part in result.parts if part.table == "aside"}
     made = make_thumbnails(extract.folder, Retries(1, 0), aside, [row | {"file_id": 7} for row in tables["captures"]])
     assert (made.counters, made.errors) == ({"thumbnails": 2}, {})
 

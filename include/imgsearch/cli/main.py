@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -33,7 +34,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_COMMANDS = {
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Ingest": [ingest.demo, ingest.ingest, ingest.register, inspect.inspect, status.status],
     "Search": [search.search, export.export, serve.serve],
     "Takedown": [takedown.block, takedown.unblock, takedown.verdict, takedown.blocks],
@@ -50,7 +51,7 @@ _COMMANDS = {
 }
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)  # type: ignore[type-var]
+        app.command(rich_help_panel=_panel)(_command)
 app.add_typer(evaluate.app, name="evaluate", rich_help_panel="Other tools")
 _PASSED_ON = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 app.command(rich_help_panel="Operations", context_settings=_PASSED_ON)(services.airflow)

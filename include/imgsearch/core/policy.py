@@ -69,7 +69,9 @@ class Policy:
 
     @staticmethod
     def from_json(text: str | None) -> "Policy":
-        saved = json.loads(text) if text else {"rules": [], "newest": NO_EMBARGO}
+        if not text:
+            return Policy()
+        saved = json.loads(text)
         return Policy(frozenset(Rule(*rule) for rule in saved["rules"]), saved["newest"])
 
 

@@ -31,7 +31,7 @@ def decode(
     from bs4.dammit import EncodingDetector, UnicodeDammit
 
     labels = [label.lower() for label in (declared, EncodingDetector.find_declared_encoding(data, html)) if label]
-    guess = among and chardet.detect(data, include_encodings=among, no_match_encoding=among[0])["encoding"]
+    guess = chardet.detect(data, include_encodings=among, no_match_encoding=among[0])["encoding"] if among else None
     doubted = _RARE_LATIN | (_NEAR_LATIN_1 if _LATIN_1.intersection(labels) else set())
     decoded = UnicodeDammit(
         data,

@@ -64,7 +64,8 @@ def _dedup(run: Run, lease: leases.Lease, name: str) -> Counters:
     present, rows = catalog.totals(catalog.files(ledger, name)), frames.rows_in(own)
     frames.size_for(spark, rows)
     captures, references = (frames.read(spark, folder, table, own) for table in ("captures", "references"))
-    counters, written = {}, []
+    counters: Counters = {}
+    written: list[Part] = []
     if present["kept.revisit"]:
         frames.size_for(spark, rows + frames.rows_in(parts.of("captures", everything)) // 4)
         resolved = revisits.resolve(folder, captures, everything)

@@ -75,10 +75,8 @@ def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -
     # The second key lets the pages of one much-used image spread over several parts.
     order = [schema.names[0], *(["page_time", "page_url"] if table == "sightings" else [])]
     count = 1 + rows // _ROWS_PER_PART
-    if count > 1:
-        frame = frame.localCheckpoint(eager=False).repartitionByRange(count, *order)  # sampled, then read again
-    else:
-        frame = frame.repartition(1)
+    # Ranges come from a sample, after which the rows are read again.
+    frame = frame.localCheckpoint(eager=False).repartitionByRange(count, *order) if count > 1 else frame.repartition(1)
     path = new_path(table)
     writer = frame.sortWithinPartitions(*order).write.option("parquet.block.row.count.limit", ROW_GROUP_ROWS)
     writer.parquet(_url(folder, path))

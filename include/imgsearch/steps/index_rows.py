@@ -23,7 +23,7 @@ _BATCH = 500
 def indexable(
     run: Run, live: Sequence[Part], changed: DataFrame | None = None, at_most: int | None = None
 ) -> DataFrame:
-    """A row for each image in the parts `live`, or for those in `changed`. `wanted` says whether Solr should have it."""
+    """A row for each image in the parts `live`, or for those in `changed`. Solr should have the `wanted` ones."""
     spark, ledger = run.spark(), run.store.ledger
     vector_model = run.settings.vectors != "off" and ledger.get(CURRENT_VECTORS)
     live = [part for part in live if part.table != "vectors" or part.scope == vector_model]
@@ -38,8 +38,8 @@ def indexable(
         FROM (SELECT *, row_number() OVER (PARTITION BY digest ORDER BY generation DESC) AS place FROM {documents})
         LEFT JOIN (SELECT digest, pack, offset AS pack_offset, lengths, color FROM {thumbnails}) USING (digest)
         LEFT JOIN (SELECT * FROM (
-                       SELECT * EXCEPT (generation),
-                              row_number() OVER (PARTITION BY digest ORDER BY model = :model DESC, generation DESC) AS best
+                       SELECT * EXCEPT (generation), row_number() OVER (
+                           PARTITION BY digest ORDER BY model = :model DESC, generation DESC) AS best
                        FROM {scores}) WHERE best = 1) USING (digest)
         LEFT JOIN {vectors} USING (digest)
         LEFT JOIN (SELECT digest, min(`group`) AS `group` FROM {groups} GROUP BY digest) USING (digest)

@@ -37,7 +37,7 @@ def _asking(question: Callable[[str], bool]) -> Callable[[str], Column]:
         refused = [value for value in pc.unique(values).to_pylist() if value and not question(value)]
         return pc.invert(pc.is_in(values, pa.array(refused, values.type)))
 
-    return sql.arrow_udf(ask, "boolean")  # type: ignore[call-overload,no-any-return]
+    return sql.arrow_udf(ask, "boolean")  # type: ignore[call-overload]
 
 
 def merge_sightings(sightings: DataFrame, generation: int) -> DataFrame:

@@ -43,7 +43,8 @@ def find_sightings(
         f"""
         SELECT * EXCEPT (url, surt, host, time), :collection AS collection,
                url AS img_url, surt AS img_surt, host AS img_host, time AS img_time
-        FROM (SELECT {", ".join(f"coalesce(inline.{name}, found.{name}) AS {name}" for name in image)}, {_PAGE}, {_WORDS}
+        FROM (SELECT {", ".join(f"coalesce(inline.{name}, found.{name}) AS {name}" for name in image)},
+                     {_PAGE}, {_WORDS}
               FROM {{shown}} WHERE inline IS NOT NULL OR found.kind = 'image'
               UNION ALL
               SELECT {", ".join(image)}{", NULL" * 11} FROM {{captures}} WHERE kind IN ('image', 'inline'))

@@ -68,7 +68,7 @@ def submission(run: Run, step: str, outcome: Path) -> Submission:
     environment["PATH"] = os.pathsep.join([f"{environment['SPARK_HOME']}/bin", os.environ.get("PATH", os.defpath)])
     environment["PYTHONSAFEPATH"] = "1"  # or inspect.py, beside this file, would hide Python's own
     conf = spark_conf(run.settings, brief=_is_brief(run.store, run.collection))
-    return Submission(__file__, [step, run.collection, str(outcome)], conf, environment)
+    return Submission(__file__, [step, str(outcome), *filter(None, [run.collection])], conf, environment)
 
 
 def read_outcome(outcome: Path) -> Counters:
@@ -85,7 +85,7 @@ def summary(run: Run) -> dict[str, Any]:
     return kept | {"failed_files": failed[:_FAILED_FILES_SHOWN]}
 
 
-def _main(step: str, collection: str, outcome: str) -> int:
+def _main(step: str, outcome: str, collection: str = "") -> int:
     # From the archives that spark-submit puts first on the path, PySpark would be compiled anew each time.
     sys.path[:] = [entry for entry in sys.path if not entry.endswith(("pyspark.zip", "-src.zip"))]
     told: dict[str, Any]

@@ -60,8 +60,13 @@ def environment(settings: Settings) -> dict[str, str]:
     for name, value in settings:  # tasks run in another folder
         if isinstance(value, Path) and (name == "home" or ENV_PREFIX + name.upper() in given):
             given[ENV_PREFIX + name.upper()] = str(value)
-    direct = ",".join(filter(None, [given.get("no_proxy") or given.get("NO_PROXY"), "127.0.0.1"]))
-    own = {"AIRFLOW_HOME": str(_folder(settings)), "AIRFLOW_CONFIG": str(_config_file(settings)), "no_proxy": direct}
+    own = {
+        "AIRFLOW_HOME": str(_folder(settings)),
+        "AIRFLOW_CONFIG": str(_config_file(settings)),
+        "no_proxy": _joined(given.get("no_proxy") or given.get("NO_PROXY"), "127.0.0.1"),
+        # Airflow prints this warning on standard output, ahead of the JSON that was asked for.
+        "PYTHONWARNINGS": _joined(given.get("PYTHONWARNINGS"), "ignore:Could not import graphviz"),
+    }
     return _variables(_defaults(settings)) | given | _variables(_fixed(settings)) | own
 
 
@@ -100,6 +105,7 @@ def _defaults(settings: Settings) -> dict[str, object]:
         "core.parallelism": 32 if settings.airflow_broker_url else 4,  # most tasks are a JVM
         "core.simple_auth_manager_users": f"{USER}:admin",
         "dag_processor.dag_file_processor_timeout": 300,
+        "scheduler.orphaned_tasks_check_interval": 60,  # how soon a task that `down` cut short starts again
         "scheduler.scheduler_health_check_server_host": "127.0.0.1",
         "workers.execution_api_timeout": 60,  # Spark may be using every core
     }
@@ -125,6 +131,10 @@ def _fixed(settings: Settings) -> dict[str, object]:
 
 def _variables(options: dict[str, object]) -> dict[str, str]:
     return {f"AIRFLOW__{name.replace('.', '__').upper()}": str(value) for name, value in options.items()}
+
+
+def _joined(given: str | None, ours: str) -> str:
+    return f"{given},{ours}" if given else ours
 
 
 def _database(settings: Settings) -> str:

@@ -31,7 +31,7 @@ def up(settings: Settings) -> dict[str, str]:
     """Starts what is not running, waits until all of it answers, and returns the addresses."""
     home = settings.home
     (home / "run").mkdir(parents=True, exist_ok=True)
-    with FileLock(home / "run" / "up.lock"):
+    with FileLock(settings.cache_dir / "up.lock"):  # homes take turns, or two could choose the same free port
         if settings.solr_url:
             Solr(settings.solr_url).aliases()
         web_port = _port(home, _WEB, _WEB, settings.port, 8080, "port")
@@ -51,12 +51,12 @@ def up(settings: Settings) -> dict[str, str]:
         for name in (SERVER, _PROCESSOR):
             _start(settings, name, airflow_setup.command([name.removeprefix("airflow-")]))
         # A run that is due starts at once, and its tasks need the API.
-        processes.wait_until(home, SERVER, partial(_answers, f"{airflow}/api/v2/version"))
+        processes.wait_until(home, SERVER, partial(_serves, home, SERVER, f"{airflow}/api/v2/version"))
         _start(settings, _SCHEDULER, airflow_setup.command(["scheduler"]))
         for name, part in _HEARTBEATS.items():
             processes.wait_until(home, name, partial(_has_beaten, airflow, part, since))
         solr_url = solr.solr_url(settings)
-        processes.wait_until(home, _WEB, partial(_answers, f"{web}/health"))
+        processes.wait_until(home, _WEB, partial(_serves, home, _WEB, f"{web}/health"))
     return {"Search": f"{web}/", "Airflow": f"{airflow}/", "Solr": f"{solr_url}/"}
 
 
@@ -119,8 +119,13 @@ def _get(url: str) -> httpx.Response | None:
     return None
 
 
-def _answers(url: str) -> bool:
-    return _get(url) is not None
+def _serves(home: Path, name: str, url: str) -> bool:
+    """Another program may have taken the port meanwhile, and must not be mistaken for ours."""
+    with suppress(psutil.NoSuchProcess):
+        process = processes.running(home, name)
+        sockets = process.net_connections() if process else []
+        return any(each.status == psutil.CONN_LISTEN for each in sockets) and _get(url) is not None
+    return False
 
 
 def _has_beaten(airflow: str, part: str, since: datetime) -> bool:

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
-from isal import igzip_lib, isal_zlib
+from isal import isal_zlib
 
 GZIP_MAGIC = b"\x1f\x8b\x08"
 
@@ -74,7 +74,7 @@ def _member(window: _Window, start: int) -> Generator[Piece, None, int | None]:
             window.forget(offset - _WINDOW)
         try:
             data = inflater.decompress(raw, _HELD)
-        except igzip_lib.IsalError:
+        except isal_zlib.error:  # type: ignore[misc]
             sound = _salvage(window.get(start, offset - start)) if first and window.start <= start else bytes(held)
             # The record in which the damage shows cannot be trusted, even if it has its full length.
             yield Piece(start, first, sound[: sound.rfind(b"\r\n\r\nWARC/") + 1])

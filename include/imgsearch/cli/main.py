@@ -2,9 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,7 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_COMMANDS: dict[str, list[Callable[..., None]]] = {
+_COMMANDS: dict[str, list[Any]] = {
     "Ingest": [ingest.demo, ingest.ingest, ingest.register, inspect.inspect, status.status],
     "Search": [search.search, export.export, serve.serve],
     "Takedown": [takedown.block, takedown.unblock, takedown.verdict, takedown.blocks],

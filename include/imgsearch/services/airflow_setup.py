@@ -25,6 +25,8 @@ USER = "admin"
 PORT_NAME, PREFERRED_PORT = "airflow", 8081
 EXECUTION_URL = "AIRFLOW__CORE__EXECUTION_API_SERVER_URL"
 
+_LONGEST_STEP_SECONDS = 30 * 86_400
+
 # Their log servers listen on every address. None is needed, since task logs are in the home that all workers share.
 _SERVE_LOGS = (["scheduler"], ["triggerer"], ["celery", "worker"])
 
@@ -92,7 +94,7 @@ def migrate(settings: Settings) -> None:
 
 
 def _defaults(settings: Settings) -> dict[str, object]:
-    return {
+    options: dict[str, object] = {
         "api.host": "127.0.0.1",
         "api.instance_name": "imgsearch",
         "celery.flower_host": "127.0.0.1",
@@ -102,13 +104,19 @@ def _defaults(settings: Settings) -> dict[str, object]:
         "core.dags_are_paused_at_creation": False,
         "core.execution_api_server_url": f"http://127.0.0.1:{port(settings)}/execution/",
         "core.hostname_callable": "socket.gethostname",  # the default asks DNS
-        "core.parallelism": 32 if settings.airflow_broker_url else 4,  # most tasks are a JVM
+        "core.parallelism": 4,  # most tasks are a JVM
         "core.simple_auth_manager_users": f"{USER}:admin",
         "dag_processor.dag_file_processor_timeout": 300,
         "scheduler.orphaned_tasks_check_interval": 60,  # how soon a task that `down` cut short starts again
         "scheduler.scheduler_health_check_server_host": "127.0.0.1",
         "workers.execution_api_timeout": 60,  # Spark may be using every core
     }
+    if broker := settings.airflow_broker_url:
+        # A step of a large crawl runs, and keeps the next waiting for its worker, for longer than Airflow expects.
+        options |= {"core.parallelism": 32, "scheduler.task_queued_timeout": _LONGEST_STEP_SECONDS}
+        if broker.startswith("redis"):
+            options["celery_broker_transport_options.visibility_timeout"] = _LONGEST_STEP_SECONDS
+    return options
 
 
 def _fixed(settings: Settings) -> dict[str, object]:

@@ -19,7 +19,7 @@ def solr_url(settings: Settings) -> str:
     if settings.solr_url:
         return Solr(settings.solr_url).url
     solr = Solr(start(settings))
-    processes.wait_until(settings.home, NAME, lambda: _ready(solr))
+    processes.wait_until(settings.home, NAME, lambda: _ready(solr, settings.home / "solr"))
     return solr.url
 
 
@@ -74,15 +74,16 @@ def node_command(settings: Settings, data: Path, port: int, zookeeper: str | Non
     ]
 
 
-def _ready(solr: Solr) -> bool:
-    """Ready once the node is live and no core is still loading."""
+def _ready(solr: Solr, data: Path) -> bool:
+    """Ready once every core on disk answers or has failed. A node calls itself healthy before it has found them."""
     try:
-        health = solr.call("admin/info/health", {"requireHealthyCores": "true"})
-        cores = solr.call("admin/cores", {"indexInfo": "false"})["status"].values()
-        if health.get("status") != "OK" or any("cloud" not in core for core in cores):
+        solr.call("admin/info/health", {"requireHealthyCores": "true"})
+        found = solr.call("admin/cores", {"indexInfo": "false"})
+        loaded = {name: core["cloud"]["collection"] for name, core in found["status"].items() if "cloud" in core}
+        if {core.parent.name for core in data.glob("*/core.properties")} - {*loaded, *found["initFailures"]}:
             return False
-        for collection in {core["cloud"]["collection"] for core in cores}:
-            solr.select(collection, {"q": "*:*", "rows": 0})
+        for collection in set(loaded.values()):
+            solr.count(collection)
     except UserError:
         return False
     return True

@@ -109,14 +109,15 @@ def test_other_sites_reach_the_first_page_and_pages_join_up(index):
     assert len(set(pages)) == 123
 
 
-def test_fusion_weighs_how_sure_the_picture_is():
-    def fused(**cosines):
-        text = [{"imgDigest": "word", "score": 9}, {"imgDigest": "both", "score": 8}]
+def test_fusion_weighs_how_sure_the_picture_and_the_words_are():
+    def fused(best=3, **cosines):
+        text = [{"imgDigest": "word", "score": best}, {"imgDigest": "both", "score": best - 1}]
         visual = [{"imgDigest": name, "score": cosine} for name, cosine in cosines.items()]
         return [hit["imgDigest"] for hit in arrange(DEFAULT, text, visual)]
 
     assert fused(clear=0.14, faint=0.05) == ["clear", "word", "both", "faint"]
     assert fused(both=0.14, clear=0.14, faint=0.05) == ["both", "clear", "word", "faint"]
+    assert fused(best=20, clear=0.14, faint=0.05) == ["word", "both", "clear", "faint"]
     assert fused(faint=0.05, fainter=0.046) == ["word", "both", "faint", "fainter"]
 
 

@@ -31,7 +31,8 @@ _MinimumMatch = Annotated[
 
 _VARIED = 100  # text hits that are reordered for variety of sites
 _HALF_VARIETY = 8  # earlier results from a host that cost half of the most that it can lose
-_COSINE_SPAN = 0.05  # a cosine this much higher is worth as much as being the best text hit
+_COSINE_SPAN = 0.2  # a cosine this much higher is worth as much as being the best text hit
+_SURE_SCORE = 12  # BM25's for a few rare words together; if the best text hit has less, words count for less
 
 _ARQUIVO_FIELDS: dict[_Field, float] = {
     "imgTitle": 4.0,
@@ -145,7 +146,7 @@ def arrange(ranking: Ranking, text: Sequence[Hit], visual: Sequence[Hit]) -> lis
     """
     if not text:
         return list(visual)
-    best = max(hit["score"] for hit in text) or 1
+    best = max(_SURE_SCORE, *(hit["score"] for hit in text))
     # A text hit that is not among the neighbours is at most as close as the last of them.
     least = min((hit["score"] for hit in visual), default=0)
     scores = {hit["imgDigest"]: ranking.visual_weight * (hit["score"] - least) / _COSINE_SPAN for hit in visual}

@@ -27,7 +27,7 @@ def open_run(settings: Settings, collection: str = "", *, retry_failed: bool = T
             settings,
             store,
             spark=cache(
-                lambda: start_session(settings, programs.java_home(settings), brief=_is_brief(store, collection))
+                lambda: start_session(settings, programs.java_home(settings), brief=is_brief(store, collection))
             ),
             solr=cache(lambda: Solr(solr_url(settings))),
             vmtouch=lambda: programs.vmtouch(settings),
@@ -38,7 +38,7 @@ def open_run(settings: Settings, collection: str = "", *, retry_failed: bool = T
         store.ledger.close()
 
 
-def _is_brief(store: Store, collection: str) -> bool:
+def is_brief(store: Store, collection: str) -> bool:
     pending = catalog.files(store.ledger, collection, "pending")
     stored = sum(part.rows for part in parts.live(store.ledger, "references", "sightings"))
     return stored < _BRIEF_ROWS and sum(file.size or _BRIEF_BYTES // 10 for file in pending) < _BRIEF_BYTES

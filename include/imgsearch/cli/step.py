@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from imgsearch.cli.context import _is_brief, open_run
+from imgsearch.cli.context import is_brief, open_run
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say
 from imgsearch.core.settings import load_settings
@@ -67,7 +67,7 @@ def submission(run: Run, step: str, outcome: Path) -> Submission:
     environment = spark_environment(programs.java_home(run.settings))
     environment["PATH"] = os.pathsep.join([f"{environment['SPARK_HOME']}/bin", os.environ.get("PATH", os.defpath)])
     environment["PYTHONSAFEPATH"] = "1"  # or inspect.py, beside this file, would hide Python's own
-    conf = spark_conf(run.settings, brief=_is_brief(run.store, run.collection))
+    conf = spark_conf(run.settings, brief=is_brief(run.store, run.collection))
     return Submission(__file__, [step, str(outcome), *filter(None, [run.collection])], conf, environment)
 
 

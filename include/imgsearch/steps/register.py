@@ -47,6 +47,6 @@ def _checked(schedule: str) -> str:
 
     schedule = " ".join(schedule.lower().split())
     schedule = f"@{schedule}" if schedule in ("hourly", "daily", "weekly", "monthly", "yearly") else schedule
-    if schedule != NO_SCHEDULE and not croniter.is_valid(schedule):
+    if schedule != NO_SCHEDULE and not croniter.is_valid(schedule, strict=True):
         raise UserError(f"The schedule {schedule!r} is not cron ('0 3 * * *'), hourly, daily, weekly, monthly or none.")
     return schedule

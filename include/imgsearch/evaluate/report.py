@@ -61,6 +61,7 @@ def plot(runs: Mapping[str, Scored], file: Path) -> None:
         bars.append(means.bar(left, values.mean(axis=1), width, yerr=errors, color=color, error_kw={"linewidth": 0.7}))
         topics.plot(range(1, count + 1), sorted(run.values(_MAIN), reverse=True), ".-", color=color)
     means.set(xticks=places, xticklabels=_PLOTTED, ylim=(0, 1.03), title="Mean and standard error")
+    means.tick_params(axis="x", labelsize=8)
     topics.set(title=f"{_MAIN} by topic", xlabel="topics, from each ranking's best to its worst")
     topics.xaxis.get_major_locator().set_params(integer=True)
     for axes in (means, topics):

@@ -116,9 +116,18 @@ def _sources(attributes: dict[str, str | None]) -> Iterator[str]:
 
 def _image(image: LexborNode, captions: Captions, found: Collector) -> None:
     attributes = image.attributes
+    if (attributes.get("src") or "").lstrip().startswith("data:") and _loads_later(attributes):
+        del attributes["src"]  # a blank or blurred stand-in, which must not take the picture's words
     words = NO_WORDS if found.full else _words(attributes, captions.best(image))
     for href in _sources(attributes):
         found.add(href, "img", words)
+
+
+def _loads_later(attributes: dict[str, str | None]) -> bool:
+    lazy = (
+        name for name in attributes if name != "src" and (name.endswith("srcset") or _SOURCE_ATTRIBUTE.search(name))
+    )
+    return any(not href.startswith("data:") for href in _sources({name: attributes[name] for name in lazy}))
 
 
 def _picture_source(source: LexborNode, captions: Captions, found: Collector) -> None:

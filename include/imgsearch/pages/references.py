@@ -15,6 +15,7 @@ _MAX_URL_CHARACTERS = 20_000_000  # of one page together: a long <base> is repea
 IMAGE_EXTENSIONS = "jpe?g|jpe|jfif|a?png|gif|webp|avif|svgz?|bmp|tiff?|ico"
 EXTENSION_STARTS = (".jp", ".jfif", "png", ".gif", ".webp", ".avif", ".svg", ".bmp", ".tif", ".ico")
 _IMAGE_NAME = re.compile(rf"\.(?:{IMAGE_EXTENSIONS})(?:$|[?#&;:!@/\s])", re.I)
+_EMPTY_SVG = re.compile(rb"\s*<svg\s[^<>]*>\s*(?:</svg>\s*)?")  # holds a place for a picture that loads later
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]")
 
 
@@ -78,7 +79,11 @@ class Collector:
         if self.full:
             self.cut += 1
         elif href[:5].lower() == "data:":
-            if kind not in ("stylesheet", "script_file") and (data := _inline_image(href)):
+            if (
+                kind not in ("stylesheet", "script_file")
+                and (data := _inline_image(href))
+                and not _EMPTY_SVG.fullmatch(data)
+            ):
                 self._found.setdefault((data, kind, words), Reference("", "", None, kind, *words, data))
         elif len(href) > MAX_URL_LENGTH:
             self.cut += 1

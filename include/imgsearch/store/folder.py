@@ -1,5 +1,6 @@
 """The store's files, on a local or remote file system. Each is written once, under a name nobody else has."""
 
+import errno
 import os
 import re
 import time
@@ -85,10 +86,12 @@ def is_ours(path: str) -> bool:
 
 
 def _sync(path: str) -> None:
-    """A file's name is not on disk until its folder is. Some network file systems refuse the call."""
-    with suppress(OSError):
-        handle = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)
+    """A file's name is not on disk until its folder is. Some network file systems refuse the call for a folder."""
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
+    finally:
+        os.close(handle)

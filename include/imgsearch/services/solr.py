@@ -12,6 +12,12 @@ from imgsearch.services import processes, programs
 
 NAME = "solr"
 _ZOOKEEPER_OFFSET = 1000
+# Otherwise half the CPU time of a start goes to optimising code that runs only then. Queries pass these in seconds.
+_LATE_COMPILING = (
+    *("-XX:Tier4InvocationThreshold=100000", "-XX:Tier4MinInvocationThreshold=20000"),
+    *("-XX:Tier4CompileThreshold=300000", "-XX:Tier4BackEdgeThreshold=600000"),
+    *("-XX:Tier3InvocationThreshold=1000", "-XX:Tier3MinInvocationThreshold=500", "-XX:Tier3CompileThreshold=8000"),
+)
 
 
 def solr_url(settings: Settings) -> str:
@@ -63,6 +69,7 @@ def node_command(settings: Settings, data: Path, port: int, zookeeper: str | Non
         "-XX:+UseG1GC",
         "-XX:+PerfDisableSharedMem",
         "-XX:MetaspaceSize=128m",
+        *_LATE_COMPILING,
         "-XX:+ExitOnOutOfMemoryError",
         "--add-modules=jdk.incubator.vector",
         "--enable-native-access=ALL-UNNAMED",

@@ -1,8 +1,12 @@
 """Starts Spark's Python workers with less to load. Spark names this module in spark.python.daemon.module."""
 
 import gc
+import importlib
 import os
 import sys
+
+# Loaded once, before the workers are forked. None of them starts a thread, as pyarrow would.
+_SHARED = ("pyspark.sql", "bs4", "chardet", "ftfy", "imgsearch.steps.interpret", "imgsearch.images.thumbnail")
 
 
 class _NoPandas:
@@ -26,6 +30,8 @@ def _main() -> None:
 
     from pyspark import daemon
 
+    for module in _SHARED:
+        importlib.import_module(module)
     gc.freeze()  # PySpark collects garbage after every task
     daemon.manager()
 

@@ -31,7 +31,7 @@ class _Window:
         at = offset - self.start
         while len(self._data) < at + size and (more := self._read(_READ)):
             self._data += more
-        return bytes(self._data[at : at + size])
+        return bytes(memoryview(self._data)[at : at + size])
 
     def forget(self, before: int) -> None:
         if before > self.start:
@@ -42,7 +42,7 @@ class _Window:
 def inflate(read: Callable[[int], bytes], offset: int, opens_record: Callable[[bytes], bool]) -> Iterator[Piece]:
     """`read` stands at `offset`. After damage, reading goes on at the next member that `opens_record`."""
     window = _Window(read, offset)
-    while head := window.get(offset, 512):
+    while head := window.get(offset, 64):
         window.forget(offset)
         if padding := len(head) - len(head.lstrip(_PADDING)):
             offset += padding

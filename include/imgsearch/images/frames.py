@@ -42,30 +42,27 @@ def small_frames(payload: bytes, mime: str) -> list[Image.Image]:
         box = None
         if mime == "image/jpeg" and (drafted := image.draft(None, size)):
             box = drafted[1]
-        if mime == "image/png":
-            image = _decoded_png(image, payload)
-        frames = []
-        for number in _sampled(image, payload, mime):
+        frames = _plain_png(image, payload, size) if mime == "image/png" else []
+        for number in () if frames else _sampled(image, payload, mime):
             image.seek(number)
-            frame = _on_ground(_shrink(image, size, box))
-            frames.append(frame if turn is None else frame.transpose(turn))
-        return frames
+            frames.append(_on_ground(_shrink(image, size, box)))
+        return [frame if turn is None else frame.transpose(turn) for frame in frames]
 
 
-def _decoded_png(image: Image.Image, payload: bytes) -> Image.Image:
-    """The commonest PNGs by libspng, in half of Pillow's time. Any other is left as it is."""
+def _plain_png(image: Image.Image, payload: bytes, size: tuple[int, int]) -> list[Image.Image]:
+    """The frame of the commonest PNGs, by libspng, in half of Pillow's time. For any other, nothing."""
     if image.mode not in ("RGB", "RGBA") or "transparency" in image.info or getattr(image, "is_animated", False):
-        return image
+        return []
     if image.width * image.height > _STRIP_PIXELS:
-        return image
+        return []
     import pyspng
 
     try:
-        pixels = pyspng.load(payload, "RGBA")
+        pixels = pyspng.load(payload, image.mode)
     except RuntimeError:
-        return image  # like browsers, Pillow forgives flaws that leave the pixels whole
-    mode = "RGBX" if image.mode == "RGB" or pixels.view("<u4").min() >= 0xFF000000 else "RGBA"
-    return Image.frombuffer(mode, image.size, pixels, "raw", mode, 0, 1)
+        return []  # like browsers, Pillow forgives flaws that leave the pixels whole
+    mode = "RGBX" if image.mode == "RGBA" and pixels.view("<u4").min() >= 0xFF000000 else image.mode
+    return [_on_ground(_resized(pixels.tobytes(), mode, image.size, size, image.size))]
 
 
 def _sampled(image: Image.Image, payload: bytes, mime: str) -> list[int]:
@@ -119,18 +116,20 @@ def _shrink(image: Image.Image, size: tuple[int, int], box: tuple[float, ...] | 
         for top in range(0, image.height, rows):
             strip = image.crop((0, top, image.width, min(top + rows, image.height)))
             small.paste(_plain(strip).reduce(factor), (0, top // factor))
-    if small.size == size:
-        return small
-    return _resized(small, size, CropBox(0, 0, min(width / factor, small.width), min(height / factor, small.height)))
+    shown = min(width / factor, small.width), min(height / factor, small.height)
+    return small if small.size == size else _resized(small.tobytes(), small.mode, small.size, size, shown)
 
 
-def _resized(image: Image.Image, size: tuple[int, int], box: CropBox) -> Image.Image:
-    """By vector instructions, in a quarter of Pillow's time. Alpha is premultiplied already."""
-    pixel = _PIXELS[len(image.getbands())]
-    small = ImageData(*size, pixel)
-    options = ResizeOptions(ResizeAlg.convolution(FilterType.bilinear), use_alpha=False, crop_box=box)
-    Resizer().resize(ImageData(*image.size, pixel, image.tobytes()), small, options)
-    return Image.frombytes(image.mode, size, small.get_buffer())
+def _resized(
+    pixels: bytes, mode: str, whole: tuple[int, int], size: tuple[int, int], shown: tuple[float, float]
+) -> Image.Image:
+    """The top left `shown` of the pixels at `size`, by vector instructions, in a quarter of Pillow's time."""
+    if whole != size:
+        small, bilinear = ImageData(*size, _PIXELS[len(mode)]), ResizeAlg.convolution(FilterType.bilinear)
+        options = ResizeOptions(bilinear, use_alpha=mode == "RGBA", crop_box=CropBox(0, 0, *shown))
+        Resizer().resize(ImageData(*whole, _PIXELS[len(mode)], pixels), small, options)
+        pixels = small.get_buffer()
+    return Image.frombytes(mode, size, pixels)
 
 
 def _plain(image: Image.Image) -> Image.Image:

@@ -22,7 +22,8 @@ _HTML_START = re.compile(
     re.I,
 )
 # Browsers do not build these elements' content into the page, but crawlers fetch what it names.
-_INERT = re.compile(r"<(/?)(?=[tfnTFN])((?i:template|frameset|noframes|noembed))(?=[\s>])")
+_INERT_TAGS = ("template", "frameset", "noframes", "noembed")
+_INERT = re.compile(rf"<(/?)({'|'.join(_INERT_TAGS)})(?=[\s>])", re.I)
 _ATTRIBUTE_NAME = re.compile(r"data-[a-z0-9_-]{1,40}(?=\s*=)")
 _IMAGE_ATTRIBUTE = re.compile(r"src|bg|background|im(?:g|age)|original|lazy|thumb|poster|photo|full|large|zoom|hi-?res")
 _SOURCE_ATTRIBUTE = re.compile(r"(?:^|[-_])(?:low|lazy)?(?:src|original|lazy|lazyload|echo)(?:-?url)?$")
@@ -45,18 +46,21 @@ def looks_like_html(head: bytes) -> bool:
 
 def parse_page(url: str, body: bytes, charset: str | None) -> Page:
     text, encoding = decode(body, charset, html=True)
-    text = _INERT.sub(lambda tag: f"<{tag[1]}{'x-template' if tag[2].lower() == 'template' else 'div'}", text)
+    # Most pages have none of the rarer tags, and every tag in a selector is tried on every element.
+    rare = encoding.startswith(("utf-16", "utf-32")) or bool(_RARE_TAG.search(body.lower()))
+    if rare:
+        text = _INERT.sub(lambda tag: f"<{tag[1]}{'x-template' if tag[2].lower() == 'template' else 'div'}", text)
     found = Collector(url, encoding)
     title = base_href = ""
     for piece in pieces(text):
-        title, base_href = _read_piece(piece, found, title, base_href)
+        title, base_href = _read_piece(piece, rare, found, title, base_href)
     return Page(title, found.references, encoding, base_href, found.cut)
 
 
-def _read_piece(html: str, found: Collector, title: str, base_href: str) -> tuple[str, str]:
+def _read_piece(html: str, rare: bool, found: Collector, title: str, base_href: str) -> tuple[str, str]:
     """Adds the references in `html` to `found`. The page's first title and first base stand."""
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
-    elements = _select(tree, html)
+    elements = _select(tree, html, _TAG_SELECTOR if rare else _COMMON_SELECTOR)
     if not base_href and (base_href := _base_href(elements["base"])):
         found.base = resolve(found.base, base_href) or found.base
     captions = Captions((image for tag in _IMAGE_TAGS for image in elements[tag]), tree.css(CAPTION_SELECTOR))
@@ -67,10 +71,10 @@ def _read_piece(html: str, found: Collector, title: str, base_href: str) -> tupl
     return title or _title(elements["title"]), base_href
 
 
-def _select(tree: LexborHTMLParser, html: str) -> defaultdict[str, list[LexborNode]]:
+def _select(tree: LexborHTMLParser, html: str, tags: str) -> defaultdict[str, list[LexborNode]]:
     """The elements that can refer to an image, by tag; under `*`, those that do so through a common attribute."""
     elements: defaultdict[str, list[LexborNode]] = defaultdict(list)
-    for element in tree.css(_TAG_SELECTOR):
+    for element in tree.css(tags):
         elements[element.tag or ""].append(element)
     selector = _ATTRIBUTE_SELECTOR
     if "data-" in html:
@@ -259,7 +263,9 @@ _FINDERS = {
 }
 # Most elements of a page are links to other pages, and they are far cheaper to leave out here than in Python.
 _IMAGE_LINKS = ",".join(f'[href*="{part}" i]' for part in (*EXTENSION_STARTS, "data:"))
-_TAG_SELECTOR = ",".join(
-    ["title,base,meta", f"a:is({_IMAGE_LINKS})", *(tag for tag in _FINDERS if tag not in ("*", "a"))]
-)
+_COMMON_TAGS = ("title", "meta", "img", "link", "script")
+_RARE_TAGS = ("base", *(tag for tag in _FINDERS if tag not in ("*", "a", *_COMMON_TAGS)))
+_RARE_TAG = re.compile(f"<(?:{'|'.join((*_RARE_TAGS, *_INERT_TAGS))})".encode())
+_COMMON_SELECTOR = ",".join((*_COMMON_TAGS, f"a:is({_IMAGE_LINKS})"))
+_TAG_SELECTOR = ",".join((_COMMON_SELECTOR, *_RARE_TAGS))
 _ATTRIBUTE_SELECTOR = ",".join(['[style*="url(" i]', "[background]", *(f'[{name}*="."]' for name in _HANDLERS)])

@@ -136,7 +136,7 @@ def _with_progress(judged: Iterator[Any], total: int, settings: Settings) -> Ite
             advance(done)
             seconds = (time.monotonic() - started) * total / done
             if done == 32 and seconds > _LONG_SECONDS:
-                faster = "" if settings.model_dir else "GantMan's model (the setting model_dir: 30 to 40 times on a CPU), "
+                faster = "" if settings.model_dir else "GantMan's model (model_dir; 30 to 40 times on a CPU), "
                 say(
                     f"This will take about {timedelta(seconds=round(seconds))}. Faster: {faster}a GPU, or "
                     "--no-classify. What is scored is kept if you stop."

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from imgsearch.archive.headers import parse_fields
+from imgsearch.archive.headers import HEAD_END, parse_fields
 from imgsearch.core.records import Location
 
 MAX_RECORD_BYTES = 64 << 20
@@ -21,7 +21,6 @@ _ARC_LINE = (
 )
 _ARC_START = re.compile(_ARC_LINE)
 _ARC_AFTER_DAMAGE = re.compile(rb"(?:(?<=\n)|(?=https?://[^\s\"'<>]{1,2048} [\d.]{7,15} \d{8,17} ))" + _ARC_LINE)
-_HEAD_END = re.compile(rb"\n\r{0,2}\n")
 _NOT_BLANK = re.compile(rb"[^\s\0\xef\xbb\xbf]")
 
 
@@ -93,7 +92,7 @@ def frame(
     buffer, next_start = _Buffer(chunks, position), _WARC_START
     while buffer.advance_to(_NOT_BLANK):
         location = locate(buffer.position)
-        if not _HEAD_END.search(buffer.data):
+        if not HEAD_END.search(buffer.data):
             buffer.fill(_MAX_HEAD_BYTES)
         is_warc = _WARC_START.match(buffer.data)
         if not (head := _warc_head(buffer.data) if is_warc else _arc_head(buffer.data)):
@@ -136,7 +135,7 @@ def _ends_at(buffer: _Buffer, size: int, ends: tuple[bytes, ...]) -> bool:
 
 
 def _warc_head(data: bytearray) -> tuple[dict[str, str], int, int] | None:
-    if not (end := _HEAD_END.search(data, 0, _MAX_HEAD_BYTES)):
+    if not (end := HEAD_END.search(data, 0, _MAX_HEAD_BYTES)):
         return None
     if _WARC_START.search(data, 1, end.end()):  # cut within its head, and the next record follows
         return None

@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
+HEAD_END = re.compile(rb"\n\r{0,2}\n")
+
 _RAW_BYTE = re.compile("[\udc80-\udcff\0]")
 _ZONE = re.compile(r"T.*[+-]\d\d:?\d\d$")
 _DAY_OF_YEAR = re.compile(r"\d{4}-\d\d-\d{3}T")  # as ClueWeb09 has it

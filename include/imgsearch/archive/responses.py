@@ -11,7 +11,7 @@ import brotli
 import zstandard
 
 from imgsearch.archive.framing import MAX_RECORD_BYTES
-from imgsearch.archive.headers import parse_fields
+from imgsearch.archive.headers import HEAD_END, parse_fields
 from imgsearch.archive.members import GZIP_MAGIC
 from imgsearch.core.errors import BadRecord
 
@@ -19,7 +19,6 @@ MAX_PAYLOAD_BYTES = MAX_RECORD_BYTES
 _MAX_LAYERS = 3
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _STATUS = re.compile(rb"\s{0,8}HTTP/[\d.]+[ \t]+(\d{3})", re.I)
-_HEAD_END = re.compile(rb"\n\r{0,2}\n")
 _CHUNK = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,12})[ \t]*(?:;[^\n]{0,256})?(?:\r?\n|\Z)")
 _WHOLE_RANGE = re.compile(r"bytes[ =]*0-([0-9]{1,18})/([0-9]{1,18})")
 
@@ -42,7 +41,7 @@ def parse_response(block: bytes, content_type: str) -> Response:
     """A block with no HTTP head (a resource, FTP, HTTP/0.9) is all body, of the record's own `content_type`."""
     start = 0
     while status := _STATUS.match(block, start):
-        end = _HEAD_END.search(block, status.end())
+        end = HEAD_END.search(block, status.end())
         head, start = (block[status.end() : end.start()], end.end()) if end else (block[status.end() :], len(block))
         if (code := int(status[1])) >= 200:
             headers = parse_fields(head[: 1 << 18])

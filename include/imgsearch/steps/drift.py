@@ -11,11 +11,10 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from imgsearch.index.documents import to_solr
 from imgsearch.index.solr import Solr
 from imgsearch.steps import frames, index, index_rows
 from imgsearch.steps.run import Run
-from imgsearch.store import packs, parts, takedown
+from imgsearch.store import parts, takedown
 
 KINDS = ("missing", "extra", "altered")
 
@@ -71,17 +70,7 @@ def _readable_fields(solr: Solr, collection: str) -> dict[str, bool]:
 def _stored_prints(
     fields: Mapping[str, bool], verdicts: Mapping[str, str | None], batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    rows = (
-        row for batch in batches for at in range(0, len(batch), _BATCH) for row in batch[at : at + _BATCH].to_pylist()
-    )
-    documents = (
-        to_solr(
-            row
-            | {"thumbnail": packs.address(row | {"offset": row["pack_offset"]})}
-            | {"verdict": verdicts.get(row["digest"]), "vector": None}
-        )
-        for row in rows
-    )
+    documents = (index_rows.solr_document(row | {"vector": None}, verdicts) for row in frames.rows_of(batches))
     return _prints(fields, documents)
 
 

@@ -86,16 +86,18 @@ def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -
     return [part for part in parts if part.rows]
 
 
+def rows_of(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
+    """A few hundred at a time, since a whole batch is large as Python objects."""
+    return (row for batch in batches for at in range(0, len(batch), 512) for row in batch[at : at + 512].to_pylist())
+
+
 def map_partitions(
     frame: DataFrame, work: Callable[[Iterator[dict[str, Any]]], _Result], label: str, tasks: int
 ) -> list[_Result]:
     """Calls `work` with the rows of each of about `tasks` partitions. Its results are rows, so a retry doubles none."""
 
     def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        rows = (
-            row for batch in batches for at in range(0, len(batch), 512) for row in batch[at : at + 512].to_pylist()
-        )
-        yield pa.RecordBatch.from_arrays([pa.array([pickle.dumps(work(rows))], pa.binary())], ["result"])
+        yield pa.RecordBatch.from_arrays([pa.array([pickle.dumps(work(rows_of(batches)))], pa.binary())], ["result"])
 
     with _tasks_shown(frame.sparkSession, label, tasks):
         return [pickle.loads(row.result) for row in frame.mapInArrow(task, "result binary").collect()]

@@ -67,7 +67,7 @@ def _send_partition(
     solr, counters = Solr(url), Counter[str]()
     try:
         while batch := list(islice(rows, _BATCH)):
-            documents = [_document(row, verdicts) | {"indexRun": stamp} for row in batch if row["wanted"]]
+            documents = [solr_document(row, verdicts) | {"indexRun": stamp} for row in batch if row["wanted"]]
             if documents:
                 solr.add(collection, documents)
             solr.delete(collection, [row["digest"] for row in batch if not row["wanted"]])
@@ -77,6 +77,7 @@ def _send_partition(
     return counters
 
 
-def _document(row: dict[str, Any], verdicts: Mapping[str, str | None]) -> dict[str, Any]:
+def solr_document(row: dict[str, Any], verdicts: Mapping[str, str | None]) -> dict[str, Any]:
+    """What Solr should hold for a row of `indexable`."""
     thumbnail = packs.address({**row, "offset": row["pack_offset"]})
     return to_solr({**row, "thumbnail": thumbnail, "verdict": verdicts.get(row["digest"])})

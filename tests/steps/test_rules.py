@@ -1,15 +1,22 @@
 """The SQL of dedup and merge against the same rules in plain Python. One Spark job checks many generated cases."""
 
+import random
 from datetime import datetime
 
+import duckdb
+import numpy as np
 import pyarrow as pa
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from imgsearch.steps import frames, merge_rules
+from imgsearch.core.policy import Policy, Rule
+from imgsearch.steps import close_pairs, frames, merge_rules
+from imgsearch.steps.close_pairs import ROW, compare_neighbours
 from imgsearch.steps.closest import closest
 from imgsearch.steps.merge_rules import merge_sightings
-from imgsearch.steps.near_duplicates import compare_neighbours, least_connected
+from imgsearch.steps.near_duplicates import least_connected
+from imgsearch.store import parquet
+from imgsearch.store.folder import Folder
 from imgsearch.store.tables import SCHEMAS
 
 TIMES = st.sampled_from(
@@ -93,7 +100,7 @@ def plainly_merged(rows, cap):
     }
 
 
-def test_merge_follows_the_rules_in_any_order(spark, monkeypatch):
+def test_merge_follows_the_rules_in_any_order(monkeypatch):
     monkeypatch.setattr(merge_rules, "MAX_TEXTS", 2)
     pick = st.sampled_from
     capture = {
@@ -112,9 +119,13 @@ def test_merge_follows_the_rules_in_any_order(spark, monkeypatch):
         for way in (1, -1)
         for row in case[::way]
     ]
-    frames.size_for(spark, 0)
-    table = pa.Table.from_pylist(rows, SCHEMAS["sightings"].append(pa.field("shown", pa.bool_())))
-    merged = {row.digest: row.asDict() for row in merge_sightings(spark.createDataFrame(table), 1).collect()}
+    table = pa.Table.from_pylist(
+        [row | {"img_surt": "shown" if row["shown"] else "hidden"} for row in rows], SCHEMAS["sightings"]
+    )
+    documents = merge_sightings(duckdb.connect(), [table], Policy(frozenset([Rule("url", "hidden")])), ["gone"], 1)
+    merged = {row["digest"]: row for row in documents.to_pylist()}
+    assert list(merged) == sorted(merged)
+    assert merged["gone"]["removed"]
     for number, case in enumerate(cases):
         expected, found = plainly_merged(case, 2), merged[f"{number}1"]
         assert found | {"digest": 0} == merged[f"{number}-1"] | {"digest": 0}
@@ -132,9 +143,30 @@ def test_a_group_is_named_by_its_least_member(links):
 
 
 def test_a_crowded_bucket_costs_no_more_than_its_rows():
-    far = {"digest": b"far", "hash": b"\xff" * 32, "bucket": 1}
-    rows = [*({"digest": b"%05d" % at, "hash": bytes(32), "bucket": 1} for at in range(3000)), far]
-    batches = pa.Table.from_pylist(rows).to_batches(max_chunksize=1000)
-    pairs = [tuple(pair.values()) for batch in compare_neighbours(batches) for pair in batch.to_pylist()]
+    rows = np.zeros(3001, ROW)
+    rows["digest"], rows["hash"][-1] = [b"%032d" % at for at in range(3001)], 2**64 - 1
+    pairs = compare_neighbours(rows[::-1])
     assert len(pairs) < 2 * len(rows)
-    assert least_connected(pairs) == {row["digest"]: b"00000" for row in rows[:-1]}
+    assert least_connected(pairs) == dict.fromkeys(rows["digest"][:-1].tolist(), b"%032d" % 0)
+
+
+def test_close_hashes_are_found_across_tasks_and_only_in_new_buckets(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(close_pairs, "_IMAGES_PER_TASK", 20)
+    draw, folder = random.Random(1), Folder(str(tmp_path))
+    hashes = {f"{number:064x}": draw.getrandbits(256) for number in range(40)}
+    # Each copy differs in every band but one, so every band has to work.
+    changes = [sum(1 << 255 - 16 * band - 8 for band in range(16) if band != kept) for kept in range(16)]
+    copies = {f"{100 + at:064x}": hashes[f"{at:064x}"] ^ change for at, change in enumerate(changes)}
+    hashes["f" * 64] = hashes[f"{39:064x}"] ^ 1
+    old, new = (
+        parquet.write_sorted(
+            folder, "thumbnails", "", ({"digest": d, "pdq": f"{h:064x}", "pdq_quality": 100} for d, h in these.items())
+        )
+        for these in (hashes, copies)
+    )
+
+    def found(added):
+        return {frozenset(pair) for pair in close_pairs.close_pairs(spark.sparkContext, folder, old + new, added)}
+
+    assert found(new) == {frozenset([f"{at:064x}", f"{100 + at:064x}"]) for at in range(16)}
+    assert found(old + new) == found(new) | {frozenset(["f" * 64, f"{39:064x}"])}

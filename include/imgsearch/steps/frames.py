@@ -107,9 +107,8 @@ def map_items(
     spark: SparkSession, items: Sequence[_Item], work: Callable[[_Item], _Result], label: str
 ) -> list[_Result]:
     """A task for each item, started in their order."""
-    numbers = spark.range(0, len(items), 1, len(items))
-    results = map_partitions(numbers, lambda rows: [work(items[row["id"]]) for row in rows], label, len(items))
-    return [result for partition in results for result in partition]
+    with _tasks_shown(spark, label, len(items)):
+        return spark.sparkContext.parallelize(items, len(items)).map(work).collect()
 
 
 @contextmanager

@@ -1,8 +1,7 @@
 """merge: a new document for each image whose sightings, or whose share of them that may be shown, has changed."""
 
 from collections import Counter
-
-import pyarrow.compute as pc
+from functools import partial
 
 from imgsearch.core.policy import Policy
 from imgsearch.steps import near_duplicates
@@ -12,6 +11,9 @@ from imgsearch.store.ledger import put
 from imgsearch.store.tables import Part
 
 STEP = "merge"
+
+_ROWS_PER_TASK = 1_500_000  # of sightings
+_ROWS_AT_ONCE = 30_000
 
 
 def has_work(run: Run) -> bool:
@@ -37,39 +39,27 @@ def _merge(run: Run, lease: leases.Lease) -> Counters:
     # Listed in this order, the sightings are at least as new as the list of what changed.
     left = parts.live(ledger, "sightings", "touched", left_for=STEP)
     sightings = parts.live(ledger, "sightings")
-    documents = _write_documents(run, sightings, left, policy) if sightings or left else []
+    results = _write_documents(run, sightings, left, policy) if sightings or left else []
     with lease.commit() as change:
-        parts.add(change, documents)
+        parts.add(change, [part for written, _ in results for part in written])
         parts.mark(change, STEP, parts.of("sightings", left))
         parts.retire(change, parts.of("touched", left))
         put(change, takedown.MERGED_POLICY, policy.to_json())
-    counters = Counter[str]()
-    for part in documents:
-        for rows in parquet.scan(run.store.folder, part, ["removed", "textsCut"]):
-            removed = pc.sum(rows["removed"]).as_py()
-            counters.update(
-                documents=len(rows) - removed, removed=removed, texts_cut=pc.sum(rows["textsCut"]).as_py() or 0
-            )
-    return dict(+counters)
+    return dict(sum((counters for _, counters in results), Counter[str]()))
 
 
-def _write_documents(run: Run, sightings: list[Part], left: list[Part], policy: Policy) -> list[Part]:
+def _write_documents(
+    run: Run, sightings: list[Part], left: list[Part], policy: Policy
+) -> list[tuple[list[Part], Counter[str]]]:
     from imgsearch.steps import frames
-    from imgsearch.steps.merge_rules import merge_sightings, shown_under
+    from imgsearch.steps.merge_task import Merging, merge_spans
 
-    spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
+    spark, ledger = run.spark(), run.store.ledger
     before = Policy.from_json(ledger.get(takedown.MERGED_POLICY))
-    rows = frames.read(spark, folder, "sightings", sightings)
-    expected = frames.rows_in(left if before == policy else sightings)
-    frames.size_for(spark, max(expected * 2, frames.rows_in(sightings) // 10))
-    if set(sightings) - set(left):
-        touched, at_most = frames.digests(spark, folder, left), frames.rows_in(left)
-        if before != policy:
-            affected = rows.where(shown_under(before) != shown_under(policy)).select("digest")
-            touched = touched.union(affected).distinct().localCheckpoint()
-            expected = at_most = touched.count()
-        rows = frames.only(rows, touched, at_most)
-    # An image that has no sighting left still needs a row that says so.
-    gone = frames.read(spark, folder, "touched", left).selectExpr("digest", "false AS shown")
-    rows = rows.withColumn("shown", shown_under(policy)).unionByName(gone, allowMissingColumns=True)
-    return frames.write(merge_sightings(rows, ledger.next_generation()), folder, "documents", "", expected // 2)
+    job = Merging(run.store.folder, sightings, left, before, policy, ledger.next_generation())
+    rows, cores = frames.rows_in(left if before == policy else sightings), spark.sparkContext.defaultParallelism
+    tasks = min(cores * (1 + rows // (_ROWS_PER_TASK * cores)), 1 + frames.rows_in(sightings) // _ROWS_AT_ONCE)
+    each = 1 + rows // (_ROWS_AT_ONCE * tasks)
+    spans = parquet.spans(tasks * each)
+    shares = [spans[start : start + each] for start in range(0, len(spans), each)]
+    return frames.map_items(spark, shares, partial(merge_spans, job), STEP)

@@ -1,96 +1,107 @@
 """From every collection's sightings of an image to its one document."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
+import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as sql
 
 from imgsearch.core.policy import Policy
+from imgsearch.store.tables import SCHEMAS
 
 MAX_TEXTS = 50  # of each kind
 MAX_HOSTS = 1000
 
 _TEXTS = {"imgAlt": "alt", "imgTitle": "title", "imgCaption": "caption"}
-_LISTED = {**_TEXTS, "pageHosts": "page_host", "imgHosts": "img_host"}
-_COUNTED = {
-    "captures": "xxhash64(collection, img_url, img_time)",
-    "pages": "IF(page_url IS NULL, NULL, xxhash64(collection, page_url, page_time))",
-    "wordings": "IF(coalesce(alt, title, caption) IS NULL, NULL, xxhash64(array(alt, '|', title, '|', caption)))",
-    "titles": "IF(page_title IS NULL, NULL, xxhash64(page_title))",
-}
+_HOSTS = {"pageHosts": "page_host", "imgHosts": "img_host"}
+# "Oldest" is by time, then URL, then collection: the page's or, for an image on no page, the capture's.
+_AGE = "page_time, page_url, collection"
+_OLDEST = """page_url IS NULL, page_time, page_url, IF(page_url IS NULL, NULL, collection), img_time, img_url,
+             page_title, page_images, page_host, mime, width, height, collection, file, member, "offset", skip"""
 
 
-def shown_under(policy: Policy) -> Column:
-    """Whether a sighting may be shown."""
-    shown = sql.expr(f"greatest(img_time, page_time) <= {policy.newest}")
-    if policy.digests:
-        shown &= _asking(policy.shows_digest)("digest")
+def shown_under(policy: Policy, sightings: pa.Table) -> pa.ChunkedArray:
+    """Whether each sighting may be shown."""
+    shown = pc.less_equal(pc.max_element_wise(sightings["img_time"], sightings["page_time"]), policy.newest)
+    questions = {"digest": policy.shows_digest} if policy.digests else {}
     if policy.has_url_rules:
-        shown &= _asking(policy.shows_url)("img_surt") & _asking(policy.shows_url)("page_surt")
+        questions |= dict.fromkeys(("img_surt", "page_surt"), policy.shows_url)
+    for column, question in questions.items():
+        shown = pc.and_(shown, _asking(question, sightings[column]))
     return shown
 
 
-def _asking(question: Callable[[str], bool]) -> Callable[[str], Column]:
-    def ask(values: pa.Array) -> pa.Array:
-        refused = [value for value in pc.unique(values).to_pylist() if value and not question(value)]
-        return pc.invert(pc.is_in(values, pa.array(refused, values.type)))
-
-    return sql.arrow_udf(ask, "boolean")  # type: ignore[call-overload]
+def _asking(question: Callable[[str], bool], values: pa.ChunkedArray) -> pa.ChunkedArray:
+    refused = [value for value in pc.unique(values).to_pylist() if value and not question(value)]
+    return pc.invert(pc.is_in(values, pa.array(refused, values.type)))
 
 
-def merge_sightings(sightings: DataFrame, generation: int) -> DataFrame:
-    """`sightings` has a column `shown`. An image is `removed` if none of its sightings is shown, or if pages have it
-    and none of those is.
+def merge_sightings(
+    database: duckdb.DuckDBPyConnection, sightings: Iterable[pa.Table], policy: Policy, gone: list[str], generation: int
+) -> pa.Table:
+    """The documents of the sightings' images and of the digests `gone`, sorted.
 
-    Distinct values are found by a shuffle on the value, so an image on millions of pages spreads over all tasks.
+    An image is `removed` if none of its sightings is shown, or if pages have it and none of those is.
     """
-    # "Oldest" is by time, then URL, then collection: the page's or, for an image on no page, the capture's.
-    values = {**_LISTED, **{name: f"string({value})" for name, value in _COUNTED.items()}}
-    facet = {name: number for number, name in enumerate(values)}
-    listed = [
-        f"min_by(value, struct(age, value), {MAX_TEXTS if name in _TEXTS else MAX_HOSTS})"
-        f" FILTER (WHERE facet = {facet[name]}) AS {name}"
-        for name in _LISTED
-    ]
-    counted = [f"count_if(facet = {number}) AS n_{name}" for name, number in facet.items()]
-    return sightings.sparkSession.sql(
-        f"""
-        WITH distinct_values AS (
-            SELECT digest, facet, value,
-                   min(IF(facet < {len(_LISTED)}, struct(page_time, page_url, collection), NULL)) AS age
-            FROM {{sightings}} LATERAL VIEW posexplode(array({", ".join(values.values())})) AS facet, value
-            WHERE shown AND value != '' GROUP BY digest, facet, value
-        ), gathered AS (
-            SELECT digest, {", ".join([*listed, *counted])} FROM distinct_values GROUP BY digest
-        ), images AS (
-            SELECT digest, bool_or(page_url IS NOT NULL) AS on_a_page,
-                   min(struct(page_url IS NULL AS alone, page_time, page_url,
-                              IF(page_url IS NULL, NULL, collection) AS page_collection, img_time, img_url, page_title,
-                              page_images, page_host, mime, width, height, collection, file, member, offset, skip))
-                       FILTER (WHERE shown) AS oldest,
-                   min(img_time) FILTER (WHERE shown) AS firstCapture,
-                   max(img_time) FILTER (WHERE shown) AS lastCapture,
-                   max(greatest(img_time, page_time)) FILTER (WHERE shown) AS newest,
-                   sort_array(collect_set(int(img_time DIV 1000000)) FILTER (WHERE shown)) AS days,
-                   sort_array(collect_set(collection) FILTER (WHERE shown)) AS collection,
-                   sort_array(collect_set(via) FILTER (WHERE shown)) AS vias,
-                   sort_array(collect_set(caption_source) FILTER (WHERE shown)) AS captionSources
-            FROM {{sightings}} GROUP BY digest
+    schema = SCHEMAS["sightings"].append(pa.field("shown", pa.bool_()))
+    judged = (rows.append_column("shown", shown_under(policy, rows)).cast(schema) for rows in sightings)
+    batches = (batch for rows in judged for batch in rows.to_batches())
+    database.execute("SET default_null_order = nulls_first")
+    database.register("given", pa.RecordBatchReader.from_batches(schema, batches))
+    database.register("gone", pa.table({"digest": pa.array(gone, pa.string())}))
+    database.execute("CREATE OR REPLACE TEMP TABLE sightings AS SELECT * EXCLUDE (img_surt, page_surt) FROM given")
+    documents = database.sql(_query(generation)).to_arrow_table()
+    return documents.select(SCHEMAS["documents"].names).cast(SCHEMAS["documents"])
+
+
+def _query(generation: int) -> str:
+    lists = [_listed(name, column, MAX_TEXTS) for name, column in _TEXTS.items()]
+    lists += [_listed(name, column, MAX_HOSTS) for name, column in _HOSTS.items()]
+    sets = {
+        "days": "img_time // 1000000",
+        "collection": "collection",
+        "vias": "via",
+        "captionSources": "caption_source",
+    }
+    return f"""
+        WITH visible AS NOT MATERIALIZED (FROM sightings WHERE shown),
+        images AS (
+            SELECT digest, bool_or(on_a_page) AS on_a_page
+            FROM (SELECT digest, page_url IS NOT NULL AS on_a_page FROM sightings UNION ALL SELECT *, false FROM gone)
+            GROUP BY digest
+        ), oldest AS (
+            SELECT digest, img_url AS imgSrc, img_time AS imgTstamp, mime AS imgMimeType, width AS imgWidth,
+                   height AS imgHeight, page_url AS pageURL, page_time AS pageTstamp, page_title AS pageTitle,
+                   page_host AS pageHost, page_images, file, member, "offset", skip
+            FROM sightings WHERE rowid IN (
+                SELECT first(rowid ORDER BY {_OLDEST}) FROM sightings WHERE shown GROUP BY digest)
+        ), totals AS (
+            SELECT digest, min(img_time) AS firstCapture, max(img_time) AS lastCapture,
+                   max(greatest(img_time, page_time)) AS newest, count(DISTINCT page_title) AS titles,
+                   count(DISTINCT (collection, img_url, img_time)) AS matchingImages,
+                   count(DISTINCT ({_AGE})) FILTER (page_url IS NOT NULL) AS matchingPages,
+                   count(DISTINCT (alt, title, caption)) FILTER (coalesce(alt, title, caption) IS NOT NULL) AS wordings,
+                   {", ".join(f"{_set_of(value)} AS {name}" for name, value in sets.items())}
+            FROM visible GROUP BY digest
         )
-        SELECT digest, {generation} AS generation, oldest IS NULL OR (on_a_page AND oldest.alone) AS removed,
-               oldest.img_url AS imgSrc, oldest.img_time AS imgTstamp, oldest.mime AS imgMimeType,
-               oldest.width AS imgWidth, oldest.height AS imgHeight,
-               oldest.page_url AS pageURL, oldest.page_time AS pageTstamp, oldest.page_title AS pageTitle,
-               oldest.page_host AS pageHost, coalesce(oldest.page_images, 0) AS imagesInOriginalPage,
-               oldest.file, oldest.member, oldest.offset, oldest.skip,
-               firstCapture, lastCapture, newest, days, collection, vias, captionSources, {", ".join(_LISTED)},
-               n_captures AS matchingImages, n_pages AS matchingPages, n_pageHosts AS matchingSites,
-               greatest(n_wordings - 1, 0) AS imageMetadataChanges, greatest(n_titles - 1, 0) AS pageMetadataChanges,
-               greatest(n_pageHosts, n_imgHosts) > {MAX_HOSTS} AS hostsCut,
+        SELECT *, {generation} AS generation, imgTstamp IS NULL OR (on_a_page AND pageURL IS NULL) AS removed,
+               coalesce(page_images, 0) AS imagesInOriginalPage, coalesce(n_pageHosts, 0) AS matchingSites,
+               greatest(wordings - 1, 0) AS imageMetadataChanges, greatest(titles - 1, 0) AS pageMetadataChanges,
+               greatest(n_pageHosts, n_imgHosts, 0) > {MAX_HOSTS} AS hostsCut,
                {" + ".join(f"greatest(n_{name} - {MAX_TEXTS}, 0)" for name in _TEXTS)} AS textsCut
-        FROM images LEFT JOIN gathered USING (digest)
-        """,
-        sightings=sightings,
-    )
+        FROM images {" ".join(f"LEFT JOIN {each} USING (digest)" for each in ("oldest", "totals", *lists))}
+        ORDER BY digest
+    """
+
+
+def _listed(name: str, column: str, most: int) -> str:
+    """A column's first distinct values, oldest first, and the number of all."""
+    return f"""(
+        SELECT digest, min_by(value, (age, value), {most}) AS {name}, count(*) AS n_{name}
+        FROM (SELECT digest, {column} AS value, min((coalesce(page_time, 0), coalesce(page_url, ''), collection)) AS age
+              FROM visible WHERE {column} != '' GROUP BY ALL)
+        GROUP BY digest)"""
+
+
+def _set_of(value: str) -> str:
+    return f"coalesce(list_sort(list(DISTINCT {value}) FILTER ({value} IS NOT NULL)), [])"

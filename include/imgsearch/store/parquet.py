@@ -1,9 +1,10 @@
 """Parts written and read without Spark."""
 
-from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +14,8 @@ from imgsearch.store.folder import Folder, new_path
 from imgsearch.store.tables import ROW_GROUP_ROWS, SCHEMAS, Part
 
 _BUFFER_BYTES = 8 << 20
+
+Span = tuple[str, str]  # the digests from the first up to, but without, the second
 
 
 class PartWriter:
@@ -32,6 +35,16 @@ class PartWriter:
         if len(self._buffer) >= ROW_GROUP_ROWS or self._buffered_bytes > _BUFFER_BYTES:
             self._flush()
 
+    def add_table(self, rows: pa.Table) -> None:
+        self._flush()
+        if self._writer is None:
+            self._file = self._files.enter_context(self._folder.create(self._path))
+            self._writer = self._files.enter_context(
+                pq.ParquetWriter(self._file, rows.schema, compression="zstd", write_statistics=["digest", "kind"])
+            )
+        self._writer.write_table(rows, ROW_GROUP_ROWS)
+        self._rows += len(rows)
+
     def finish(self, first: str | None = None, last: str | None = None) -> list[Part]:
         self._flush()
         if self._writer is None:
@@ -40,17 +53,10 @@ class PartWriter:
         return [Part(self._table, self._scope, self._path, self._rows, self._file.tell(), first, last, self._file_id)]
 
     def _flush(self) -> None:
-        if not self._buffer:
-            return
-        schema = SCHEMAS[self._table]
-        if self._writer is None:
-            self._file = self._files.enter_context(self._folder.create(self._path))
-            self._writer = self._files.enter_context(
-                pq.ParquetWriter(self._file, schema, compression="zstd", write_statistics=["digest", "kind"])
-            )
-        self._writer.write_batch(pa.RecordBatch.from_struct_array(pa.array(self._buffer, pa.struct(schema))))
-        self._rows += len(self._buffer)
-        self._buffer, self._buffered_bytes = [], 0
+        if self._buffer:
+            rows = pa.array(self._buffer, pa.struct(SCHEMAS[self._table]))
+            self._buffer, self._buffered_bytes = [], 0
+            self.add_table(pa.Table.from_struct_array(rows))
 
 
 def write_sorted(folder: Folder, table: str, scope: str, rows: Iterable[dict[str, Any]]) -> list[Part]:
@@ -84,12 +90,34 @@ def look_up(
     import pyarrow.compute as pc
 
     wanted = sorted(digests)
-    values = pa.array(wanted, pa.string())
 
-    def overlaps(first: str, last: str) -> bool:
-        at = bisect_left(wanted, first)
-        return at < len(wanted) and wanted[at] <= last
+    def among(first: str, last: str) -> list[str]:
+        return wanted[bisect_left(wanted, first) : bisect_right(wanted, last)]
 
+    for rows in _row_groups(folder, parts, lambda *bounds: bool(among(*bounds)), columns):
+        values = pa.array(among(rows["digest"][0].as_py(), rows["digest"][-1].as_py()), pa.string())
+        if (found := rows.filter(pc.is_in(rows["digest"], values))).num_rows:
+            yield found
+
+
+def spans(count: int) -> list[Span]:
+    """All digests, in equal shares."""
+    return list(pairwise(["", *(f"{(at << 32) // count:08x}" for at in range(1, count)), "g"]))
+
+
+def within(
+    folder: Folder, parts: Iterable[Part], span: Span, columns: Sequence[str] | None = None
+) -> Iterator[pa.Table]:
+    """The rows of a span of digests in sorted parts."""
+    for rows in _row_groups(folder, parts, lambda first, last: first < span[1] and last >= span[0], columns):
+        start, end = (bisect_left(rows["digest"], bound, key=lambda digest: digest.as_py()) for bound in span)
+        if start < end:
+            yield rows[start:end]
+
+
+def _row_groups(
+    folder: Folder, parts: Iterable[Part], overlaps: Callable[[str, str], bool], columns: Sequence[str] | None
+) -> Iterator[pa.Table]:
     for part in parts:
         if not (part.first and part.last and overlaps(part.first, part.last)):
             continue
@@ -97,9 +125,7 @@ def look_up(
         with folder.open(part.path) as file:
             reader = pq.ParquetFile(file, metadata=footer)
             for group in (at for at, bounds in enumerate(zip(firsts, lasts, strict=True)) if overlaps(*bounds)):
-                rows = reader.read_row_group(group, columns and list({"digest", *columns}), use_threads=False)
-                if (found := rows.filter(pc.is_in(rows["digest"], values))).num_rows:
-                    yield found
+                yield reader.read_row_group(group, columns and [*dict.fromkeys(["digest", *columns])], False)
 
 
 @lru_cache(maxsize=256)

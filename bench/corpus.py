@@ -1,0 +1,144 @@
+"""A generated archive of millions of images, written straight into a store as extract, thumbnail and classify would.
+
+Words, hosts and the pages that show an image again follow Zipf's law. The texts of one page share some words.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from imgsearch.images.color import COLORS
+from imgsearch.index.documents import SCORES
+from imgsearch.store import catalog, parquet, parts
+from imgsearch.store.folder import new_path
+from imgsearch.store.store import Store
+from imgsearch.store.tables import ROW_GROUP_ROWS, SCHEMAS, Part
+
+WORDS, HOSTS = 1_000_000, 50_000
+YEARS = range(1996, 2026)
+TYPES = {"jpeg": 0.72, "png": 0.17, "gif": 0.09, "webp": 0.02}
+SMALL_WORDS = ("de", "a", "o", "e", "do", "da", "em", "para", "com", "no", "na", "os", "um", "uma", "the", "por")
+
+_BATCH = 100_000
+_IMAGES_PER_PAGE = 3
+_SHOWN_AGAIN = 0.5  # further references, for each image
+_NEAR_DUPLICATES = 0.05
+_SYLLABLES = [one + other for one in (*"bcdfgjlmnprstvz", "br", "ch", "lh", "pr", "tr") for other in "aeiou"]
+
+Columns = Mapping[str, object]
+
+
+@cache
+def vocabulary() -> pa.Array:
+    """By rank. Rarer words are longer, and none ends in a way that a stemmer would fold into another."""
+
+    def word(number: int) -> str:
+        return word(number // 100 - 1) + _SYLLABLES[number % 100] if number >= 0 else ""
+
+    made = (word(100 + rank * 7) + "lnrtx"[rank % 5] for rank in range(WORDS - len(SMALL_WORDS)))
+    return pa.array([*SMALL_WORDS, *made])
+
+
+def zipf(random: np.random.Generator, kinds: int, count: int, first: float = 2.7) -> np.ndarray:
+    """Ranks below `kinds`, each as likely as 1 / (rank + first)."""
+    return (first * ((kinds + first) / first) ** random.random(count) - first).astype(np.int64)
+
+
+def hosts(ranks: np.ndarray) -> pa.Array:
+    return _joined(vocabulary().take(ranks + 1000), ".example")
+
+
+def texts(random: np.random.Generator, topics: np.ndarray, mean: float, separator: str = " ") -> pa.Array:
+    """A text for each row of `topics`, from which it takes a third of its words."""
+    lengths = 1 + random.poisson(mean - 1, len(topics))
+    rows = np.repeat(np.arange(len(topics)), lengths)
+    own = topics[rows, random.integers(topics.shape[1], size=len(rows))]
+    ranks = np.where(random.random(len(rows)) < 1 / 3, own, zipf(random, WORDS, len(rows)))
+    offsets = np.concatenate(([0], lengths.cumsum())).astype(np.int32)
+    return pc.binary_join(pa.ListArray.from_arrays(offsets, vocabulary().take(ranks)), separator)
+
+
+def fill(store: Store, collection: str, images: int, seed: int) -> None:
+    """Adds a collection that dedup has still to see."""
+    catalog.register(store.ledger, collection, [])
+    random = np.random.default_rng(seed)
+    for start in range(0, images, _BATCH):
+        tables = _batch(random, collection, start, min(_BATCH, images - start))
+        written = [write(store, table, scope, columns) for table, scope, columns in tables]
+        with store.ledger.transaction() as change:
+            parts.add(change, written)
+
+
+def write(store: Store, table: str, scope: str, columns: Columns) -> Part:
+    """A column is an array or one value for all rows. Those not given are null."""
+    schema, path = SCHEMAS[table], new_path(table, ".parquet")
+    count = max(len(column) for column in columns.values() if isinstance(column, pa.Array | np.ndarray))
+
+    def column(field: pa.Field) -> pa.Array:
+        given = columns.get(field.name)
+        if isinstance(given, pa.Array | np.ndarray):
+            return pa.array(given).cast(field.type)
+        return pa.repeat(pa.scalar(given, field.type), count)
+
+    rows = pa.Table.from_arrays(list(map(column, schema)), schema=schema)
+    with store.folder.create(path) as file:
+        ordered = rows.sort_by("digest") if schema.names[0] == "digest" else rows
+        pq.write_table(ordered, file, ROW_GROUP_ROWS, compression="zstd", write_statistics=["digest", "kind"])
+        size = file.tell()
+    return parquet.describe(store.folder, table, scope, path, size)
+
+
+def _batch(random: np.random.Generator, collection: str, start: int, count: int) -> Iterator[tuple[str, str, Columns]]:
+    pages = count // _IMAGES_PER_PAGE + 1
+    topics, host = zipf(random, WORDS, pages * 4, 50).reshape(-1, 4), hosts(zipf(random, HOSTS, pages, 10))
+    page_path = _joined(host, "/", texts(random, topics, 1.5, "/"), "/", texts(random, topics, 4, "-"), ".html")
+    days = np.datetime64(str(YEARS.stop), "s") - (len(YEARS) * 365 * 86400 * random.random(pages) ** 2).astype(int)
+    time = pc.strftime(pa.array(days - 1), "%Y%m%d%H%M%S").cast(pa.int64())
+
+    home = np.sort(random.integers(pages, size=count))
+    kind = pa.array(random.choice(list(TYPES), count, p=list(TYPES.values())))
+    number = pa.array(np.arange(start, start + count)).cast(pa.string())
+    folder, name = texts(random, topics[home], 1.5, "/"), texts(random, topics[home], 2, "_")
+    path = _joined(host.take(home), "/", folder, "/", name, "-", number, ".", kind)
+    digest, width = _hex(random.bytes(32 * count)), np.clip(random.lognormal(5.9, 0.8, count), 51, 6000).astype(int)
+    captures = {"id": np.arange(start, start + count), "kind": "image", "collection": collection, "digest": digest}
+    captures |= {"url": _joined("http://", path), "host": host.take(home), "surt": path, "exact": path}
+    captures |= {"time": time.take(home), "mime": _joined("image/", kind), "width": width}
+    captures |= {"height": np.maximum(51, width * random.uniform(0.5, 1.3, count)).astype(int)}
+    place = {"file": f"/archive/{collection}/{start:09}.warc.gz", "member": "", "offset": np.arange(count) * 40_123}
+    yield "captures", collection, captures | place | {"skip": 0}
+
+    again = int(count * _SHOWN_AGAIN)
+    image = np.concatenate((np.arange(count), random.permutation(count)[zipf(random, count, again, 100)]))
+    page = np.concatenate((home, random.integers(pages, size=again)))
+    image, page = image[order := page.argsort(kind="stable")], page[order]
+    references = {"source": start + page + (1 << 40), "in_page": True, "via": "img", "caption_source": "ancestor"}
+    references |= {"page_url": _joined("http://", page_path).take(page), "page_surt": page_path.take(page)}
+    references |= {"page_host": host.take(page), "page_time": time.take(page), "page_images": np.bincount(page)[page]}
+    references |= {"page_title": texts(random, topics, 7).take(page), "surt": path.take(image)}
+    for column, share, mean in (("alt", 0.45, 4), ("title", 0.12, 4), ("caption", 0.8, 16)):
+        references[column] = pc.if_else(random.random(len(page)) < share, texts(random, topics[page], mean), None)
+    yield "references", collection, references | {"exact": references["surt"]}
+
+    hashes = np.frombuffer(random.bytes(32 * count), np.uint8).reshape(-1, 32).copy()
+    copies = np.flatnonzero(random.random(count) < _NEAR_DUPLICATES)
+    hashes[copies] = hashes[random.integers(count, size=len(copies))]
+    hashes[copies, random.integers(32, size=len(copies))] ^= 0x11
+    thumbnails = {"pack": new_path("packs", ".pack"), "offset": np.arange(count) * 9_123, "lengths": [9_123]}
+    thumbnails |= {"pdq": _hex(hashes.tobytes()), "pdq_quality": 100, "color": random.choice(COLORS, count)}
+    yield "thumbnails", "", thumbnails | {"digest": digest}
+
+    scores = dict(zip(SCORES, random.dirichlet((0.3, 0.02, 1, 0.03, 0.05), count).round(4).T, strict=True))
+    yield "scores", "generated", scores | {"digest": digest, "generation": 0, "model": "generated"}
+
+
+def _joined(*pieces: pa.Array | str) -> pa.Array:
+    return pc.binary_join_element_wise(*pieces, "")
+
+
+def _hex(data: bytes) -> pa.Array:
+    return pa.array(np.frombuffer(data.hex().encode(), "S64")).cast(pa.string())

@@ -1,0 +1,111 @@
+"""Pairs of close PDQ hashes, by banding: only hashes that agree on all the bits of some band are compared.
+
+Spark moves the hashes as NumPy arrays, one for each stretch of buckets, since a row for each of 16 bands costs ten
+times as much.
+"""
+
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from imgsearch.images.pdq import MATCH_DISTANCE, MIN_QUALITY
+from imgsearch.store import parquet
+from imgsearch.store.folder import Folder
+from imgsearch.store.tables import Part
+
+if TYPE_CHECKING:
+    from pyspark import SparkContext
+
+# 24-bit bands that start every 16 bits. With 584 million images a band's bucket holds some 35 of them.
+_BANDS, _BAND_BITS = 16, 24
+_NEIGHBOURS = 100  # in a larger bucket, a hash is compared only with this many that sort next to it
+_IMAGES_PER_TASK = 40_000  # of those that compare; each image is in 16 buckets
+_ROWS_AT_ONCE = 50_000
+# As bytes, such rows sort by bucket, hash and digest.
+ROW = np.dtype([("bucket", ">u4"), ("hash", "u8", 4), ("digest", "V32")])
+
+Pair = tuple[bytes, bytes]
+
+
+def close_pairs(spark: "SparkContext", folder: Folder, every: list[Part], new: list[Part]) -> list[tuple[str, str]]:
+    """Among the thumbnails `every`, enough of the close pairs in the buckets of the `new` to keep them connected."""
+    total, added = (sum(part.rows for part in these) for these in (every, new))
+    wanted = spark.broadcast(_marked(folder, new) if len(every) > len(new) else None)
+    crowd = 1 + total // (1 << _BAND_BITS)
+    tasks = 1 + min(total, 2 * added * crowd) // _IMAGES_PER_TASK
+    readers = min(len(every), 1 + total // _ROWS_AT_ONCE, 4 * spark.defaultParallelism)
+    dealt = spark.parallelize(every, readers).mapPartitions(lambda these: _deal(folder, wanted.value, tasks, these))
+    pairs = dealt.partitionBy(tasks, int).mapPartitions(_compare)
+    return [(one.hex(), other.hex()) for one, other in (pairs.distinct() if tasks > 1 else pairs).collect()]
+
+
+def compare_neighbours(rows: np.ndarray) -> set[Pair]:
+    """`rows` are of type ROW, in any order."""
+    rows = rows[np.isin(rows["bucket"], _repeated(rows["bucket"]))]
+    rows = np.sort(rows.view(f"S{ROW.itemsize}")).view(ROW)
+    buckets, hashes, at, pairs = rows["bucket"], rows["hash"], np.arange(len(rows)), set[Pair]()
+    for gap in range(1, _NEIGHBOURS + 1):
+        at = at[at + gap < len(rows)]
+        at = at[buckets[at] == buckets[at + gap]]
+        distances = np.bitwise_count(hashes[at] ^ hashes[at + gap]).sum(axis=1)
+        close = at[distances <= MATCH_DISTANCE]
+        pairs.update(zip(rows["digest"][close].tolist(), rows["digest"][close + gap].tolist(), strict=True))
+        at = at[distances > 0]  # its twin makes the same comparisons
+    return pairs
+
+
+def _repeated(buckets: np.ndarray) -> np.ndarray:
+    ordered = np.sort(buckets.astype(np.uint32))
+    return ordered[1:][ordered[1:] == ordered[:-1]]
+
+
+def _compare(pieces: Iterable[tuple[int, bytes]]) -> set[Pair]:
+    return compare_neighbours(np.frombuffer(b"".join(piece for _, piece in pieces), ROW))
+
+
+def _deal(folder: Folder, wanted: bytes | None, tasks: int, these: Iterable[Part]) -> Iterator[tuple[int, bytes]]:
+    marks = np.frombuffer(zlib.decompress(wanted), np.uint8) if wanted else None
+    for digests, hashes in _read(folder, these):
+        buckets = _buckets(hashes)
+        chosen = np.arange(len(buckets)) if marks is None else np.flatnonzero(marks[buckets >> 3] >> (buckets & 7) & 1)
+        chosen = chosen[(buckets[chosen] % tasks).argsort()]
+        rows = np.empty(len(chosen), ROW)
+        rows["bucket"], rows["hash"] = buckets[chosen], hashes.view("u8")[chosen // _BANDS]
+        rows["digest"] = digests.view("V32")[chosen // _BANDS, 0]
+        pieces = np.split(rows, np.searchsorted(rows["bucket"] % tasks, range(1, tasks)))
+        yield from ((task, piece.tobytes()) for task, piece in enumerate(pieces) if len(piece))
+
+
+def _marked(folder: Folder, these: Sequence[Part]) -> bytes:
+    """A bit for each bucket, set where these thumbnails have a hash; compressed."""
+    marks = np.zeros(_BANDS << _BAND_BITS >> 3, np.uint8)
+    for buckets in (_buckets(hashes) for _, hashes in _read(folder, these)):
+        np.bitwise_or.at(marks, buckets >> 3, (1 << (buckets & 7)).astype(np.uint8))
+    return zlib.compress(marks.data, 1)
+
+
+def _buckets(hashes: np.ndarray) -> np.ndarray:
+    """Each hash's 16 in turn. The last band runs on into the hash's first byte."""
+    starts = hashes.view(">u2").astype(np.uint32) << 8 | np.roll(hashes[:, ::2], -1, axis=1)
+    return (np.arange(_BANDS, dtype=np.uint32) << _BAND_BITS | starts).ravel()
+
+
+def _read(folder: Folder, these: Iterable[Part]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Digests and hashes, as rows of 32 bytes."""
+    held: list[pa.Table] = []
+    for part in these:
+        for rows in parquet.scan(folder, part, ["digest", "pdq", "pdq_quality"]):
+            held.append(rows.filter(pc.greater_equal(rows["pdq_quality"], MIN_QUALITY)))
+            if sum(map(len, held)) >= _ROWS_AT_ONCE:
+                yield _unhex(held, "digest"), _unhex(held, "pdq")
+                held = []
+    yield _unhex(held, "digest"), _unhex(held, "pdq")
+
+
+def _unhex(tables: list[pa.Table], column: str) -> np.ndarray:
+    text = "".join(value for rows in tables for value in rows[column].to_pylist())
+    return np.frombuffer(bytes.fromhex(text), np.uint8).reshape(-1, 32)

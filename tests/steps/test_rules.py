@@ -1,18 +1,20 @@
 """The SQL of dedup and merge against the same rules in plain Python. One Spark job checks many generated cases."""
 
 import random
+from collections import Counter
 from datetime import datetime
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from imgsearch.core.policy import Policy, Rule
 from imgsearch.steps import close_pairs, frames, merge_rules
 from imgsearch.steps.close_pairs import ROW, compare_neighbours
-from imgsearch.steps.closest import closest
+from imgsearch.steps.closest import closest, crowded_surts
 from imgsearch.steps.merge_rules import merge_sightings
 from imgsearch.steps.near_duplicates import least_connected
 from imgsearch.store import parquet
@@ -40,7 +42,8 @@ def seconds(time):
     return datetime.strptime(str(time), "%Y%m%d%H%M%S").timestamp()
 
 
-def test_the_closest_capture_of_the_exact_url_wins(spark):
+@pytest.mark.parametrize("crowds", [False, True])
+def test_the_closest_capture_of_the_exact_url_wins(spark, monkeypatch, crowds):
     url = st.tuples(st.sampled_from("aAb"), TIMES)
     cases = examples(
         st.tuples(st.lists(url, min_size=1, max_size=4), st.lists(st.tuples(url, st.integers(0, 3)), max_size=6))
@@ -57,11 +60,17 @@ def test_the_closest_capture_of_the_exact_url_wins(spark):
             ]
             expected[len(askers) - 1] = min(fitting)[2:] if fitting else None
     frames.size_for(spark, 0)
+    asking = spark.createDataFrame(askers, "id long, surt string, exact string, time long")
+    monkeypatch.setattr("imgsearch.steps.closest._CROWD", 2 if crowds else len(askers))
+    monkeypatch.setattr("imgsearch.steps.closest._SAMPLED", 2)
+    crowded = crowded_surts(asking, len(askers))
+    assert len(crowded) == crowds * sum(count > 2 for count in Counter(surt for _, surt, *_ in askers).values())
     matched = closest(
-        spark.createDataFrame(askers, "id long, surt string, exact string, time long"),
+        asking,
         spark.createDataFrame(
             offers, "surt string, exact string, time long, capture struct<t: long, u: string, n: int>"
         ),
+        crowded=crowded,
     )
     assert {row.id: row.found and tuple(row.found) for row in matched.collect()} == expected
     assert "Join" not in matched._jdf.queryExecution().executedPlan().treeString()

@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import orjson
@@ -19,6 +20,7 @@ from imgsearch.core.errors import SolrDown, SolrRefused
 _CONNECT_SECONDS = 3
 _CONNECTIONS = 64
 _UNAVAILABLE = (502, 503, 504, 510)
+_ENCODER = SimpleNamespace(encode=lambda documents: orjson.dumps(documents).decode())  # ten times as fast as json
 
 logging.getLogger("pysolr").setLevel(logging.CRITICAL)
 
@@ -64,7 +66,7 @@ class Solr:
             cursor = reply["nextCursorMark"]
 
     def add(self, collection: str, documents: Sequence[Mapping[str, Any]]) -> None:
-        client = pysolr.Solr(f"{self.url}/{collection}", timeout=self._timeout, session=self._session)
+        client = pysolr.Solr(f"{self.url}/{collection}", timeout=self._timeout, session=self._session, encoder=_ENCODER)
         try:
             client.add(list(documents))
         except requests.RequestException as error:

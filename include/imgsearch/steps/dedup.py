@@ -56,6 +56,7 @@ def _waiting_for(run: Run, new: Sequence[Part]) -> set[str]:
 
 def _dedup(run: Run, lease: leases.Lease, name: str) -> Counters:
     from imgsearch.steps import frames, revisits
+    from imgsearch.steps.closest import crowded_surts
     from imgsearch.steps.sightings import find_sightings
 
     spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
@@ -76,7 +77,8 @@ def _dedup(run: Run, lease: leases.Lease, name: str) -> Counters:
             present += catalog.totals([f for f in catalog.files(ledger, lender) if f.id in resolved.source_files])
         counters |= resolved.counters
         written += frames.write(resolved.wanted, folder, "wanted", name, 0)
-    sightings, matches = find_sightings(name, captures, references, present)
+    crowded = crowded_surts(references, frames.rows_in(parts.of("references", own)))
+    sightings, matches = find_sightings(name, captures, references, present, crowded)
     new = frames.write(sightings, folder, "sightings", name, rows)
     counters |= matches | _count_images(run, new)
 

@@ -1,25 +1,20 @@
-"""How Solr's documents differ from what the store says they should be. Spark reads both sides."""
+"""How Solr's documents differ from what the store says they should be. Each Spark task reads a span of both."""
 
-import hashlib
 import struct
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, pairwise
 from typing import Any
 
-import pyarrow as pa
-from pyspark.sql import DataFrame
-
+from imgsearch.index.documents import to_solr
 from imgsearch.index.solr import Solr
 from imgsearch.steps import frames, index, index_rows
 from imgsearch.steps.run import Run
-from imgsearch.store import parts, takedown
+from imgsearch.store.parquet import END, Span
 
 KINDS = ("missing", "extra", "altered")
 
-_PRINTS = "digest string, print string"
-_BATCH = 512
+_SPANS_AT_ONCE = 100  # every digest in them may differ, and comes to the driver
 
 
 @dataclass(frozen=True)
@@ -30,34 +25,21 @@ class Drift:
 
 def compare(run: Run, collection: str | None, seen: index.Snapshot, limit: int) -> Drift:
     """Covers every field that Solr can give back. With no collection, every document is missing."""
-    spark, solr = run.spark(), run.solr()
-    tasks = min(frames.size_for(spark, frames.rows_in(parts.of("documents", seen.live)) * 2), 0xFFFF)
+    spark, solr, source = run.spark(), run.solr(), index_rows.indexable(run, seen.live)
     fields = _readable_fields(solr, collection) if collection else {}
-    rows = index_rows.indexable(run, seen.live).where("wanted")
-    stored = rows.mapInArrow(partial(_stored_prints, fields, takedown.verdicts(run.store.ledger)), _PRINTS)
-    indexed: DataFrame = stored.limit(0)
-    if collection:
-        bounds = ["*", *(f"{0x10000 * at // tasks:04x}" for at in range(1, tasks)), "*"]
-        ranges = [f"imgDigest:[{start} TO {end}}}" for start, end in pairwise(bounds)]
-        task = partial(_indexed_prints, solr.url, collection, fields, ranges)
-        indexed = spark.range(0, tasks, 1, tasks).mapInArrow(task, _PRINTS)
-    try:
-        differing = spark.sql(
-            """
-            SELECT digest, CASE WHEN indexed.print IS NULL THEN 'missing' WHEN stored.print IS NULL THEN 'extra'
-                                ELSE 'altered' END AS kind
-            FROM {stored} AS stored FULL JOIN {indexed} AS indexed USING (digest)
-            WHERE stored.print IS DISTINCT FROM indexed.print
-            """,
-            stored=stored,
-            indexed=indexed,
-        ).localCheckpoint()
-    except Exception:
-        solr.aliases()  # if Solr has gone, say that and not what Spark makes of it
-        raise
-    counts = dict.fromkeys(KINDS, 0) | {row.kind: row["count"] for row in differing.groupBy("kind").count().collect()}
-    listed = differing.limit(limit).collect() if any(counts.values()) else []
-    return Drift(counts, {kind: sorted(row.digest for row in listed if row.kind == kind) for kind in KINDS})
+    task = partial(_compare_span, source, solr.url, collection, fields)
+    spans, drift = source.spans(spark.sparkContext.defaultParallelism), Drift(dict.fromkeys(KINDS, 0), {})
+    for start in range(0, len(spans), _SPANS_AT_ONCE):
+        try:
+            results = frames.map_items(spark, spans[start : start + _SPANS_AT_ONCE], task, "verify")
+        except Exception:
+            solr.aliases()  # if Solr has gone, say that and not what Spark makes of it
+            raise
+        for kind in KINDS:
+            found = sorted(digest for result in results for digest in result[kind])
+            drift.counts[kind] += len(found)
+            drift.digests[kind] = [*drift.digests.get(kind, []), *found][:limit]
+    return drift
 
 
 def _readable_fields(solr: Solr, collection: str) -> dict[str, bool]:
@@ -67,26 +49,22 @@ def _readable_fields(solr: Solr, collection: str) -> dict[str, bool]:
     return {field["name"]: bool(field.get("stored")) for field in readable if field["name"] != "_version_"}
 
 
-def _stored_prints(
-    fields: Mapping[str, bool], verdicts: Mapping[str, str | None], batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    documents = (index_rows.solr_document(row | {"vector": None}, verdicts) for row in frames.rows_of(batches))
-    return _prints(fields, documents)
+def _compare_span(
+    source: index_rows.Indexable, url: str, collection: str | None, fields: Mapping[str, bool], span: Span
+) -> dict[str, list[str]]:
+    stored = _prints(fields, (to_solr(row | {"vector": None}) for row in source.rows(span) if row["wanted"]))
+    between = f"imgDigest:[{span[0] or '*'} TO {span[1] if span[1] != END else '*'}}}"
+    parameters = {"q": between, "sort": "imgDigest asc", "fl": ",".join(fields)}
+    indexed = _prints(fields, Solr(url).scroll(collection, parameters)) if collection else {}
+    altered = [digest for digest in stored.keys() & indexed if stored[digest] != indexed[digest]]
+    return {"missing": [*stored.keys() - indexed], "extra": [*indexed.keys() - stored], "altered": altered}
 
 
-def _indexed_prints(
-    url: str, collection: str, fields: Mapping[str, bool], ranges: list[str], batches: Iterable[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    for number in (number for batch in batches for number in batch["id"].to_pylist()):
-        parameters = {"q": ranges[number], "sort": "imgDigest asc", "fl": ",".join(fields)}
-        yield from _prints(fields, Solr(url).scroll(collection, parameters))
-
-
-def _prints(fields: Mapping[str, bool], documents: Iterator[dict[str, Any]]) -> Iterator[pa.RecordBatch]:
-    while batch := list(islice(documents, _BATCH)):
-        values = ([_as_kept(document.get(name), ordered) for name, ordered in fields.items()] for document in batch)
-        prints = [hashlib.blake2b(repr(each).encode(), digest_size=12).hexdigest() for each in values]
-        yield pa.RecordBatch.from_pydict({"digest": [document["imgDigest"] for document in batch], "print": prints})
+def _prints(fields: Mapping[str, bool], documents: Iterable[dict[str, Any]]) -> dict[str, int]:
+    return {
+        document["imgDigest"]: hash(repr([_as_kept(document.get(name), ordered) for name, ordered in fields.items()]))
+        for document in documents
+    }
 
 
 def _as_kept(value: Any, ordered: bool) -> Any:

@@ -145,19 +145,10 @@ def send_changes(run: Run, collection: str, seen: Snapshot, also: Collection[str
 def _send(run: Run, collection: str, seen: Snapshot, judged: list[str] | None) -> Counters:
     solr, stamp, counters = run.solr(), secrets.token_hex(8), {"sent": 0, "deleted": 0}
     if parts.of("documents", seen.live) and (judged is None or judged or seen.left):
-        from imgsearch.steps import frames, index_rows
+        from imgsearch.steps import index_rows
 
-        spark, changed, at_most = run.spark(), None, frames.rows_in(parts.of("documents", seen.live))
-        if judged is not None:
-            changed, at_most = (
-                frames.digests(spark, run.store.folder, seen.left),
-                frames.rows_in(seen.left) + len(judged),
-            )
-            if judged:
-                changed = changed.union(spark.sql("SELECT explode(split(:all, ' '))", args={"all": " ".join(judged)}))
-        tasks = frames.size_for(spark, max(at_most * 2, frames.rows_in(seen.live) // 10))
-        rows = index_rows.indexable(run, seen.live, changed, at_most)
-        counters |= index_rows.send(run, rows.where("wanted") if judged is None else rows, collection, stamp, tasks)
+        changes = None if judged is None else index_rows.Changes(seen.left, judged)
+        counters |= index_rows.send(run, seen.live, changes, collection, stamp)
     if judged is None:  # even if it looks empty: a run that died may have left documents that no commit has shown
         solr.delete(collection, query=f"*:* -indexRun:{stamp}")
     solr.commit(collection)

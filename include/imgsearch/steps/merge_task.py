@@ -46,7 +46,7 @@ def merge_spans(job: Merging, spans: Sequence[parquet.Span]) -> tuple[list[Part]
         writer = parquet.PartWriter(files, job.folder, "documents", "")
         for span in spans:
             # An image that has no sighting left still needs a row that says so.
-            gone = list(_digests(parquet.within(job.folder, touched, span)))
+            gone = list(parquet.digests(parquet.within(job.folder, touched, span)))
             if documents := merge_sightings(database, _to_merge(job, span), job.policy, gone, job.generation):
                 writer.add_table(documents)
                 ends += [documents["digest"][at].as_py() for at in (0, -1)]
@@ -60,14 +60,10 @@ def _to_merge(job: Merging, span: parquet.Span) -> Iterable[pa.Table]:
 
     if set(job.sightings) <= set(job.left):
         return parquet.within(job.folder, job.sightings, span)
-    changed = _digests(parquet.within(job.folder, job.left, span, ["digest"]))
+    changed = parquet.digests(parquet.within(job.folder, job.left, span, ["digest"]))
     if job.before != job.policy:
-        changed |= _digests(
+        changed |= parquet.digests(
             rows.filter(pc.not_equal(shown_under(job.before, rows), shown_under(job.policy, rows)))
             for rows in parquet.within(job.folder, job.sightings, span, _JUDGED_BY)
         )
     return parquet.look_up(job.folder, job.sightings, changed)
-
-
-def _digests(tables: Iterable[pa.Table]) -> set[str]:
-    return {digest for rows in tables for digest in pc.unique(rows["digest"]).to_pylist()}

@@ -5,6 +5,7 @@ seconds however little data goes through it.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 
 from pyspark.sql import DataFrame
 
@@ -20,7 +21,7 @@ _WORDS = "via, alt, title, caption, caption_source"
 
 
 def find_sightings(
-    collection: str, captures: DataFrame, references: DataFrame, present: Counter[str]
+    collection: str, captures: DataFrame, references: DataFrame, present: Counter[str], crowded: Sequence[int] = ()
 ) -> tuple[DataFrame, dict[str, int]]:
     """The sightings, and how many of the pages' references were captured."""
     offers = _offers(captures.where("kind IN ('image', 'unfit', 'stylesheet', 'script')"))
@@ -33,7 +34,7 @@ def find_sightings(
                page_time AS time, concat(page_url, '#image-', left(inline.digest, 12)) AS url, page_surt AS surt,
                page_host AS host, inline.*)) AS inline""",
     )
-    matched = _match(references.where("in_page"), offers, present)
+    matched = _match(references.where("in_page"), offers, present, crowded)
     shown = matched
     if present["references.stylesheet"] or present["references.script"]:
         for level in _through_loaded_files(matched, references.where("NOT in_page"), offers, present):
@@ -80,7 +81,7 @@ def _with_redirects(offers: DataFrame, redirects: DataFrame) -> DataFrame:
     return offers
 
 
-def _match(references: DataFrame, offers: DataFrame, present: Counter[str]) -> DataFrame:
+def _match(references: DataFrame, offers: DataFrame, present: Counter[str], crowded: Sequence[int] = ()) -> DataFrame:
     if present["references_with_accents"]:
         accented = references.where("retry_surt IS NOT NULL")
         second_try = accented.join(offers, "surt", "left_anti").selectExpr(
@@ -89,7 +90,8 @@ def _match(references: DataFrame, offers: DataFrame, present: Counter[str]) -> D
         first_try = references.where("retry_surt IS NULL").unionByName(accented.join(offers, "surt", "left_semi"))
         references = first_try.unionByName(second_try)
     kept = f"source, base_href, encoding, surt, exact, inline, {_PAGE}, {_WORDS}".split(", ")
-    return closest(references.selectExpr(*kept, "page_time AS time"), offers).localCheckpoint(eager=False)
+    askers = references.selectExpr(*kept, "page_time AS time")
+    return closest(askers, offers, crowded=crowded).localCheckpoint(eager=False)
 
 
 def _through_loaded_files(

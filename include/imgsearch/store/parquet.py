@@ -16,6 +16,7 @@ from imgsearch.store.tables import ROW_GROUP_ROWS, SCHEMAS, Part
 _BUFFER_BYTES = 8 << 20
 
 Span = tuple[str, str]  # the digests from the first up to, but without, the second
+END = "g"  # after every digest
 
 
 class PartWriter:
@@ -102,7 +103,7 @@ def look_up(
 
 def spans(count: int) -> list[Span]:
     """All digests, in equal shares."""
-    return list(pairwise(["", *(f"{(at << 32) // count:08x}" for at in range(1, count)), "g"]))
+    return list(pairwise(["", *(f"{(at << 32) // count:08x}" for at in range(1, count)), END]))
 
 
 def within(
@@ -113,6 +114,10 @@ def within(
         start, end = (bisect_left(rows["digest"], bound, key=lambda digest: digest.as_py()) for bound in span)
         if start < end:
             yield rows[start:end]
+
+
+def digests(tables: Iterable[pa.Table]) -> set[str]:
+    return {digest for rows in tables for digest in rows["digest"].unique().to_pylist()}
 
 
 def _row_groups(

@@ -33,7 +33,7 @@ def test_an_animation_is_scored_by_its_worst_frame(tmp_path, monkeypatch):
     monkeypatch.setattr(classifier, "load_classifier", lambda settings: model)
     with open_run(Settings(home=tmp_path / "home", vectors="off")) as run:
         with run.store.ledger.transaction() as change:
-            parts.add(change, make_thumbnails(run.store.folder, Retries(1, 0), {}, wanted).parts)
+            parts.add(change, make_thumbnails(run.store.folder, Retries(1, 0), [], wanted).parts)
         assert flow.run_steps(run, ["classify", "classify"]) == {"classify": {"scores": 2, "unsafe": 1}}
         (part,) = parts.live(run.store.ledger, "scores")
         scores = {row["digest"]: row["porn"] for row in next(parquet.scan(run.store.folder, part)).to_pylist()}

@@ -10,7 +10,7 @@ import pytest
 from imgsearch.core.records import Location
 from imgsearch.search.originals import read_original
 from imgsearch.steps import extract_file as module
-from imgsearch.steps.extract_file import extract_file
+from imgsearch.steps.extract_file import Stretch, extract_file
 from imgsearch.steps.retries import Retries
 from imgsearch.steps.thumbnail_task import make_thumbnails
 from imgsearch.store.folder import Folder
@@ -28,7 +28,7 @@ def extract(tmp_path):
 
     def extract(*records, url=None):
         url = url or str(warcs.write_warc(tmp_path / "a.warc.gz", *records))
-        result = extract_file(folder, "c", Retries(2, 0), (7, url))
+        result = extract_file(folder, "c", Retries(2, 0), Stretch(7, url))
         return result, {part.table: pq.read_table(folder.at(part.path)).to_pylist() for part in result.parts}
 
     extract.folder = folder
@@ -92,7 +92,7 @@ def test_a_server_that_cannot_seek_is_read_once(extract, tmp_path):
         result, tables = extract(url=url)
         assert read_original(Location(url, "", tables["captures"][1]["offset"]), warcs.digest(JPEG)) == JPEG
         server.shutdown()
-    aside = {part.file_id: part for part in result.parts if part.table == "aside"}
+    aside = [part for part in result.parts if part.table == "aside"]
     made = make_thumbnails(extract.folder, Retries(1, 0), aside, [row | {"file_id": 7} for row in tables["captures"]])
     assert (made.counters, made.errors) == ({"thumbnails": 2}, {})
 

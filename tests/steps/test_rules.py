@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from imgsearch.core.policy import Policy, Rule
@@ -20,22 +20,11 @@ from imgsearch.steps.near_duplicates import least_connected
 from imgsearch.store import parquet
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import SCHEMAS
+from tests.steps.examples import examples
 
 TIMES = st.sampled_from(
     [20091231235958, 20091231235959, 20100101000000, 20100101000001, 20100101000003, 20150101000000]
 )
-
-
-def examples(strategy, count=150):
-    found = []
-
-    @settings(max_examples=count, phases=[Phase.generate])
-    @given(strategy)
-    def collect(example):
-        found.append(example)
-
-    collect()
-    return found
 
 
 def seconds(time):

@@ -1,7 +1,8 @@
 """The records of an ARC, WARC or WACZ file, told by its bytes."""
 
+import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from itertools import chain, groupby
@@ -15,12 +16,17 @@ from imgsearch.core.records import Location
 
 MAX_NESTING = 4
 _HEAD_BYTES = 1 << 16
+_SEARCHED_BYTES = 4 << 20
 _NESTED = "!/"
 _ARCHIVE_NAME = re.compile(r"\.(w?arc(\.gz)?|wacz)$", re.I)
 
 
 class NotAnArchive(Exception):
     pass
+
+
+class NoSeam(Exception):
+    """The file cannot be read in these stretches."""
 
 
 class Archive:
@@ -41,6 +47,37 @@ class Archive:
             yield item
         if not found:
             raise NotAnArchive("is not an ARC, WARC or WACZ file, or holds no record")
+
+    def record_near(self, offset: int) -> int | None:
+        """Where a record seems to start soon after `offset`. It may be one inside another's payload."""
+        if (read_from := self._reader_of_stretches()) is None:
+            return None
+        self._source.seek(offset)
+        items = read_from(io.BytesIO(self._source.read(_SEARCHED_BYTES)), self._url, "", 0, b"")
+        starts = (item.location for item in items if isinstance(item, Record))
+        return next((offset + at.offset for at in starts if not at.skip), None)
+
+    def records_between(self, start: int, end: int | None) -> Iterator[Record | Damage]:
+        """The same as `records` gives there, if a record starts at `start`. Raises `NoSeam` if none does at `end`."""
+        if (read_from := self._reader_of_stretches()) is None:
+            raise NoSeam
+        self._source.seek(start)
+        for item in read_from(self._source, self._url, "", start, b""):
+            if end is not None and item.location.offset >= end:
+                if isinstance(item, Record) and (item.location.offset, item.location.skip) == (end, 0):
+                    return
+                break
+            yield item
+        if end is not None:
+            raise NoSeam
+
+    def _reader_of_stretches(self) -> Callable[..., Iterator[Record | Damage]] | None:
+        if not self.can_seek:
+            return None
+        self._source.seek(0)
+        if (head := self._source.read(_HEAD_BYTES)).startswith(wacz.ZIP_MAGIC):
+            return None
+        return {True: _gzipped, False: _plain, None: None}[_is_gzipped(head, has_archive_name(self._url))]
 
     def records_at(self, locations: Iterable[Location]) -> Iterator[Record]:
         """Those of the records that are still there, in one forward pass."""

@@ -154,6 +154,8 @@ def _escape(letter: str, encoding: str) -> str:
 
 
 def _unescape(part: str) -> str:
+    if "%" not in part:
+        return part
     data = unquote_to_bytes(unquote_to_bytes(part))
     try:
         return data.decode()

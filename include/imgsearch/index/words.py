@@ -22,7 +22,7 @@ def all_words(row: Mapping[str, Any]) -> list[str]:
 def _file_name(url: str) -> str:
     if "#image-" in url:  # an inline image has its page's address, and no name
         return ""
-    return url_words("http://host/" + url.partition("?")[0].rpartition("/")[2]).removeprefix("host").strip()
+    return url_words("http://any.host/" + url.partition("?")[0].rpartition("/")[2]).removeprefix("any host").strip()
 
 
 def _once(texts: Iterable[str]) -> Iterator[str]:

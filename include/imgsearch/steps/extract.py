@@ -23,17 +23,18 @@ def has_work(run: Run) -> bool:
 def work(run: Run) -> Counters:
     from imgsearch.steps import frames
     from imgsearch.steps.extract_file import extract_file
+    from imgsearch.steps.stretches import extract_all
 
     spark, ledger, counters = run.spark(), run.store.ledger, Counter[str]()
     extract = partial(extract_file, run.store.folder, run.collection, run.retries)
     with leases.hold(ledger, f"extract {run.collection}") as lease:
         # The largest go first, so that the small ones fill the cores at the end.
         pending = sorted(catalog.files(ledger, run.collection, "pending"), key=lambda file: -(file.size or 0))
-        size = _FILES_PER_CORE * spark.sparkContext.defaultParallelism
+        size = _FILES_PER_CORE * (cores := spark.sparkContext.defaultParallelism)
         for start in range(0, len(pending), size):
             wave = {file.id: file for file in pending[start : start + size]}
             label = f"extract: files {start + 1:,} to {start + len(wave):,} of {len(pending):,}"
-            results = frames.map_items(spark, [(file.id, file.url) for file in wave.values()], extract, label)
+            results = extract_all([*wave.values()], cores, partial(frames.map_items, spark, work=extract, label=label))
             borrowers = [each.name for each in catalog.collections(ledger) if each.counters.get("revisits_resolved")]
             with lease.commit() as change:
                 for result in results:

@@ -1,4 +1,4 @@
-"""One pass over one archive file, into parts of the store. This is what a Spark task of extract runs."""
+"""From an archive file, or a stretch of one, to parts of the store. This is what a Spark task of extract runs."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from imgsearch.archive.framing import Damage, Record
-from imgsearch.archive.reader import Archive, NotAnArchive
+from imgsearch.archive.reader import Archive, NoSeam, NotAnArchive
 from imgsearch.archive.sources import ReadError
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.urls import exact_key, host_of, surt_key
@@ -23,6 +23,17 @@ _ASIDE_REMEMBERED = 100_000
 _LOADED = ("stylesheet", "script_file")
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """By default a whole file."""
+
+    file_id: int
+    url: str
+    start: int = 0
+    end: int | None = None
+    first_number: int = 0  # of its captures in the file
+
+
 @dataclass
 class Extracted:
     file_id: int
@@ -36,16 +47,29 @@ class Extracted:
     unreadable: bool = False
 
 
-def extract_file(folder: Folder, collection: str, retries: Retries, file: tuple[int, str]) -> Extracted:
-    file_id, url = file
+def extract_file(folder: Folder, collection: str, retries: Retries, stretch: Stretch) -> Extracted:
     try:
-        result, attempts = retries.call(lambda: _extract(folder, collection, file_id, url))
+        result, attempts = retries.call(lambda: _extract(folder, collection, stretch))
     except ReadError as error:
-        return Extracted(file_id, attempts=retries.attempts, error=str(error), unreadable=True)
-    except NotAnArchive as error:
-        return Extracted(file_id, error=str(error))
+        return Extracted(stretch.file_id, attempts=retries.attempts, error=str(error), unreadable=True)
+    except (NotAnArchive, NoSeam) as error:
+        return Extracted(stretch.file_id, error=str(error) or "was cut inside a record")
     result.attempts = attempts
     return result
+
+
+def joined(stretches: list[Extracted]) -> Extracted:
+    """The result of a file whose stretches, given in order, were all read."""
+    times = [time for each in stretches for time in (each.first_capture, each.last_capture) if time]
+    return Extracted(
+        stretches[0].file_id,
+        [part for each in stretches for part in each.parts],
+        sum((each.counters for each in stretches), Counter()),
+        [flaw for each in stretches for flaw in each.flaws][:_FLAWS_NAMED],
+        min(times, default=None),
+        max(times, default=None),
+        max(each.attempts for each in stretches),
+    )
 
 
 def captures(items: Iterable[Record | Damage], counters: Counter[str], flaws: list[str]) -> Iterator[Capture]:
@@ -74,12 +98,15 @@ def captures(items: Iterable[Record | Damage], counters: Counter[str], flaws: li
             yield capture
 
 
-def _extract(folder: Folder, collection: str, file_id: int, url: str) -> Extracted:
-    result = Extracted(file_id)
-    with closing(Archive(url)) as archive, ExitStack() as files:
+def _extract(folder: Folder, collection: str, stretch: Stretch) -> Extracted:
+    result, file_id = Extracted(stretch.file_id), stretch.file_id
+    with closing(Archive(stretch.url)) as archive, ExitStack() as files:
         writers = {name: PartWriter(files, folder, name, collection, file_id) for name in _Rows.TABLES}
         rows = _Rows(writers, collection, result.counters, archive.can_seek)
-        for number, capture in enumerate(captures(archive.records(), result.counters, result.flaws)):
+        records = (
+            archive.records_between(stretch.start, stretch.end) if stretch.start or stretch.end else archive.records()
+        )
+        for number, capture in enumerate(captures(records, result.counters, result.flaws), stretch.first_number):
             rows.add(file_id << 32 | number, capture)
             result.first_capture = min(capture.time, result.first_capture or capture.time)
             result.last_capture = max(capture.time, result.last_capture or capture.time)

@@ -1,5 +1,7 @@
 """Revisits as the captures they stand for, with the original in any collection."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
@@ -8,6 +10,8 @@ from imgsearch.steps import frames
 from imgsearch.steps.closest import CAPTURE, closest
 from imgsearch.steps.interpret import EARLIER_CAPTURE
 from imgsearch.steps.rebase import rebased
+from imgsearch.steps.run import Run
+from imgsearch.store import catalog, parts
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
@@ -19,6 +23,48 @@ class Resolved:
     wanted: DataFrame  # the names for which a capture that arrives later would change the result
     counters: dict[str, int]
     source_files: frozenset[int]  # the files that `references` come from
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One collection's, with those that its revisits stand for."""
+
+    collection: str
+    parts: list[Part]
+    captures: DataFrame
+    references: DataFrame
+    present: Counter[str]  # what kinds of them there are
+    counters: dict[str, int]  # of the revisits
+    wanted: list[Part]
+
+
+def waiting_for(run: Run, wanted: Sequence[Part], new: Sequence[Part]) -> set[str]:
+    """The collections of `wanted` that have a revisit whose original may be among `new`."""
+    if not (wanted and new):
+        return set()
+    spark, folder = run.spark(), run.store.folder
+    frames.size_for(spark, frames.rows_in([*wanted, *new]))
+    names = frames.read(spark, folder, "captures", new).where("kind != 'revisit'").selectExpr("explode(names) AS name")
+    asked = frames.read(spark, folder, "wanted", wanted).selectExpr("name", "_metadata.file_name AS part")
+    hits = {row.part for row in frames.only(asked, names, None, on="name").select("part").distinct().collect()}
+    return {part.scope for part in wanted if part.path.rpartition("/")[2] in hits}
+
+
+def collection_rows(run: Run, name: str, everything: list[Part]) -> Rows:
+    """`everything` is the captures and references parts of all collections."""
+    spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
+    own, present = [part for part in everything if part.scope == name], catalog.totals(catalog.files(ledger, name))
+    elsewhere = frames.rows_in(parts.of("captures", everything)) // 4 if present["kept.revisit"] else 0
+    frames.size_for(spark, frames.rows_in(own) + elsewhere)
+    captures, references = (frames.read(spark, folder, table, own) for table in ("captures", "references"))
+    if not present["kept.revisit"]:
+        return Rows(name, own, captures, references, present, {}, [])
+    resolved = resolve(folder, captures, everything)
+    for lender in {part.scope for part in everything if part.file_id in resolved.source_files} - {name}:
+        present += catalog.totals([file for file in catalog.files(ledger, lender) if file.id in resolved.source_files])
+    captures = captures.unionByName(resolved.captures, allowMissingColumns=True)
+    wanted = frames.write(resolved.wanted, folder, "wanted", name, 0)
+    return Rows(name, own, captures, references.unionByName(resolved.references), present, resolved.counters, wanted)
 
 
 def resolve(folder: Folder, captures: DataFrame, everything: list[Part]) -> Resolved:

@@ -58,7 +58,7 @@ def _wave(run: Run, lease: leases.Lease, wave: list[Part]) -> Counter[str]:
         images=images,
     )
     records = records.repartition(tasks, "file", "stretch").sortWithinPartitions("file", "member", "offset", "skip")
-    task = partial(make_thumbnails, folder, run.retries, {part.file_id: part for part in aside})
+    task = partial(make_thumbnails, folder, run.retries, aside)
     results = frames.map_partitions(records, task, "thumbnail", tasks)
 
     errors = {file_id: error for result in results for file_id, error in result.errors.items()}

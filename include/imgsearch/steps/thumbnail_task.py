@@ -1,7 +1,7 @@
 """From records to one pack of thumbnails. This is what a Spark task of the thumbnail step runs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -48,16 +48,14 @@ class _Pack:
         self.size += sum(lengths)
 
 
-def make_thumbnails(
-    folder: Folder, retries: Retries, aside: Mapping[int | None, Part], records: Iterable[dict[str, Any]]
-) -> Made:
+def make_thumbnails(folder: Folder, retries: Retries, aside: Sequence[Part], records: Iterable[dict[str, Any]]) -> Made:
     """`records` come sorted by file and place in it."""
     made = Made()
     with ExitStack() as files:
         pack = _Pack(files, folder)
         for file_id, rows in groupby(records, key=lambda row: row["file_id"]):
             wanted = {row["digest"]: Location(row["file"], row["member"], row["offset"], row["skip"]) for row in rows}
-            for digest, payload in _set_aside(folder, aside.get(file_id)):
+            for digest, payload in _set_aside(folder, [part for part in aside if part.file_id == file_id]):
                 if wanted.pop(digest, None):
                     pack.add(digest, payload)
             try:
@@ -71,8 +69,8 @@ def make_thumbnails(
     return made
 
 
-def _set_aside(folder: Folder, part: Part | None) -> Iterator[tuple[str, bytes]]:
-    for rows in parquet.scan(folder, part) if part else ():
+def _set_aside(folder: Folder, these: list[Part]) -> Iterator[tuple[str, bytes]]:
+    for rows in (rows for part in these for rows in parquet.scan(folder, part)):
         yield from zip(rows["digest"].to_pylist(), rows["payload"].to_pylist(), strict=True)
 
 

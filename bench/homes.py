@@ -1,0 +1,49 @@
+"""Running the real commands in a home of the benchmark's own."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bench.processes import Usage, measure
+
+IMGSEARCH = [sys.executable, "-m", "imgsearch"]
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Without the settings that would point it at somebody's real store or Solr."""
+        elsewhere = ("IMGSEARCH_SOLR_URL", "IMGSEARCH_STORE_URL", "IMGSEARCH_LEDGER_URL")
+        kept = {name: value for name, value in os.environ.items() if name not in elsewhere}
+        return kept | {"IMGSEARCH_HOME": str(self.path)}
+
+    def measure(self, *arguments: object) -> Usage:
+        return measure([*IMGSEARCH, *map(str, arguments)], self.env)
+
+    def output(self, *arguments: str) -> bytes:
+        return subprocess.run([*IMGSEARCH, *arguments], env=self.env, capture_output=True, check=True).stdout
+
+    def steps(self, collection: str) -> dict[str, dict[str, Any]]:
+        """The last run of each."""
+        return json.loads(self.output("status", collection, "--json"))["collections"][0]["steps"]
+
+    def index_bytes(self) -> int:
+        """Of the newest Solr collection."""
+        return sum(file.stat().st_size for file in max(self.path.glob("solr/*/data/index")).iterdir())
+
+
+@contextmanager
+def home(path: Path) -> Iterator[Home]:
+    try:
+        yield Home(path)
+    finally:
+        Home(path).output("down")

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from imgsearch.core.records import CLASSES
 from imgsearch.images.color import COLORS
-from imgsearch.index.documents import SCORES
 from imgsearch.store import catalog, parquet, parts
 from imgsearch.store.folder import new_path
 from imgsearch.store.store import Store
@@ -49,7 +49,7 @@ def zipf(random: np.random.Generator, kinds: int, count: int, first: float = 2.7
 
 
 def hosts(ranks: np.ndarray) -> pa.Array:
-    return _joined(vocabulary().take(ranks + 1000), ".example")
+    return joined(vocabulary().take(ranks + 1000), ".example")
 
 
 def texts(random: np.random.Generator, topics: np.ndarray, mean: float, separator: str = " ") -> pa.Array:
@@ -60,6 +60,10 @@ def texts(random: np.random.Generator, topics: np.ndarray, mean: float, separato
     ranks = np.where(random.random(len(rows)) < 1 / 3, own, zipf(random, WORDS, len(rows)))
     offsets = np.concatenate(([0], lengths.cumsum())).astype(np.int32)
     return pc.binary_join(pa.ListArray.from_arrays(offsets, vocabulary().take(ranks)), separator)
+
+
+def digests(random: np.random.Generator, count: int) -> pa.Array:
+    return _hex(random.bytes(32 * count))
 
 
 def fill(store: Store, collection: str, images: int, seed: int) -> None:
@@ -95,7 +99,7 @@ def write(store: Store, table: str, scope: str, columns: Columns) -> Part:
 def _batch(random: np.random.Generator, collection: str, start: int, count: int) -> Iterator[tuple[str, str, Columns]]:
     pages = count // _IMAGES_PER_PAGE + 1
     topics, host = zipf(random, WORDS, pages * 4, 50).reshape(-1, 4), hosts(zipf(random, HOSTS, pages, 10))
-    page_path = _joined(host, "/", texts(random, topics, 1.5, "/"), "/", texts(random, topics, 4, "-"), ".html")
+    page_path = joined(host, "/", texts(random, topics, 1.5, "/"), "/", texts(random, topics, 4, "-"), ".html")
     days = np.datetime64(str(YEARS.stop), "s") - (len(YEARS) * 365 * 86400 * random.random(pages) ** 2).astype(int)
     time = pc.strftime(pa.array(days - 1), "%Y%m%d%H%M%S").cast(pa.int64())
 
@@ -103,11 +107,11 @@ def _batch(random: np.random.Generator, collection: str, start: int, count: int)
     kind = pa.array(random.choice(list(TYPES), count, p=list(TYPES.values())))
     number = pa.array(np.arange(start, start + count)).cast(pa.string())
     folder, name = texts(random, topics[home], 1.5, "/"), texts(random, topics[home], 2, "_")
-    path = _joined(host.take(home), "/", folder, "/", name, "-", number, ".", kind)
-    digest, width = _hex(random.bytes(32 * count)), np.clip(random.lognormal(5.9, 0.8, count), 51, 6000).astype(int)
+    path = joined(host.take(home), "/", folder, "/", name, "-", number, ".", kind)
+    digest, width = digests(random, count), np.clip(random.lognormal(5.9, 0.8, count), 51, 6000).astype(int)
     captures = {"id": np.arange(start, start + count), "kind": "image", "collection": collection, "digest": digest}
-    captures |= {"url": _joined("http://", path), "host": host.take(home), "surt": path, "exact": path}
-    captures |= {"time": time.take(home), "mime": _joined("image/", kind), "width": width}
+    captures |= {"url": joined("http://", path), "host": host.take(home), "surt": path, "exact": path}
+    captures |= {"time": time.take(home), "mime": joined("image/", kind), "width": width}
     captures |= {"height": np.maximum(51, width * random.uniform(0.5, 1.3, count)).astype(int)}
     place = {"file": f"/archive/{collection}/{start:09}.warc.gz", "member": "", "offset": np.arange(count) * 40_123}
     yield "captures", collection, captures | place | {"skip": 0}
@@ -117,7 +121,7 @@ def _batch(random: np.random.Generator, collection: str, start: int, count: int)
     page = np.concatenate((home, random.integers(pages, size=again)))
     image, page = image[order := page.argsort(kind="stable")], page[order]
     references = {"source": start + page + (1 << 40), "in_page": True, "via": "img", "caption_source": "ancestor"}
-    references |= {"page_url": _joined("http://", page_path).take(page), "page_surt": page_path.take(page)}
+    references |= {"page_url": joined("http://", page_path).take(page), "page_surt": page_path.take(page)}
     references |= {"page_host": host.take(page), "page_time": time.take(page), "page_images": np.bincount(page)[page]}
     references |= {"page_title": texts(random, topics, 7).take(page), "surt": path.take(image)}
     for column, share, mean in (("alt", 0.45, 4), ("title", 0.12, 4), ("caption", 0.8, 16)):
@@ -132,11 +136,11 @@ def _batch(random: np.random.Generator, collection: str, start: int, count: int)
     thumbnails |= {"pdq": _hex(hashes.tobytes()), "pdq_quality": 100, "color": random.choice(COLORS, count)}
     yield "thumbnails", "", thumbnails | {"digest": digest}
 
-    scores = dict(zip(SCORES, random.dirichlet((0.3, 0.02, 1, 0.03, 0.05), count).round(4).T, strict=True))
+    scores = dict(zip(CLASSES, random.dirichlet((0.3, 0.02, 1, 0.03, 0.05), count).round(4).T, strict=True))
     yield "scores", "generated", scores | {"digest": digest, "generation": 0, "model": "generated"}
 
 
-def _joined(*pieces: pa.Array | str) -> pa.Array:
+def joined(*pieces: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(*pieces, "")
 
 

@@ -1,4 +1,6 @@
-"""Figures beside their targets."""
+"""Figures beside their targets, which stand in brackets."""
+
+BYTES_A_DOCUMENT = 900
 
 missed: list[str] = []
 

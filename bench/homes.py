@@ -11,8 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from bench.processes import Usage, measure
+from imgsearch.core.settings import Settings
 
 IMGSEARCH = [sys.executable, "-m", "imgsearch"]
+
+
+def settings_in(path: Path, **chosen: Any) -> Settings:
+    return Settings(home=path, store_url=None, ledger_url=None, solr_url=None, **chosen)
 
 
 @dataclass(frozen=True)

@@ -1,50 +1,51 @@
-"""What an ingest costs, beside the plain extractor and the floor, all in one run.
+"""What an ingest costs, beside the plain extractor and the floor."""
 
-    python -m bench.ingest CRAWLS --baseline ../shared/tools/baseline-extract
-
-CRAWLS is a folder of WARC files. Java and Solr must have been installed by an earlier run.
-"""
-
-import argparse
 import hashlib
 import io
 import json
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
-from bench.processes import Usage, measure
+from bench import crawls
+from bench.figures import BYTES_A_DOCUMENT, check, note
+from bench.homes import home
+from bench.processes import Usage
 from imgsearch.archive.framing import Record
 from imgsearch.archive.reader import Archive
 from imgsearch.images.probe import sniff
 from imgsearch.search.originals import response_of
 
-_IMGSEARCH = [sys.executable, "-m", "imgsearch"]
-_WORKER_MEGABYTES = 500
+
+@dataclass(frozen=True)
+class Ingest:
+    usage: Usage
+    steps: dict[str, dict[str, Any]]
+    index_bytes: int
+    pack_bytes: int
+
+    @property
+    def documents(self) -> int:
+        return self.steps["index"]["counters"]["documents"]
+
+    def cpu(self, role: str, *steps: str) -> float:
+        runs = [self.steps[step] for step in steps]
+        return sum(self.usage.cpu_seconds(role, run["started"], run["started"] + run["seconds"]) for run in runs)
 
 
-def ingest(source: Path, scratch: Path) -> tuple[Usage, dict]:
+def ingest(work: Path, *sources: Path) -> Ingest:
     """In a new home, so Spark and Solr both start."""
-    env = {name: value for name, value in os.environ.items() if name != "IMGSEARCH_SOLR_URL"}
-    env["IMGSEARCH_HOME"] = tempfile.mkdtemp(dir=scratch)
-    try:
-        usage = measure([*_IMGSEARCH, "ingest", "bench", str(source), "--no-classify"], env)
-        status = subprocess.run([*_IMGSEARCH, "status", "--json"], env=env, capture_output=True, check=True)
-    finally:
-        subprocess.run([*_IMGSEARCH, "down"], env=env, capture_output=True, check=False)
-    return usage, json.loads(status.stdout)["collections"][0]
-
-
-def cpu_in(usage: Usage, report: dict, role: str, *steps: str) -> float:
-    runs = [report["steps"][step] for step in steps]
-    return sum(usage.cpu_seconds(role, run["started"], run["started"] + run["seconds"]) for run in runs)
+    with tempfile.TemporaryDirectory(dir=work) as folder, home(Path(folder)) as new:
+        usage = new.measure("ingest", "bench", *sources, "--no-classify")
+        packs = sum(file.stat().st_size for file in new.path.rglob("*.pack"))
+        return Ingest(usage, new.steps("bench"), new.index_bytes(), packs)
 
 
 def floor(files: list[Path]) -> float:
@@ -61,50 +62,33 @@ def floor(files: list[Path]) -> float:
     return time.process_time() - started
 
 
-def one_large_file(files: list[Path], scratch: Path, copies: int) -> Path:
-    with (large := scratch / "large.warc.gz").open("wb") as out:
-        for file in files * copies:
-            with file.open("rb") as part:
-                shutil.copyfileobj(part, out)
-    return large
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("crawls", type=Path)
-    parser.add_argument("--baseline", type=Path, help="without it, only our own figures are shown")
-    parser.add_argument("--copies", type=int, default=4, help="of the crawls in the one large file; 0 leaves it out")
-    options = parser.parse_args()
-    files = sorted(options.crawls.rglob("*.warc.gz"))
-    checks = []
-    with tempfile.TemporaryDirectory() as scratch:
-        usage, report = ingest(options.crawls, Path(scratch))
-        workers = cpu_in(usage, report, "worker", "extract", "thumbnail")
-        print(f"ingest: {report['steps']['index']['counters']['documents']:,} documents in {usage.wall:.1f} s")
-        print(f"extract + thumbnail: workers {workers:.1f} CPU-s", end=", ")
-        print(f"JVM {cpu_in(usage, report, 'jvm', 'extract', 'thumbnail'):.1f} CPU-s with its start")
-        print("whole run:", ", ".join(f"{role} {usage.cpu_seconds(role):.1f} CPU-s" for role in sorted(usage.cpu)))
-        if options.baseline:
-            started = time.monotonic()
-            plain = subprocess.run([sys.executable, options.baseline, options.crawls], capture_output=True, check=True)
-            wall, cpu, least = time.monotonic() - started, json.loads(plain.stdout)["cpu_seconds"], floor(files)
-            print(f"baseline: {cpu:.1f} CPU-s in {wall:.1f} s; floor: {least:.1f} CPU-s ({cpu / least:.1f} times less)")
-            checks.append((f"workers take {cpu / workers:.2f} times less CPU (at least 4)", cpu >= 4 * workers))
-            checks.append(
-                (f"the ingest takes {usage.wall / wall:.2f} of the baseline's time (under 1)", usage.wall < wall)
-            )
-        peaks = {f"{len(files)} files": usage.peak_bytes["worker"]}
-        if options.copies:
-            large = one_large_file(files, Path(scratch), options.copies)
-            peaks[f"one file of {large.stat().st_size / 1e6:,.0f} MB"] = ingest(large, Path(scratch))[0].peak_bytes[
-                "worker"
-            ]
-    for source, peak in peaks.items():
-        checks.append((f"a worker peaks at {peak / 1e6:.0f} MB on {source}", peak < _WORKER_MEGABYTES * 1e6))
-    for text, holds in checks:
-        print(f"{'ok    ' if holds else 'MISSED'} {text}")
-    return int(not all(holds for _, holds in checks))
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def run(work: Path, shared: Path) -> None:
+    for crawl in (crawls.manuals(work, shared), crawls.photos(work, shared)):
+        files, ours = sorted(crawl.rglob("*.warc.gz")), ingest(work, crawl)
+        started = time.monotonic()
+        plain = subprocess.run(
+            [sys.executable, shared / "tools/baseline-extract", crawl], capture_output=True, check=True
+        )
+        wall, counts, least = time.monotonic() - started, json.loads(plain.stdout), floor(files)
+        cpu, (workers, jvm) = (
+            counts["cpu_seconds"],
+            (ours.cpu(role, "extract", "thumbnail") for role in ("worker", "jvm")),
+        )
+        note(
+            f"{crawl.name}: {sum(file.stat().st_size for file in files) / 1e6:.0f} MB, {counts['pages']:,} pages, "
+            f"{counts['image_captures']:,} image captures, {ours.documents:,} documents"
+        )
+        check(
+            f"extract + thumbnail: workers {workers:.1f} CPU-s, baseline {cpu:.1f}: {cpu / workers:.2f} times less (5)",
+            cpu >= 5 * workers,
+        )
+        note(f"floor {least:.1f} CPU-s, {cpu / least:.1f} times less; Spark's JVM with its start {jvm:.1f} CPU-s")
+        check(
+            f"whole ingest {ours.usage.wall:.1f} s, baseline {wall:.1f} s: {ours.usage.wall / wall:.2f} (0.5)",
+            ours.usage.wall <= wall / 2,
+        )
+        note(", ".join(f"{step} {run['seconds']:.1f} s" for step, run in ours.steps.items()))
+        note(", ".join(f"{role} {ours.usage.cpu_seconds(role):.1f} CPU-s" for role in sorted(ours.usage.cpu)))
+        size = ours.index_bytes / ours.documents
+        check(f"index {size:.0f} bytes a document ({BYTES_A_DOCUMENT})", size <= BYTES_A_DOCUMENT)
+        note(f"thumbnails {ours.pack_bytes / ours.documents:,.0f} bytes an image")

@@ -25,7 +25,7 @@ class Usage:
 def measure(command: Sequence[str], env: Mapping[str, str]) -> Usage:
     usage, started = Usage(), time.monotonic()
     spent: dict[psutil.Process, float] = {}
-    with subprocess.Popen(command, env=env) as child:
+    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL) as child:
         root = psutil.Process(child.pid)
         while child.poll() is None:
             with suppress(psutil.Error):

@@ -1,49 +1,46 @@
-"""Dedup and merge on skewed data, beside even data of the same size.
+"""Dedup and merge on skewed data, beside even data of the same size. The extracted tables are generated."""
 
-    python -m bench.skew [--pages 5000000] [--recaptures 100000]
-
-The extracted tables are generated, so no archive is read.
-"""
-
-import argparse
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from imgsearch.cli.context import open_run
-from imgsearch.core.settings import Settings
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bench.corpus import digests, joined, write
+from bench.figures import check
+from bench.homes import settings_in
+from imgsearch.cli.context import open_run, stop_spark
 from imgsearch.services import programs
-from imgsearch.steps import flow, frames
-from imgsearch.steps.run import Run
+from imgsearch.steps import flow
 from imgsearch.steps.session import start_session
-from imgsearch.store import catalog, parquet, parts
-from imgsearch.store.folder import new_path
+from imgsearch.store import catalog, parts
+from imgsearch.store.store import Store
 
-_TIME = "bigint(date_format(timestamp_seconds(1262304000 + id * {step}), 'yyyyMMddHHmmss'))"
+_ROWS_A_PART = 250_000
 
 
-def generate(run: Run, table: str, rows: int, columns: dict[str, str]) -> None:
-    spark, folder, path = run.spark(), run.store.folder, new_path(table)
-    given = spark.range(rows).selectExpr(*(f"{value} AS {name}" for name, value in columns.items()))
-    frames.read(spark, folder, table, []).unionByName(given, allowMissingColumns=True).write.parquet(folder.at(path))
-    with run.store.ledger.transaction() as change:
-        parts.add(change, [parquet.describe(folder, table, "c", *file) for file in folder.sizes(path).items()])
+def run(work: Path, images: int) -> None:
+    """The logo is on as many pages as the large store has images."""
+    pages, again = images, images // 50
+    with tempfile.TemporaryDirectory(dir=work) as scratch:
+        settings = settings_in(Path(scratch), spark_memory="4g")
+        start_session(settings, programs.java_home(settings))
+        seconds(scratch, again // 2, again // 2, again // 10)  # the JVM's first job is slow whatever it is
+        for name, skewed, even in (
+            (f"one URL captured {again:,} times", (again, again, 1), (again, again, again)),
+            (f"one logo on {pages:,} pages", (pages, 1, 1), (pages, pages // 10, pages // 10)),
+        ):
+            slow, fair = seconds(scratch, *skewed), seconds(scratch, *even)
+            check(f"{name}: {slow:.0f} s, even data {fair:.0f} s: {slow / fair:.2f} (2)", slow <= 2 * fair)
+        stop_spark()
 
 
 def seconds(scratch: str, pages: int, captures: int, urls: int) -> float:
     """`pages` pages, each with a caption of its own, show `urls` images that were captured `captures` times in all."""
-    with open_run(Settings(home=Path(tempfile.mkdtemp(dir=scratch)), store_url=None, ledger_url=None), "c") as run:
-        catalog.register(run.store.ledger, "c", [])
-        frames.size_for(run.spark(), pages)
-        url = dict.fromkeys(("surt", "exact"), f"concat('example,images)/', id % {urls}, '.png')")
-        image = {"id": "id", "kind": "'image'", "collection": "'c'", "url": url["surt"], "host": "'images.example'"}
-        image |= {"digest": f"sha2(string(id % {urls}), 256)", "mime": "'image/png'", "width": "96", "height": "64"}
-        generate(run, "captures", captures, url | image | {"time": _TIME.format(step=max(1, pages // captures))})
-        page = dict.fromkeys(("page_url", "page_surt", "page_title"), "concat('http://site.example/', id)")
-        page |= {"page_host": "concat('site', id % 5000, '.example')", "page_time": _TIME.format(step=1)}
-        words = {"in_page": "true", "via": "'img'", "alt": "'logo'", "caption": "concat('caption ', id)"}
-        generate(run, "references", pages, url | page | words)
+    with open_run(settings_in(Path(tempfile.mkdtemp(dir=scratch))), "c") as run:
+        _generate(run.store, pages, captures, urls)
         started = time.monotonic()
         done = flow.run_steps(run, ["dedup", "merge"])
         if (done["dedup"]["sightings"], done["merge"]["documents"]) != (pages, urls):
@@ -51,25 +48,38 @@ def seconds(scratch: str, pages: int, captures: int, urls: int) -> float:
         return time.monotonic() - started
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--pages", type=int, default=5_000_000)
-    parser.add_argument("--recaptures", type=int, default=100_000)
-    options, ratios = parser.parse_args(), []
-    pages, again = options.pages, options.recaptures
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = Settings(home=Path(scratch))
-        start_session(settings, programs.java_home(settings))
-        seconds(scratch, 1000, 100, 100)  # the JVM's first job is slow whatever it is
-        for name, skewed, even in (
-            (f"one URL captured {again:,} times", (again, again, 1), (again, again, again)),
-            (f"one logo on {pages:,} pages", (pages, 1, 1), (pages, pages // 10, pages // 10)),
-        ):
-            slow, fair = seconds(scratch, *skewed), seconds(scratch, *even)
-            ratios.append(slow / fair)
-            print(f"{name}: {slow:.0f} s, even data {fair:.0f} s, ratio {slow / fair:.2f} (at most 2)", flush=True)
-    return int(max(ratios) > 2)
+def _generate(store: Store, pages: int, captures: int, urls: int) -> None:
+    catalog.register(store.ledger, "c", [])
+    pictures, written = digests(np.random.default_rng(0), urls), []
+    for ids in np.array_split(np.arange(captures), 1 + captures // _ROWS_A_PART):
+        image = {"id": ids, "kind": "image", "collection": "c", "host": "images.example", "mime": "image/png"}
+        image |= {
+            "digest": pictures.take(ids % urls),
+            "width": 96,
+            "height": 64,
+            "time": _times(ids * (pages // captures)),
+        }
+        written.append(
+            write(store, "captures", "c", image | dict.fromkeys(("url", "surt", "exact"), _urls(ids % urls)))
+        )
+    for ids in np.array_split(np.arange(pages), 1 + pages // _ROWS_A_PART):
+        page = dict.fromkeys(("page_url", "page_surt", "page_title"), joined("http://site.example/", _text(ids)))
+        page |= {"page_host": joined("site", _text(ids % 5000), ".example"), "page_time": _times(ids)}
+        words = {"in_page": True, "via": "img", "alt": "logo", "caption": joined("caption ", _text(ids))}
+        written.append(
+            write(store, "references", "c", page | words | dict.fromkeys(("surt", "exact"), _urls(ids % urls)))
+        )
+    with store.ledger.transaction() as change:
+        parts.add(change, written)
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def _text(numbers: np.ndarray) -> pa.Array:
+    return pa.array(numbers).cast(pa.string())
+
+
+def _urls(numbers: np.ndarray) -> pa.Array:
+    return joined("example,images)/", _text(numbers), ".png")
+
+
+def _times(seconds: np.ndarray) -> pa.Array:
+    return pc.strftime(pa.array(np.datetime64("2010", "s") + seconds), "%Y%m%d%H%M%S").cast(pa.int64())

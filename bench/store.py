@@ -1,18 +1,62 @@
 """A store of millions of generated images: what it costs to build, and to add to."""
 
 import json
+import os
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bench import corpus
-from bench.homes import home
-from imgsearch.core.settings import Settings
+from bench.figures import BYTES_A_DOCUMENT, check, note
+from bench.homes import Home, home, settings_in
 from imgsearch.store import catalog, parts
 from imgsearch.store.store import open_store
 from imgsearch.store.tables import SCHEMAS
+from tests import warcs
 
 COLLECTIONS = {"broad": 0.6, "news": 0.2, "government": 0.1, "elections": 0.1}
+
+ADDED, _ADDED_A_PAGE = 1000, 4
+
+
+def run(work: Path, images: int) -> None:
+    figures = built(work, images)
+    for step, cpu in figures["cpu"].items():
+        note(f"{step} of {images:,} images: {cpu:,.0f} CPU-s, {cpu / images * 1000:.2f} ms each")
+    size = figures["index_bytes"] / images
+    check(f"index {size:.0f} bytes a document ({BYTES_A_DOCUMENT})", size <= BYTES_A_DOCUMENT)
+    note(
+        "bytes an image: "
+        + ", ".join(f"{name} {size / images:.0f}" for name, size in figures["tables"].items() if size)
+    )
+    rebuild = figures["cpu"]["rebuild"] / len(os.sched_getaffinity(0))  # the least that it can take
+    with home(figures["home"]) as large:
+        large.output("search", "safe:off")  # an archive's Solr is up
+        for name, whose in ((f"new{time.time_ns()}", "a new collection"), ("broad", "the largest collection")):
+            seconds, steps = add(large, name), large.steps(name)
+            check(
+                f"{ADDED:,} images into {whose}: sent {steps['index']['counters']['sent']:,}",
+                steps["index"]["counters"]["sent"] == ADDED,
+            )
+            check(
+                f"in {seconds:.0f} s, rebuild {rebuild:,.0f} s: {seconds / rebuild:.3f} (0.1)", seconds < rebuild / 10
+            )
+            note(", ".join(f"{step} {run['seconds']:.1f} s" for step, run in steps.items()))
+
+
+def add(large: Home, collection: str) -> float:
+    """The seconds that `ingest` takes for a file of new pages and images."""
+    seed = time.time_ns()
+    captions = corpus.texts(np.random.default_rng(seed), np.full((ADDED, 1), 500), 16).to_pylist()
+    records = [warcs.response(f"http://{seed}.example/{at}.png", warcs.picture(seed + at)) for at in range(ADDED)]
+    for start in range(0, ADDED, _ADDED_A_PAGE):
+        body = "".join(f'<p><img src="{at}.png">{captions[at]}' for at in range(start, start + _ADDED_A_PAGE))
+        records.append(warcs.page(f"http://{seed}.example/{start}", body))
+    file = warcs.write_warc(large.path / "added" / f"{seed}.warc.gz", *records)
+    return large.measure("ingest", collection, file, "--no-classify").wall
 
 
 def built(work: Path, images: int) -> dict[str, Any]:
@@ -27,7 +71,7 @@ def built(work: Path, images: int) -> dict[str, Any]:
 
 
 def _build(path: Path, images: int) -> dict[str, Any]:
-    store = open_store(Settings(home=path, store_url=None, ledger_url=None))
+    store = open_store(settings_in(path))
     for seed, (name, share) in enumerate(COLLECTIONS.items()):
         corpus.fill(store, name, round(images * share), seed)
     captures = parts.live(store.ledger, "captures")
@@ -37,7 +81,13 @@ def _build(path: Path, images: int) -> dict[str, Any]:
             catalog.update_collection(change, name, stale=True)
     with home(path) as large:
         usage = large.measure("rebuild")  # it first does the dedup and the merge that are due
-        steps = {step: run.seconds for step, run in catalog.last_runs(store.ledger, "").items()}
-        figures = steps | {"rebuild": usage.wall - sum(steps.values()), "index_bytes": large.index_bytes()}
+        size = large.index_bytes()
+    cpu = {
+        step: sum(
+            usage.cpu_seconds(role, run.started, run.started + run.seconds) for role in usage.cpu if role != "solr"
+        )
+        for step, run in catalog.last_runs(store.ledger, "").items()
+    }
+    cpu["rebuild"] = sum(map(usage.cpu_seconds, usage.cpu)) - sum(cpu.values())
     tables = {table: sum(part.size for part in parts.live(store.ledger, table)) for table in SCHEMAS}
-    return figures | {"tables": tables, "peak_bytes": usage.peak_bytes}
+    return {"cpu": cpu, "index_bytes": size, "tables": tables}

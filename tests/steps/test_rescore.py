@@ -1,4 +1,4 @@
-from imgsearch.index.documents import SCORES
+from imgsearch.core.records import CLASSES
 from imgsearch.steps import classify, index
 from imgsearch.store import parts
 from imgsearch.store.ledger import put
@@ -18,7 +18,7 @@ def test_a_new_model_scores_the_thumbnails_and_reads_no_archive(crawls, new_home
         away.rename(crawls.archives)
     for new, old in zip(everything_indexed(home), crawls.scored.indexed, strict=True):
         assert new["model"] != old["model"]
-        assert [new[name] for name in SCORES] != [old[name] for name in SCORES]
+        assert [new[name] for name in CLASSES] != [old[name] for name in CLASSES]
         assert new["imgAlt"] == old["imgAlt"]
 
     home.configure(model_dir=nsfw_model_dir())

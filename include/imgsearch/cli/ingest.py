@@ -45,6 +45,7 @@ def ingest(
 def register(collection: _Name, sources: _Sources = None, schedule: _Schedule = None) -> None:
     """Register a collection, which gives it a DAG in Airflow, and run nothing."""
     from imgsearch.core.settings import load_settings
+    from imgsearch.services.airflow_setup import dag_id
     from imgsearch.steps import register as registering
     from imgsearch.store.store import open_store
 
@@ -52,7 +53,7 @@ def register(collection: _Name, sources: _Sources = None, schedule: _Schedule = 
     problems = registering.register(settings, open_store(settings), collection, sources or [], schedule)
     for problem in problems:
         say(f"Error: {problem}", "red")
-    say(f"Registered {collection}. Its DAG is imgsearch_{collection}.")
+    say(f"Registered {collection}. Its DAG is {dag_id(collection)}.")
     if problems:
         raise typer.Exit(1)
 
@@ -81,7 +82,7 @@ def _ingest(
     settings: "Settings", collection: str, sources: "Sequence[str]", classify: bool, schedule: str | None = None
 ) -> bool:
     """False if a source or a file failed."""
-    from imgsearch.cli.context import open_run
+    from imgsearch.cli.context import is_brief, open_run
     from imgsearch.cli.status import show
     from imgsearch.services import solr
     from imgsearch.steps import cleanup, flow
@@ -98,7 +99,10 @@ def _ingest(
             run.solr().aliases()  # and so does a Solr that cannot be reached
         else:
             solr.start(settings)  # it gets ready while Spark works
-        done = flow.run_steps(run, [step for step in flow.STEPS if classify or step != "classify"])
+        done = flow.run_steps(run, ["discover", "extract"])
+        if is_brief(run.store, collection):  # a small dedup is mostly planning, on one core
+            flow.run_together(run, ["dedup", "thumbnail"])
+        flow.run_steps(run, [step for step in flow.STEPS[2:] if classify or step != "classify"])
         cleanup.sweep(run)
         report = collection_report(run.store.ledger, collection)
     show(console, report, steps=False)

@@ -1,6 +1,8 @@
-"""Where a record is."""
+"""Where a record is, and the classes that its image is scored for."""
 
 from dataclasses import dataclass
+
+CLASSES = ("drawing", "hentai", "neutral", "porn", "sexy")
 
 
 @dataclass(frozen=True, order=True)

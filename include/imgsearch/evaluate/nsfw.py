@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imgsearch.core.errors import BadRecord, UserError
+from imgsearch.core.records import CLASSES
 from imgsearch.images.thumbnail import render
-from imgsearch.models.classifier import CLASSES, Classifier
+from imgsearch.models.classifier import Classifier
 
 MAX_FILE_BYTES = 100 * 2**20
 

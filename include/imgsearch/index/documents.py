@@ -6,16 +6,15 @@ import struct
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from imgsearch.core.records import Location
+from imgsearch.core.records import CLASSES, Location
 from imgsearch.core.urls import site_of, url_words
 from imgsearch.index.prior import prior
 from imgsearch.index.words import all_words
 
-SCORES = ("drawing", "hentai", "neutral", "porn", "sexy")
 EXPORT_FIELDS = (
     *("imgDigest", "imgSrc", "imgTstamp", "imgMimeType", "imgWidth", "imgHeight", "imgAlt", "imgTitle", "imgCaption"),
     *("pageURL", "pageTstamp", "pageTitle", "pageHost", "collection", "matchingImages", "matchingPages"),
-    *("imagesInOriginalPage", "imageMetadataChanges", "pageMetadataChanges", *SCORES),
+    *("imagesInOriginalPage", "imageMetadataChanges", "pageMetadataChanges", *CLASSES),
 )
 _COPIED = (
     *EXPORT_FIELDS[1:],

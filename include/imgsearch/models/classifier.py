@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imgsearch.core.records import CLASSES
 from imgsearch.core.settings import Settings
 from imgsearch.models import folder, hub, pixels, prompts
 from imgsearch.models.encoder import load_encoder, unit, vector_model_name
 from imgsearch.models.runtime import Network, Recipe, load_network, run_all
-
-CLASSES = ("drawing", "hentai", "neutral", "porn", "sexy")
 
 
 @dataclass(frozen=True)

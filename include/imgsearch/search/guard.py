@@ -23,6 +23,7 @@ class Guard:
     indexed: Policy
     verdicts: dict[str, str | None]  # those that the index lacks
     threshold: float
+    indexed_at: str | None = None  # names what the index holds, unless that is changing
 
     def filters(self, *, safe: bool) -> list[str]:
         return [*self._hidden, self._safe] if safe else list(self._hidden)
@@ -68,12 +69,12 @@ class Guards:
 
     def current(self) -> Guard:
         ledger, settings = self._ledger, self._settings
-        indexed, judged = ledger.get(takedown.INDEXED_POLICY), int(ledger.get(takedown.INDEXED_VERDICTS) or 0)
-        state = (takedown.revision(ledger), embargo_limit(settings.embargo_days), judged, indexed)
+        _, indexed, judged, indexed_at, _ = state = (*takedown.state(ledger), embargo_limit(settings.embargo_days))
         with self._lock:
             if self._known is None or self._known[0] != state:
-                policy, verdicts = takedown.policy(ledger, settings), takedown.verdicts(ledger, judged)
-                self._known = state, Guard(policy, Policy.from_json(indexed), verdicts, settings.unsafe_threshold)
+                policy, verdicts = takedown.policy(ledger, settings), takedown.verdicts(ledger, int(judged or 0))
+                guard = Guard(policy, Policy.from_json(indexed), verdicts, settings.unsafe_threshold, indexed_at)
+                self._known = state, guard
             return self._known[1]
 
 

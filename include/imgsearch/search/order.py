@@ -24,6 +24,7 @@ class Order:
     head: Sequence[Hit] = ()
     tail: dict[str, Any] | None = None
     tail_size: int | None = None  # if it is known without asking
+    fetched: bool = False  # whether the hits of `head` have all the fields that will be asked for
 
     def tail_filters(self, filters: Sequence[str]) -> list[str]:
         return [*filters, once(without("imgDigest", _digests(self.head)))] if self.head else list(filters)
@@ -49,7 +50,7 @@ class _Folder:
 
 
 def page(reader: Reader, order: Order, filters: Sequence[str], fields: str, offset: int, limit: int) -> Page:
-    documents = fetch(reader, order.head[offset : offset + limit], filters, fields)
+    documents = _documents(reader, order.head[offset : offset + limit], filters, fields, order.fetched)
     start, end = max(0, offset - len(order.head)), max(0, offset + limit - len(order.head))
     rest = order.tail_size or 0
     if order.tail and (order.tail_size is None or min(end, rest) > start):
@@ -61,7 +62,7 @@ def page(reader: Reader, order: Order, filters: Sequence[str], fields: str, offs
 def folded_page(reader: Reader, order: Order, filters: Sequence[str], fields: str, offset: int, limit: int) -> Page:
     folder, end = _Folder(), offset + limit
     hits = list(folder.firsts(order.head))
-    rest, singles = order.tail_size if order.tail else 0, 0
+    rest, singles, in_head = order.tail_size if order.tail else 0, 0, len(hits)
     for attempt in range(_FOLDING_ROUNDS):
         if not order.tail or rest == 0 or (rest and len(hits) > end):
             break
@@ -74,7 +75,8 @@ def folded_page(reader: Reader, order: Order, filters: Sequence[str], fields: st
         rest = max(0, total - singles - len(found))
         singles += sum("group" not in hit for hit in found)
         hits += folder.firsts(found)
-    return Page(fetch(reader, hits[offset:end], filters, fields), len(hits) + (rest or 0), not rest)
+    fetched = order.fetched and min(end, len(hits)) <= in_head
+    return Page(_documents(reader, hits[offset:end], filters, fields, fetched), len(hits) + (rest or 0), not rest)
 
 
 def everything(
@@ -91,6 +93,14 @@ def fetch(reader: Reader, hits: Sequence[Hit], filters: Sequence[str], fields: s
     found, _ = reader.find({"q": among("imgDigest", _digests(hits))}, filters, fl=fields, rows=len(hits))
     by_digest = {document["imgDigest"]: document for document in found}
     return [by_digest[digest] for digest in _digests(hits) if digest in by_digest]
+
+
+def _documents(
+    reader: Reader, hits: Sequence[Hit], filters: Sequence[str], fields: str, fetched: bool
+) -> list[Document]:
+    if fetched:
+        return [{name: value for name, value in hit.items() if name != "score"} for hit in hits]
+    return fetch(reader, hits, filters, fields)
 
 
 def _unfolded(reader: Reader, order: Order, filters: Callable[[], Sequence[str]], fields: str) -> Iterator[Document]:

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from imgsearch.core.text import storable
-from imgsearch.index.documents import EXPORT_FIELDS, exported
+from imgsearch.index.documents import EXPORT_FIELDS
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.links import Links
 from imgsearch.search.reader import Document
@@ -23,12 +23,20 @@ DEFAULT_FIELDS = (
 _ARQUIVO_MORE = ("pageHost", "matchingImages", "pageImages", "imgThumbnailBase64", "safe")
 _INDEXED = ("kind", "color", "group", "matchingSites", "firstCapture", "lastCapture", "versions")
 FIELDS = tuple(dict.fromkeys((*DEFAULT_FIELDS, *_ARQUIVO_MORE, *EXPORT_FIELDS, *_INDEXED)))
+_MADE_FROM = {
+    "imgLinkToArchive": ["imgTstamp", "imgSrc"],
+    "pageLinkToArchive": ["pageTstamp", "pageURL"],
+    "pageImages": ["imagesInOriginalPage"],
+    "safe": ["unsafe"],
+    "imgThumbnailBase64": ["thumbnail"],
+}
+_TIMES = ("imgTstamp", "pageTstamp", "firstCapture", "lastCapture")
 
 
 def answer(searcher: Searcher, parameters: Mapping[str, str | None], base_url: str) -> dict[str, Any]:
     request, links = parse_request(parameters), Links(base_url, searcher.settings.replay_url)
     wanted = _wanted(parameters)
-    results = searcher.search(request)
+    results = searcher.search(request, {source for name in wanted for source in _MADE_FROM.get(name, [name])})
 
     def link(**changes: object) -> str:
         merged = {name: storable(str(value)) for name, value in {**parameters, **changes}.items() if value is not None}
@@ -60,20 +68,19 @@ def is_pretty(parameters: Mapping[str, str | None]) -> bool:
 
 def item(searcher: Searcher, document: Document, links: Links, wanted: Sequence[str]) -> dict[str, Any]:
     """Empty fields are left out."""
-    digest, unsafe = document["imgDigest"], document.get("unsafe")
-    known = exported(document) | {name: document.get(name) for name in _INDEXED}
-    known |= {name: str(known[name]) for name in ("firstCapture", "lastCapture") if known[name]}
-    known |= {
-        "imgLinkToArchive": links.image(digest, document["imgTstamp"], document["imgSrc"]),
-        "pageLinkToArchive": known["pageURL"] and links.page(digest, known["pageTstamp"], known["pageURL"]),
-        "imgLinkToThumbnail": links.thumbnail(digest),
-        "pageImages": known["imagesInOriginalPage"],
-        "safe": None if unsafe is None else round(max(0.0, 1 - unsafe), 4),
-    }
-    if "imgThumbnailBase64" in wanted and "thumbnail" in document:
-        thumbnail = read_thumbnail(searcher.store.folder, document["thumbnail"])
+    digest, known = document["imgDigest"], dict(document)
+    known |= {name: str(known[name]) for name in _TIMES if name in known}
+    known |= {"imgLinkToThumbnail": links.thumbnail(digest), "pageImages": known.get("imagesInOriginalPage")}
+    if "imgLinkToArchive" in wanted:
+        known["imgLinkToArchive"] = links.image(digest, known["imgTstamp"], known["imgSrc"])
+    if "pageLinkToArchive" in wanted and "pageURL" in known:
+        known["pageLinkToArchive"] = links.page(digest, known["pageTstamp"], known["pageURL"])
+    if known.get("unsafe") is not None:
+        known["safe"] = round(max(0.0, 1 - known["unsafe"]), 4)
+    if "imgThumbnailBase64" in wanted and "thumbnail" in known:
+        thumbnail = read_thumbnail(searcher.store.folder, known["thumbnail"])
         known["imgThumbnailBase64"] = base64.b64encode(thumbnail).decode()
-    return {name: known[name] for name in wanted if known.get(name) not in (None, "", [])}
+    return {name: value for name in wanted if (value := known.get(name)) or value == 0}
 
 
 def _wanted(parameters: Mapping[str, str | None]) -> list[str]:

@@ -1,6 +1,6 @@
 """Searching: a request becomes filters and an order of results. Blocks, the embargo and safe search hold in all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -70,12 +70,14 @@ class Searcher:
         self._guards = Guards(store.ledger, settings)
         self._facets = Facets(self._reader)
         self._vectors = Vectors(settings, store, self._reader)
+        self._scored = "", False
 
-    def search(self, request: SearchRequest) -> Results:
+    def search(self, request: SearchRequest, fields: Collection[str] | None = None) -> Results:
+        """With `fields`, the documents may lack the others, each of which costs Solr a look-up."""
         if request.offset > MAX_OFFSET:
             raise BadParameter(f"offset can be {MAX_OFFSET:,} at most. Use /export or `imgsearch export` for more.")
         try:
-            return self._search(request)
+            return self._search(request, _FIELDS if fields is None else _only(fields))
         except NoIndex:
             return Results(hint=NO_INDEX)
 
@@ -150,23 +152,28 @@ class Searcher:
     def guard(self) -> Guard:
         return self._guards.current()
 
-    def _search(self, request: SearchRequest) -> Results:
+    def _search(self, request: SearchRequest, fields: str) -> Results:
         guard = self.guard()
-        plan, results = self._order(self._plan(request), guard)
+        plan, results = self._order(self._plan(request), guard, fields, request.offset, request.limit)
         paging = order.folded_page if request.fold else order.page
-        page = paging(self._reader, results, plan.filters(guard), _FIELDS, request.offset, request.limit)
+        page = paging(self._reader, results, plan.filters(guard), fields, request.offset, request.limit)
         if request.fold and (groups := {each["group"] for each in page.documents if "group" in each}):
             sizes = self._facets.of_groups({"q": filters.among("group", groups)}, guard.filters(safe=plan.safe))
             for document in page.documents:
                 document["versions"] = sizes.get(document.get("group", ""), 1)
         hidden, hint = 0, plan.hint
-        if plan.safe and not request.offset and plan.mode != "visual":
+        if plan.safe and not request.offset and plan.mode != "visual" and not self._is_all_scored(guard):
             unjudged = [filters.without("imgDigest", guard.verdicts)] if guard.verdicts else []
             hidden = self._reader.count(plan.text, [*replace(plan, safe=False).filters(guard), UNCLASSIFIED, *unjudged])
         if hidden and not hint:
             images = f"{hidden:,} matching images that have" if hidden > 1 else "1 matching image that has"
             hint = f"Safe search hid {images} not been classified. Add safe:off to the query to see everything."
         return Results(page.total, _judged(page.documents, guard), plan.mode, page.exact, hidden, hint)
+
+    def _is_all_scored(self, guard: Guard) -> bool:
+        if guard.indexed_at and self._scored[0] != guard.indexed_at:
+            self._scored = guard.indexed_at, not self._reader.count({"q": "*:*"}, [UNCLASSIFIED])
+        return self._scored == (guard.indexed_at, True)
 
     def _plan(self, request: SearchRequest) -> _Plan:
         query, ranking = parse_query(request.q), ranking_named(self.settings, request.ranking)
@@ -187,8 +194,10 @@ class Searcher:
         safe = request.safe if query.safe is None else query.safe
         return _Plan(query, ranking, mode, safe, typed, filters.chosen(request), picture)
 
-    def _order(self, plan: _Plan, guard: Guard) -> tuple[_Plan, order.Order]:
-        """The plan comes back changed if the encoder failed."""
+    def _order(
+        self, plan: _Plan, guard: Guard, fields: str = "", offset: int = 0, limit: int = 0
+    ) -> tuple[_Plan, order.Order]:
+        """The plan comes back changed if the encoder failed. The last arguments are those of the page to come."""
         if (sort := plan.query.sort) and sort != "score desc":
             plan, visual = self._visual_hits(plan, guard)
             ties = "" if sort.startswith("imgDigest") else ",imgDigest asc"
@@ -198,6 +207,12 @@ class Searcher:
         if not (size := head_size(plan.ranking, hybrid=plan.mode == "hybrid") if plan.query.terms else 0):
             return plan, order.Order(tail=plan.text)
         within = plan.filters(guard)
+        if plan.mode == "text":
+            # If the page is half of the hits or more, a second request costs more than the other half's fields.
+            whole = 2 * min(limit, size - offset) >= size
+            text, total = self._reader.find(plan.text, within, fl=f"{fields if whole else HIT_FIELDS},score", rows=size)
+            rest = total - len(text)
+            return plan, order.Order(arrange(plan.ranking, text, []), plan.text if rest else None, rest, whole)
         with ThreadPoolExecutor(1) as beside:  # Solr finds the words while the encoder reads them
             finding = beside.submit(self._reader.find, plan.text, within, fl=f"{HIT_FIELDS},score", rows=size)
             plan, visual = self._visual_hits(plan, guard)
@@ -231,6 +246,10 @@ def _matches(plan: _Plan, visual: Sequence[Hit]) -> dict[str, Any]:
     if plan.mode == "visual":
         return {"q": seen}
     return {**text, "q": "{!bool should=$read should=$seen}", "read": text["q"], "seen": seen} if visual else text
+
+
+def _only(fields: Collection[str]) -> str:
+    return ",".join(name for name in _FIELDS.split(",") if name in fields or name in HIT_FIELDS.split(","))
 
 
 def _judged(documents: list[Document], guard: Guard) -> list[Document]:

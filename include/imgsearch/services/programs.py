@@ -42,11 +42,15 @@ def _checked(path: Path, inside: str, setting: str) -> Path:
 
 
 def _installed(settings: Settings, key: str) -> Path:
+    return install(settings, key, *_PACKAGES[key])
+
+
+def install(settings: Settings, key: str, name: str, specs: list[str], setting: str) -> Path:
+    """The folder `key` of the cache, with those packages in it. `setting` is how users name their own."""
     prefix = settings.cache_dir / "programs" / key
     complete = prefix / ".complete"
     if complete.exists():
         return prefix
-    name, specs, setting = _PACKAGES[key]
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix.parent / "install.lock"):
         if not complete.exists():

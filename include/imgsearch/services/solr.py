@@ -70,6 +70,7 @@ def node_command(settings: Settings, data: Path, port: int, zookeeper: str | Non
         "-XX:+PerfDisableSharedMem",
         "-XX:MetaspaceSize=128m",
         *_LATE_COMPILING,
+        *("-XX:-PrintWarnings", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),  # as for Spark
         "-XX:+ExitOnOutOfMemoryError",
         "--add-modules=jdk.incubator.vector",
         "--enable-native-access=ALL-UNNAMED",

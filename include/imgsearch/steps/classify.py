@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from imgsearch.core.progress import progress, say
+from imgsearch.core.records import CLASSES
 from imgsearch.core.settings import Settings
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store import leases, packs, parquet, parts
@@ -154,8 +155,6 @@ def _next_batch(judged: Iterator[Any]) -> list[Any]:
 
 
 def _write(run: Run, outputs: dict[str, str], batch: list[tuple[_Row, list["Verdict"]]]) -> list[Part]:
-    from imgsearch.models.classifier import CLASSES
-
     generation, written = run.store.ledger.next_generation(), []
     for table, name in outputs.items():
         rows: list[_Row] = []

@@ -27,7 +27,7 @@ def crowded_surts(references: DataFrame, rows: int) -> list[int]:
     """Hashes of the SURTs that have more of the `rows` references than one task should take, going by a sample."""
     if rows <= _CROWD:
         return []
-    sample = references.selectExpr("xxhash64(surt) AS key").sample(_SAMPLED / _CROWD, seed=0)
+    sample = references.selectExpr("xxhash64(surt) AS key").sample(fraction=_SAMPLED / _CROWD, seed=0)
     return [row.key for row in sample.groupBy("key").count().where(f"count > {_SAMPLED}").collect()]
 
 

@@ -5,6 +5,7 @@ import importlib
 import os
 import time
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Protocol, cast
 
@@ -31,6 +32,16 @@ def has_work(run: Run, step: str) -> bool:
 def run_steps(run: Run, steps: Iterable[str]) -> dict[str, Counters]:
     """The counters of each step that had something to do."""
     return {step: _timed(run, step) for step in steps if has_work(run, step)}
+
+
+def run_together(run: Run, steps: Iterable[str]) -> dict[str, Counters]:
+    """For Spark steps that do not read what the others write."""
+    if len(due := [step for step in steps if has_work(run, step)]) < 2:
+        return run_steps(run, due)
+    run.spark()  # or each would start one
+    with ThreadPoolExecutor() as threads:
+        others = {step: threads.submit(_timed, run, step) for step in due[1:]}
+        return {due[0]: _timed(run, due[0])} | {step: done.result() for step, done in others.items()}
 
 
 def _timed(run: Run, step: str) -> Counters:

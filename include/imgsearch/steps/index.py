@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import time
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
@@ -119,6 +120,7 @@ def begin(change: Connection, seen: Snapshot) -> None:
         takedown.INDEXED_POLICY,
         Policy((old.rules & new.rules) | opening, max(old.newest, new.newest)).to_json(),
     )
+    put(change, takedown.INDEXED_AT, "")
     put(change, TWIN, "")
 
 
@@ -129,6 +131,7 @@ def commit(change: Connection, state: State, seen: Snapshot) -> None:
     parts.mark(change, STEP, [part for part in seen.left if not (switched and part.table in ("scores", "vectors"))])
     put(change, takedown.INDEXED_POLICY, seen.policy)
     put(change, takedown.INDEXED_VERDICTS, str(seen.verdicts))
+    put(change, takedown.INDEXED_AT, str(time.time()))
     put(change, COLD, "yes")
     save_state(change, state)
 

@@ -85,7 +85,7 @@ class Changes:
 def send(run: Run, live: Sequence[Part], changes: Changes | None, collection: str, stamp: str) -> Counter[str]:
     """Adds documents marked with `stamp`, and deletes changed ones that must go. Nothing shows until Solr commits."""
     spark, source = run.spark(), indexable(run, live)
-    expected = changes and frames.rows_in(changes.left) // 2 + len(changes.named)
+    expected = frames.rows_in(changes.left) // 2 + len(changes.named) if changes else None
     spans = source.spans(spark.sparkContext.defaultParallelism, expected)
     task = partial(_send_span, source, changes, run.solr().url, collection, stamp)
     results = frames.map_items(spark, spans, task, "index")

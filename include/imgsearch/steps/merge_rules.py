@@ -23,7 +23,7 @@ _OLDEST = """page_url IS NULL, page_time, page_url, IF(page_url IS NULL, NULL, c
 def shown_under(policy: Policy, sightings: pa.Table) -> pa.ChunkedArray:
     """Whether each sighting may be shown."""
     shown = pc.less_equal(pc.max_element_wise(sightings["img_time"], sightings["page_time"]), policy.newest)
-    questions = {"digest": policy.shows_digest} if policy.digests else {}
+    questions: dict[str, Callable[[str], bool]] = {"digest": policy.shows_digest} if policy.digests else {}
     if policy.has_url_rules:
         questions |= dict.fromkeys(("img_surt", "page_surt"), policy.shows_url)
     for column, question in questions.items():

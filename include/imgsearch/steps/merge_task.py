@@ -18,7 +18,8 @@ from imgsearch.store import parquet
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
-_MEMORY = "400MB"  # beyond it, as for a logo on millions of pages, DuckDB works on disk
+# Beyond this memory, as for a logo on millions of pages, it works on disk.
+_DUCKDB = {"threads": "1", "memory_limit": "400MB", "autoload_known_extensions": "false"}
 _JUDGED_BY = ("img_surt", "img_time", "page_surt", "page_time")
 
 
@@ -41,8 +42,7 @@ def merge_spans(job: Merging, spans: Sequence[parquet.Span]) -> tuple[list[Part]
     touched = [part for part in job.left if part.table == "touched"]
     with ExitStack() as files:
         scratch = files.enter_context(TemporaryDirectory(dir=os.getenv("SPARK_LOCAL_DIRS", "").split(",")[0] or None))
-        options = {"threads": 1, "memory_limit": _MEMORY, "temp_directory": scratch, "autoload_known_extensions": False}
-        database = files.enter_context(duckdb.connect(config=options))
+        database = files.enter_context(duckdb.connect(config={**_DUCKDB, "temp_directory": scratch}))
         writer = parquet.PartWriter(files, job.folder, "documents", "")
         for span in spans:
             # An image that has no sighting left still needs a row that says so.

@@ -12,6 +12,8 @@ from typing import IO, Any
 
 import fsspec
 
+_READ_AHEAD = 2 << 20  # about a row group; S3's default is 50 MB
+
 
 @dataclass(frozen=True)
 class Folder:
@@ -27,7 +29,7 @@ class Folder:
         return f"{self.url}/{path}"
 
     def open(self, path: str) -> IO[bytes]:
-        file: IO[bytes] = self.fs.open(self.at(path), "rb")
+        file: IO[bytes] = self.fs.open(self.at(path), "rb", block_size=_READ_AHEAD)
         return file
 
     def read(self, path: str, offset: int, length: int) -> bytes:

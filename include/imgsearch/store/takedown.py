@@ -18,6 +18,15 @@ from imgsearch.store.ledger import Ledger
 MERGED_POLICY = "merged_policy"
 INDEXED_POLICY = "indexed_policy"
 INDEXED_VERDICTS = "indexed_verdicts"
+INDEXED_AT = "indexed_at"  # changes whenever the index has
+
+_STATE = select(
+    select(func.max(schema.audit.c.id)).scalar_subquery(),
+    *(
+        select(schema.meta.c.value).filter_by(key=key).scalar_subquery()
+        for key in (INDEXED_POLICY, INDEXED_VERDICTS, INDEXED_AT)
+    ),
+)
 
 
 def policy(ledger: Ledger, settings: Settings) -> Policy:
@@ -29,6 +38,11 @@ def policy(ledger: Ledger, settings: Settings) -> Policy:
 def revision(ledger: Ledger) -> int:
     """Grows with every change of a block or verdict."""
     return int(ledger.rows(select(func.max(schema.audit.c.id)))[0][0] or 0)
+
+
+def state(ledger: Ledger) -> tuple[int | None, str | None, str | None, str | None]:
+    """The revision and the three INDEXED values in one query, since every search asks."""
+    return tuple(ledger.rows(_STATE)[0])
 
 
 def blocks(ledger: Ledger) -> Sequence[Row[Any]]:

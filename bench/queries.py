@@ -1,0 +1,83 @@
+"""The searches of the load test, and their addresses in each form.
+
+Half are random word pairs and half are popular queries, of one or two words. Three in ten have a filter.
+"""
+
+from collections.abc import Mapping
+from datetime import date
+from urllib.parse import urlencode
+
+import numpy as np
+
+from bench import corpus
+from bench.store import COLLECTIONS
+from imgsearch.index.documents import EXPORT_FIELDS, SIZES
+from imgsearch.search import filters
+from imgsearch.search.query import parse_query
+from imgsearch.search.ranking import RANKINGS, text_parameters
+from imgsearch.search.reply import DEFAULT_FIELDS
+from imgsearch.search.request import parse_request
+
+_POPULAR = 1000
+_PAIRED_WORDS = 100_000
+_SAFE = "unsafe:[* TO 0.5}"
+_AREAS = {"sm": "u=65536", "md": "l=65537 u=810000", "lg": "l=810001"}
+
+Search = Mapping[str, str]  # the API's parameters
+
+
+def searches(count: int, seed: int) -> list[Search]:
+    popular, random = np.random.default_rng(0), np.random.default_rng(seed + 1)
+    favourites = [_words(popular, popular.integers(1, 3), 10_000) for _ in range(_POPULAR)]
+    asked = (
+        favourites[corpus.zipf(random, _POPULAR, 1)[0]] if at % 2 else _words(random, 2, _PAIRED_WORDS)
+        for at in range(count)
+    )
+    return [{"q": words, **(_filter(random) if random.random() < 0.3 else {})} for words in asked]
+
+
+def by_api(base: str, search: Search) -> str:
+    return f"{base}/imagesearch?{urlencode(search)}"
+
+
+def by_solr(select: str, search: Search) -> str:
+    """The default ranking's query, for one page of the API's default fields."""
+    return _address(select, "default", search, filters.chosen(parse_request(search)))
+
+
+def as_arquivo(select: str, search: Search, number: int) -> str:
+    """Its date filter ends with this year, plus the clock's milliseconds: so it differs with the request's `number`."""
+    end = f"{search['to']}1231235959" if "to" in search else int(f"{date.today().year}1231235959") + number % 1000
+    clauses = [f"imgTstamp:[{search.get('from', 1996)}0101000000 TO {end}]"]
+    if "size" in search:
+        clauses.append(f"{{!frange {_AREAS[search['size']]}}}product(imgHeight,imgWidth)")
+    others = {name: value for name, value in search.items() if name not in ("size", "from", "to")}
+    return _address(select, "arquivo", search, [*clauses, *filters.chosen(parse_request(others))])
+
+
+def _address(select: str, ranking: str, search: Search, clauses: list[str]) -> str:
+    parameters = text_parameters(RANKINGS[ranking], parse_query(search["q"]).terms)
+    page = {
+        "fq": [_SAFE, *clauses],
+        "rows": 50,
+        "fl": ",".join(name for name in DEFAULT_FIELDS if name in EXPORT_FIELDS),
+    }
+    return f"{select}?{urlencode(parameters | page, doseq=True)}"
+
+
+def _words(random: np.random.Generator, count: int, among: int) -> str:
+    """As common in queries as in texts, but no small words."""
+    ranks = len(corpus.SMALL_WORDS) + corpus.zipf(random, among, count, len(corpus.SMALL_WORDS) + 2.7)
+    return " ".join(corpus.vocabulary().take(ranks).to_pylist())
+
+
+def _filter(random: np.random.Generator) -> Search:
+    first, last = sorted(random.choice(corpus.YEARS, 2))
+    kinds = [
+        {"size": random.choice(list(SIZES))},
+        {"type": random.choice(list(corpus.TYPES))},
+        {"from": first, "to": last},
+        {"siteSearch": corpus.hosts(corpus.zipf(random, corpus.HOSTS, 1, 10))[0].as_py()},
+        {"collection": random.choice(list(COLLECTIONS))},
+    ]
+    return {name: str(value) for name, value in kinds[random.integers(len(kinds))].items()}

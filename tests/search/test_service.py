@@ -9,7 +9,7 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy, Rule
 from imgsearch.index.solr import Solr
 from imgsearch.models import encoder
-from imgsearch.search import order
+from imgsearch.search import order, reply
 from imgsearch.search.errors import BadParameter, NotFound
 from imgsearch.search.request import SearchRequest, parse_request
 from imgsearch.search.service import Searcher
@@ -147,6 +147,26 @@ def test_hidden_unclassified_matches_are_told(index):
     assert results.unclassified == 1
     assert "safe:off" in results.hint
     assert index.search("tram safe:off").hint is index.search("hound").hint is None
+
+
+@pytest.mark.parametrize("q", ["tram", "tram safe:off", "crowd"])
+def test_the_first_page_of_a_text_search_is_one_request(index, monkeypatch, q):
+    """A small page is fetched apart from the hits, and has the same documents."""
+    small = index.search(q, maxItems=3, safeSearch="off").documents
+    asked, select = [], index.solr.select
+    monkeypatch.setattr(index.solr, "select", lambda *given: asked.append(given) or select(*given))
+    assert index.search(q, safeSearch="off").documents[:3] == small != []
+    assert len(asked) == 1
+
+
+def test_an_item_has_each_field_whether_or_not_others_are_asked_for(index):
+    def items(fields):
+        return reply.answer(index.searcher, {"q": "tram", "fold": "true", "fields": fields}, "")["responseItems"]
+
+    whole = items(",".join(reply.FIELDS))
+    assert {name for item in whole for name in item} > set(reply.DEFAULT_FIELDS) - {"imgTitle", "imgCaption"}
+    for name in reply.FIELDS:
+        assert items(name) == [{name: item[name]} if name in item else {} for item in whole]
 
 
 def test_export_without_a_query_holds_everything_by_digest(index):

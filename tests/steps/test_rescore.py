@@ -1,10 +1,12 @@
 from imgsearch.core.records import CLASSES
+from imgsearch.search.request import SearchRequest
 from imgsearch.steps import classify, index
 from imgsearch.store import parts
 from imgsearch.store.ledger import put
 from tests.nsfw_weights import nsfw_model_dir
 from tests.steps import two_crawls
 from tests.steps.two_crawls import DIGESTS, call, everything_indexed
+from tests.warcs import picture, response, write_warc
 
 crawls = two_crawls.crawls
 
@@ -36,3 +38,13 @@ def test_scores_stay_to_be_sent_if_their_model_takes_over_during_an_index_step(c
         put(change, classify.CURRENT_MODEL, "another")
         index.commit(change, index.State("images", len(DIGESTS)), seen)
     assert parts.live(ledger, "scores", left_for=index.STEP) == parts.live(ledger, "scores") != []
+
+
+def test_a_running_search_learns_when_unscored_images_come_and_go(crawls, new_home, tmp_path):
+    home = crawls.scored.copy_to(new_home(model_dir=nsfw_model_dir()))
+    searcher = home.searcher()
+    assert searcher.search(SearchRequest()).unclassified == 0
+    home.ingest("c", write_warc(tmp_path / "c.warc.gz", response("http://c.pt/new.png", picture("new"))))
+    assert searcher.search(SearchRequest()).unclassified == 1
+    home.run("classify", "index")
+    assert searcher.search(SearchRequest()).unclassified == 0

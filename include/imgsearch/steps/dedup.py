@@ -9,8 +9,8 @@ from imgsearch.store.tables import Part
 
 STEP = "dedup"
 
-# Adding takes more of Spark's jobs, and pays from this many old rows, if the new ones are no more than this share.
-_ADDED_TO_ROWS, _ADDED_SHARE = 500_000, 0.1
+# Adding takes more of Spark's jobs. It pays from this many old rows, if the new are at most this share and number.
+_ADDED_TO_ROWS, _ADDED_SHARE, _ADDED_ROWS = 500_000, 0.1, 500_000
 _SMALL_ROWS, _MOST_SMALL_PARTS = 200_000, 30  # each addition leaves one, and making the sightings anew folds them
 
 
@@ -77,7 +77,8 @@ def _files_to_add(
     seen = [part for part in everything if part.scope == collection.name and (part.id or 0) <= newest]
     added = [part for part in later if part.scope == collection.name]
     old_rows, new_rows = (sum(part.rows for part in these) for these in (seen, added))
-    if collection.stale or len(seen) != count or old_rows < _ADDED_TO_ROWS or new_rows > _ADDED_SHARE * old_rows:
+    pays = old_rows >= _ADDED_TO_ROWS and new_rows <= min(_ADDED_SHARE * old_rows, _ADDED_ROWS)
+    if collection.stale or len(seen) != count or not pays:
         return set()
     if sum(part.rows < _SMALL_ROWS for part in stored) > _MOST_SMALL_PARTS or waiting_for(run, wanted, later):
         return set()

@@ -12,6 +12,8 @@ from typing import Any
 
 from bench.processes import Usage, measure
 from imgsearch.core.settings import Settings
+from imgsearch.index.solr import Solr
+from imgsearch.services.solr import solr_url
 
 IMGSEARCH = [sys.executable, "-m", "imgsearch"]
 
@@ -42,8 +44,9 @@ class Home:
         return json.loads(self.output("status", collection, "--json"))["collections"][0]["steps"]
 
     def index_bytes(self) -> int:
-        """Of the newest Solr collection."""
-        return sum(file.stat().st_size for file in max(self.path.glob("solr/*/data/index")).iterdir())
+        """Of the newest Solr collection's segments. Its folder may also hold the files of a merge under way."""
+        solr, core = Solr(solr_url(settings_in(self.path))), max(self.path.glob("solr/*/core.properties")).parent.name
+        return sum(segment["sizeInBytes"] for segment in solr.call(f"{core}/admin/segments")["segments"].values())
 
 
 @contextmanager

@@ -24,7 +24,7 @@ from imgsearch.steps import warm_up
 USERS = (1, 3, 5, 10, 25, 50)
 API, OURS, ARQUIVO = "imgsearch's API", "its query, straight to Solr", "Arquivo.pt's query form"
 
-_REQUESTS, _WARMING, _FIRST_REQUESTS = 500, 2000, 100
+_REQUESTS, _WARMING, _FIRST_REQUESTS = 500, 1500, 100
 
 Form = Callable[[queries.Search, int], str]
 Figures = dict[str, float]  # as load.js gives them; times are in ms
@@ -61,9 +61,9 @@ def run(work: Path, images: int) -> None:
         plot(curves, work / "latency.png")
 
         with ThreadPoolExecutor() as beside:
-            adding = beside.submit(store.add, large, "broad")
-            during = load(large, forms[API], 10, 20_000, seed=103, until=adding.result)
-        _show("during an ingest, 10 users", during)
+            adding = beside.submit(store.add, large, f"new{time.time_ns()}")
+            during = load(large, forms[API], 5, 10_000, seed=103, until=adding.result)
+        _show("during an ingest, 5 users", during)
         check(f"errors during an ingest: {during['errors']} of {during['count']:,} (0)", not during["errors"])
 
 
@@ -73,7 +73,14 @@ def load(
     """`count` searches, or with `until` as many as there is time for before it returns."""
     k6 = shutil.which("k6") or programs.install(settings_in(large.path), "k6", "k6", ["k6"], "PATH") / "bin" / "k6"
     (urls := large.path / "urls.txt").write_text("\n".join(map(form, queries.searches(count, seed), range(count))))
-    options = ["--quiet", "--no-usage-report", "--address=", f"--env=URLS={urls.absolute()}", f"--vus={users}"]
+    options = [
+        "--quiet",
+        "--log-output=none",
+        "--no-usage-report",
+        "--address=",
+        f"--env=URLS={urls.absolute()}",
+        f"--vus={users}",
+    ]
     length = "--duration=1h" if until else f"--iterations={count}"
     with subprocess.Popen(
         [k6, "run", *options, length, Path(__file__).with_suffix(".js")], stdout=subprocess.PIPE

@@ -14,13 +14,14 @@ from bench.store import COLLECTIONS
 from imgsearch.index.documents import EXPORT_FIELDS, SIZES
 from imgsearch.search import filters
 from imgsearch.search.query import parse_query
-from imgsearch.search.ranking import RANKINGS, text_parameters
+from imgsearch.search.ranking import HIT_FIELDS, RANKINGS, head_size, text_parameters
 from imgsearch.search.reply import DEFAULT_FIELDS
 from imgsearch.search.request import parse_request
 
 _POPULAR = 1000
 _PAIRED_WORDS = 100_000
 _SAFE = "unsafe:[* TO 0.5}"
+_FIELDS = ",".join(name for name in DEFAULT_FIELDS if name in EXPORT_FIELDS)
 _AREAS = {"sm": "u=65536", "md": "l=65537 u=810000", "lg": "l=810001"}
 
 Search = Mapping[str, str]  # the API's parameters
@@ -41,8 +42,9 @@ def by_api(base: str, search: Search) -> str:
 
 
 def by_solr(select: str, search: Search) -> str:
-    """The default ranking's query, for one page of the API's default fields."""
-    return _address(select, "default", search, filters.chosen(parse_request(search)))
+    """The request that the API makes."""
+    page = {"rows": head_size(RANKINGS["default"], hybrid=False), "fl": f"{_FIELDS},{HIT_FIELDS},score"}
+    return _address(select, "default", search, filters.chosen(parse_request(search)), page)
 
 
 def as_arquivo(select: str, search: Search, number: int) -> str:
@@ -52,17 +54,14 @@ def as_arquivo(select: str, search: Search, number: int) -> str:
     if "size" in search:
         clauses.append(f"{{!frange {_AREAS[search['size']]}}}product(imgHeight,imgWidth)")
     others = {name: value for name, value in search.items() if name not in ("size", "from", "to")}
-    return _address(select, "arquivo", search, [*clauses, *filters.chosen(parse_request(others))])
+    return _address(
+        select, "arquivo", search, [*clauses, *filters.chosen(parse_request(others))], {"rows": 50, "fl": _FIELDS}
+    )
 
 
-def _address(select: str, ranking: str, search: Search, clauses: list[str]) -> str:
+def _address(select: str, ranking: str, search: Search, clauses: list[str], page: dict[str, object]) -> str:
     parameters = text_parameters(RANKINGS[ranking], parse_query(search["q"]).terms)
-    page = {
-        "fq": [_SAFE, *clauses],
-        "rows": 50,
-        "fl": ",".join(name for name in DEFAULT_FIELDS if name in EXPORT_FIELDS),
-    }
-    return f"{select}?{urlencode(parameters | page, doseq=True)}"
+    return f"{select}?{urlencode(parameters | page | {'fq': [_SAFE, *clauses]}, doseq=True)}"
 
 
 def _words(random: np.random.Generator, count: int, among: int) -> str:

@@ -127,7 +127,7 @@ def text_parameters(ranking: Ranking, terms: Sequence[Term]) -> dict[str, Any]:
         if boost:
             parameters |= {f"pf{suffix}": _weights(ranking, boost), f"ps{suffix}": slop}
     if ranking.prior:
-        parameters["boost"] = "def(prior,1)"
+        parameters["boost"] = "prior"
     return parameters
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from statistics import harmonic_mean, median
 
 import requests
 
@@ -17,14 +18,13 @@ from bench.figures import check, note
 from bench.homes import IMGSEARCH, Home, home, settings_in
 from imgsearch.cli.context import open_run
 from imgsearch.index import collections
-from imgsearch.index.solr import Solr
 from imgsearch.services import processes, programs, solr
 from imgsearch.steps import warm_up
 
 USERS = (1, 3, 5, 10, 25, 50)
 API, OURS, ARQUIVO = "imgsearch's API", "its query, straight to Solr", "Arquivo.pt's query form"
 
-_REQUESTS, _WARMING, _FIRST_REQUESTS = 500, 1500, 100
+_REQUESTS, _WARMING, _FIRST_REQUESTS = 400, 2000, 100
 
 Form = Callable[[queries.Search, int], str]
 Figures = dict[str, float]  # as load.js gives them; times are in ms
@@ -33,8 +33,7 @@ Figures = dict[str, float]  # as load.js gives them; times are in ms
 def run(work: Path, images: int) -> None:
     with home(store.built(work, images)["home"]) as large, _served(large) as api:
         settings = settings_in(large.path, solr_memory="2g")
-        server = Solr(solr.solr_url(settings))
-        select = f"{server.url}/{settings.solr_alias}/select"
+        select = f"{solr.solr_url(settings)}/{settings.solr_alias}/select"
         forms: dict[str, Form] = {
             API: lambda search, _: queries.by_api(api, search),
             OURS: lambda search, _: queries.by_solr(select, search),
@@ -43,28 +42,43 @@ def run(work: Path, images: int) -> None:
         for warmed in (False, True):
             _restart_cold(large, warmed)
             _show("after warm_up" if warmed else "cold", load(large, forms[API], 1, _FIRST_REQUESTS, seed=100))
-        load(large, forms[API], 5, _WARMING, seed=101)  # for the JVM's compiler
-
-        def series(form: Form, users: tuple[int, ...]) -> list[Figures]:
-            """Every form gets the same searches, and starts from the same caches."""
-            server.admin("RELOAD", name=collections.current(server, settings))
-            load(large, form, 5, _REQUESTS, seed=102)
-            return [load(large, form, count, _REQUESTS, seed=count) for count in users]
-
-        curves = {name: series(form, USERS) for name, form in forms.items()}
-        for name, curve in curves.items():
-            for users, figures in zip(USERS, curve, strict=True):
-                _show(f"{name}, {users} users", figures)
-        (fixed,) = series(lambda search, _: queries.as_arquivo(select, search, 0), (5,))
+        for form, count in ((API, _WARMING), (ARQUIVO, _REQUESTS)):  # for the JVM's compiler and Solr's caches
+            load(large, forms[form], 5, count, seed=101)
+        # The forms take turns, since the machine's speed drifts. The API gets searches that Solr has not just seen.
+        curves: dict[str, list[Figures]] = {name: [] for name in forms}
+        for users in USERS:
+            for name, form in forms.items():
+                curves[name].append(load(large, form, users, _REQUESTS, seed=users + 200 * (name == API)))
+                _show(f"{name}, {users} users", curves[name][-1])
+        fixed = load(large, lambda search, _: queries.as_arquivo(select, search, 0), 5, _REQUESTS, seed=102)
         _show(f"{ARQUIVO} with a date filter that Solr can keep, 5 users", fixed)
         _judge(curves)
         plot(curves, work / "latency.png")
+        _overhead(forms[API], forms[OURS])
+        _during_ingest(large, forms[API])
 
-        with ThreadPoolExecutor() as beside:
-            adding = beside.submit(store.add, large, f"new{time.time_ns()}")
-            during = load(large, forms[API], 5, 10_000, seed=103, until=adding.result)
-        _show("during an ingest, 5 users", during)
-        check(f"errors during an ingest: {during['errors']} of {during['count']:,} (0)", not during["errors"])
+
+def _overhead(api: Form, alone: Form) -> None:
+    """Solr's share is made equal on both sides, by asking it each search once before."""
+    with requests.Session() as session:
+
+        def milliseconds(url: str) -> float:
+            started = time.perf_counter()
+            session.get(url, headers={"Accept-Encoding": "identity"}).raise_for_status()
+            return (time.perf_counter() - started) * 1000
+
+        searches = queries.searches(_FIRST_REQUESTS * 2, seed=103)
+        times = [[milliseconds(form(search, 0)) for form in (alone, api, alone)] for search in searches]
+    first, added = median(each[0] for each in times), median(each[1] - each[2] for each in times)
+    check(f"the API adds {added:.1f} ms to Solr's median of {first:.1f} ms (10)", added <= 10)
+
+
+def _during_ingest(large: Home, api: Form) -> None:
+    with ThreadPoolExecutor() as beside:
+        adding = beside.submit(store.add, large, f"new{time.time_ns()}")
+        during = load(large, api, 5, 10_000, seed=104, until=adding.result)
+    _show("during an ingest, 5 users", during)
+    check(f"errors during an ingest: {during['errors']} of {during['count']:,} (0)", not during["errors"])
 
 
 def load(
@@ -112,12 +126,10 @@ def plot(curves: dict[str, list[Figures]], file: Path) -> None:
 
 
 def _judge(curves: dict[str, list[Figures]]) -> None:
-    best = {name: max(figures["rate"] for figures in curve) for name, curve in curves.items()}
-    for name in (OURS, API):
-        ratio = best[name] / best[ARQUIVO]
-        check(f"{name}: {best[name]:.0f} a second, {ARQUIVO} {best[ARQUIVO]:.0f}: {ratio:.2f} (2)", ratio >= 2)
-    api, alone = (curves[name][0]["median"] for name in (API, OURS))
-    check(f"one user's median: API {api:.1f} ms, Solr {alone:.1f} ms: {api - alone:.1f} more (10)", api - alone <= 10)
+    rate = {name: harmonic_mean(figures["rate"] for figures in curve) for name, curve in curves.items()}
+    ratio = rate[OURS] / rate[ARQUIVO]
+    check(f"over all levels, {rate[OURS]:.1f} a second, {ARQUIVO} {rate[ARQUIVO]:.1f}: {ratio:.2f} (2)", ratio >= 2)
+    note(f"through the API, which takes its share of the cores: {rate[API]:.1f}: {rate[API] / rate[ARQUIVO]:.2f}")
     errors = sum(figures["errors"] for curve in curves.values() for figures in curve)
     check(f"errors at up to {USERS[-1]} users: {errors} (0)", not errors)
 

@@ -14,13 +14,15 @@ from imgsearch.index import collections
 from imgsearch.index.solr import Solr
 from imgsearch.search.guard import Guards
 from imgsearch.search.query import parse_query
-from imgsearch.search.ranking import ranking_named, text_parameters
+from imgsearch.search.ranking import HIT_FIELDS, head_size, ranking_named, text_parameters
+from imgsearch.search.request import DEFAULT_LIMIT
 from imgsearch.steps.index import COLD
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store.ledger import put
 
 QUERIES = 50
 _TEXT_FIELDS = ("imgAlt", "imgTitle", "imgCaption", "pageTitle")
+_PAGE_FIELDS = ",".join((*_TEXT_FIELDS, "imgSrc", "imgTstamp", "imgWidth", "collection", HIT_FIELDS, "score"))
 _VMTOUCH_SECONDS = 3600
 
 
@@ -43,7 +45,8 @@ def warm(run: Run, collection: str) -> Counters:
     queries = _queries(run.solr(), collection)
     for number, query in enumerate(queries):
         parameters = text_parameters(ranking, parse_query(query).terms)
-        run.solr().select(collection, {**parameters, "fq": guard.filters(safe=number % 5 > 0), "rows": 10})
+        page = {"rows": head_size(ranking, hybrid=False) or DEFAULT_LIMIT, "fl": _PAGE_FIELDS}
+        run.solr().select(collection, {**parameters, **page, "fq": guard.filters(safe=number % 5 > 0)})
     return {"cores_touched": touched, "queries": len(queries)}
 
 

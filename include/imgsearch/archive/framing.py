@@ -125,11 +125,12 @@ def frame(
 
 def _ends_at(buffer: _Buffer, size: int, ends: tuple[bytes, ...]) -> bool:
     """Whether the stated length is right: a separator, the next record or the end of the stream comes after it."""
-    buffer.fill(size + _LOOK_AHEAD)
+    buffer.fill(size + 4)  # no further yet, or reading one record would unzip the next as well
     if len(buffer.data) < size:
         return False
     if buffer.data.startswith(ends, size):
         return True
+    buffer.fill(size + _LOOK_AHEAD)
     after = bytes(buffer.data[size : size + _LOOK_AHEAD])
     return not _NOT_BLANK.search(after) or opens_record(after)
 

@@ -50,17 +50,16 @@ def test_the_closest_capture_of_the_exact_url_wins(spark, monkeypatch, crowds):
             expected[len(askers) - 1] = min(fitting)[2:] if fitting else None
     frames.size_for(spark, 0)
     asking = spark.createDataFrame(askers, "id long, surt string, exact string, time long")
-    monkeypatch.setattr("imgsearch.steps.closest._CROWD", 2 if crowds else len(askers))
-    monkeypatch.setattr("imgsearch.steps.closest._SAMPLED", 2)
-    crowded = crowded_surts(asking, len(askers))
-    assert len(crowded) == crowds * sum(count > 2 for count in Counter(surt for _, surt, *_ in askers).values())
-    matched = closest(
-        asking,
-        spark.createDataFrame(
-            offers, "surt string, exact string, time long, capture struct<t: long, u: string, n: int>"
-        ),
-        crowded=crowded,
+    offering = spark.createDataFrame(
+        offers, "surt string, exact string, time long, capture struct<t: long, u: string, n: int>"
     )
+    for name, value in {"_CROWD": 2 if crowds else len(askers), "_LINE": 1, "_SAMPLED": 1.0}.items():
+        monkeypatch.setattr(f"imgsearch.steps.closest.{name}", value)
+    crowded = crowded_surts(asking, offering, len(askers))
+    asked, offered = Counter(surt for _, surt, *_ in askers), Counter(surt for surt, *_ in offers)
+    lines = [1 + count // max(1, offered[surt]) for surt, count in asked.items() if crowds and count > 2]
+    assert sorted(crowded.values()) == sorted(lines)
+    matched = closest(asking, offering, crowded=crowded)
     assert {row.id: row.found and tuple(row.found) for row in matched.collect()} == expected
     assert "Join" not in matched._jdf.queryExecution().executedPlan().treeString()
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _BANDS, _BAND_BITS = 16, 24
 _NEIGHBOURS = 100  # in a larger bucket, a hash is compared only with this many that sort next to it
 _IMAGES_PER_TASK = 40_000  # of those that compare; each image is in 16 buckets
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 10_000  # PySpark holds up to a thousand of the pieces that they are dealt into
 # As bytes, such rows sort by bucket, hash and digest.
 ROW = np.dtype([("bucket", ">u4"), ("hash", "u8", 4), ("digest", "V32")])
 

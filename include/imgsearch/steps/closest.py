@@ -1,6 +1,6 @@
 """Matching by URL and closest time with one shuffle and two sorts, however often a URL was captured."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from pyspark.sql import DataFrame
 
@@ -9,8 +9,8 @@ CAPTURE = """struct(time, url, collection, digest, file, member, offset, skip, i
                     mime, width, height, target_surt, target_exact)"""
 
 
-_CROWD = 500_000
-_SAMPLED = 100  # of each _CROWD references
+_CROWD, _LINE = 250_000, 25_000  # the references to one SURT that are too many for a task, and a share of them
+_SAMPLED = 0.001
 # Parsing a time as text takes ten times as long.
 _SECONDS = """bigint(unix_date(make_date(int(time DIV 10000000000), int(time DIV 100000000 % 100),
                                          int(time DIV 1000000 % 100)))) * 86400
@@ -23,16 +23,26 @@ def _nearer(before: str, after: str, only_earlier: str) -> str:
                     WHEN 2 * time <= {before}.time + {after}.time THEN {before}.capture ELSE {after}.capture END"""
 
 
-def crowded_surts(references: DataFrame, rows: int) -> list[int]:
-    """Hashes of the SURTs that have more of the `rows` references than one task should take, going by a sample."""
+def crowded_surts(references: DataFrame, captures: DataFrame, rows: int) -> dict[int, int]:
+    """By hash, the SURTs that a sample finds crowded among `rows` references, and how many lines each should get.
+
+    Each line has all of its SURT's captures, so there are never more lines than references to a capture.
+    """
     if rows <= _CROWD:
-        return []
-    sample = references.selectExpr("xxhash64(surt) AS key").sample(fraction=_SAMPLED / _CROWD, seed=0)
-    return [row.key for row in sample.groupBy("key").count().where(f"count > {_SAMPLED}").collect()]
+        return {}
+    both = references.selectExpr("surt", "true AS asks").union(captures.selectExpr("surt", "false"))
+    counts = both.sparkSession.sql(
+        f"""
+        SELECT xxhash64(surt) AS key, count_if(asks) / {_SAMPLED} AS askers, count_if(NOT asks) / {_SAMPLED} AS offers
+        FROM {{sample}} GROUP BY key HAVING askers > {_CROWD}
+        """,
+        sample=both.sample(fraction=_SAMPLED, seed=0),
+    )
+    return {row.key: 1 + int(row.askers / max(_LINE, row.offers)) for row in counts.collect()}
 
 
 def closest(
-    askers: DataFrame, offers: DataFrame, only_earlier: str = "false", crowded: Sequence[int] = ()
+    askers: DataFrame, offers: DataFrame, only_earlier: str = "false", crowded: Mapping[int, int] | None = None
 ) -> DataFrame:
     """`askers` with a column `found`: the capture closest in time among the offers with its `exact` key or, if there
     are none, with its `surt`. Both have surt, exact and time; offers have `capture`.
@@ -44,12 +54,9 @@ def closest(
     """
     order, lines, share = "ORDER BY time, side, before DESC, after", "array(0)", "0"
     if crowded:
-        count, is_crowded = (
-            2 * askers.sparkSession.sparkContext.defaultParallelism,
-            f"xxhash64(surt) IN ({', '.join(map(str, crowded))})",
-        )
-        lines = f"IF({is_crowded}, sequence(0, {count - 1}), {lines})"
-        share = f"IF({is_crowded}, pmod(hash(*), {count}), 0)"
+        counts = ", ".join(f"{key}L, {count}" for key, count in crowded.items())
+        count = f"coalesce(try_element_at(map({counts}), xxhash64(surt)), 1)"
+        lines, share = f"sequence(0, {count} - 1)", f"pmod(hash(*), {count})"
     # Sorting is quick on a number, and slow on SURTs, which start alike.
     return askers.sparkSession.sql(
         f"""

@@ -38,7 +38,7 @@ class Change:
 
 def anew(folder: Folder, given: Rows, stored: list[Part], *, merged: bool) -> Change:
     """`stored` are the sightings so far, and `merged` is whether merge has seen them."""
-    crowded = crowded_surts(given.references, frames.rows_in(parts.of("references", given.parts)))
+    crowded = crowded_surts(given.references, given.captures, frames.rows_in(parts.of("references", given.parts)))
     sightings, matches = find_sightings(given.collection, given.captures, given.references, given.present, crowded)
     new, counters = (
         frames.write(sightings, folder, "sightings", given.collection, frames.rows_in(given.parts)),

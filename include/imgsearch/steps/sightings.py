@@ -5,7 +5,7 @@ seconds however little data goes through it.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from pyspark.sql import DataFrame
 
@@ -21,7 +21,11 @@ _WORDS = "via, alt, title, caption, caption_source"
 
 
 def find_sightings(
-    collection: str, captures: DataFrame, references: DataFrame, present: Counter[str], crowded: Sequence[int] = ()
+    collection: str,
+    captures: DataFrame,
+    references: DataFrame,
+    present: Counter[str],
+    crowded: Mapping[int, int] | None = None,
 ) -> tuple[DataFrame, dict[str, int]]:
     """The sightings, and how many of the pages' references were captured."""
     offers = _offers(captures.where("kind IN ('image', 'unfit', 'stylesheet', 'script')"))
@@ -81,7 +85,9 @@ def _with_redirects(offers: DataFrame, redirects: DataFrame) -> DataFrame:
     return offers
 
 
-def _match(references: DataFrame, offers: DataFrame, present: Counter[str], crowded: Sequence[int] = ()) -> DataFrame:
+def _match(
+    references: DataFrame, offers: DataFrame, present: Counter[str], crowded: Mapping[int, int] | None = None
+) -> DataFrame:
     if present["references_with_accents"]:
         accented = references.where("retry_surt IS NOT NULL")
         second_try = accented.join(offers, "surt", "left_anti").selectExpr(

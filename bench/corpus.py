@@ -145,4 +145,5 @@ def joined(*pieces: pa.Array | str) -> pa.Array:
 
 
 def _hex(data: bytes) -> pa.Array:
-    return pa.array(np.frombuffer(data.hex().encode(), "S64")).cast(pa.string())
+    text = data.hex()
+    return pa.array([text[at : at + 64] for at in range(0, len(text), 64)], pa.string())

@@ -1,13 +1,14 @@
 """Search under load, by k6, on the large store: the API, its query alone, and Arquivo.pt's query form."""
 
 import json
+import random
 import shutil
 import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from statistics import harmonic_mean, median
 
@@ -26,22 +27,24 @@ API, OURS, ARQUIVO = "imgsearch's API", "its query, straight to Solr", "Arquivo.
 
 _REQUESTS, _WARMING, _FIRST_REQUESTS = 400, 2000, 100
 
-Form = Callable[[queries.Search, int], str]
+Form = Callable[[queries.Search], str]
 Figures = dict[str, float]  # as load.js gives them; times are in ms
 
 
 def run(work: Path, images: int) -> None:
-    with home(store.built(work, images)["home"]) as large, _served(large) as api:
+    with home(store.built(work, images)["home"]) as large, _served(large) as api, ExitStack() as held:
         settings = settings_in(large.path, solr_memory="2g")
         select = f"{solr.solr_url(settings)}/{settings.solr_alias}/select"
+        clock = random.Random(0)
         forms: dict[str, Form] = {
-            API: lambda search, _: queries.by_api(api, search),
-            OURS: lambda search, _: queries.by_solr(select, search),
-            ARQUIVO: lambda search, number: queries.as_arquivo(select, search, number),
+            API: lambda search: queries.by_api(api, search),
+            OURS: lambda search: queries.by_solr(select, search),
+            ARQUIVO: lambda search: queries.as_arquivo(select, search, clock.randrange(1000)),
         }
         for warmed in (False, True):
             _restart_cold(large, warmed)
             _show("after warm_up" if warmed else "cold", load(large, forms[API], 1, _FIRST_REQUESTS, seed=100))
+        held.enter_context(_in_memory(large))
         for form, count in ((API, _WARMING), (ARQUIVO, _REQUESTS)):  # for the JVM's compiler and Solr's caches
             load(large, forms[form], 5, count, seed=101)
         # The forms take turns, since the machine's speed drifts. The API gets searches that Solr has not just seen.
@@ -50,7 +53,7 @@ def run(work: Path, images: int) -> None:
             for name, form in forms.items():
                 curves[name].append(load(large, form, users, _REQUESTS, seed=users + 200 * (name == API)))
                 _show(f"{name}, {users} users", curves[name][-1])
-        fixed = load(large, lambda search, _: queries.as_arquivo(select, search, 0), 5, _REQUESTS, seed=102)
+        fixed = load(large, lambda search: queries.as_arquivo(select, search, 0), 5, _REQUESTS, seed=102)
         _show(f"{ARQUIVO} with a date filter that Solr can keep, 5 users", fixed)
         _judge(curves)
         plot(curves, work / "latency.png")
@@ -68,7 +71,7 @@ def _overhead(api: Form, alone: Form) -> None:
             return (time.perf_counter() - started) * 1000
 
         searches = queries.searches(_FIRST_REQUESTS * 2, seed=103)
-        times = [[milliseconds(form(search, 0)) for form in (alone, api, alone)] for search in searches]
+        times = [[milliseconds(form(search)) for form in (alone, api, alone)] for search in searches]
     first, added = median(each[0] for each in times), median(each[1] - each[2] for each in times)
     check(f"the API adds {added:.1f} ms to Solr's median of {first:.1f} ms (10)", added <= 10)
 
@@ -86,7 +89,7 @@ def load(
 ) -> Figures:
     """`count` searches, or with `until` as many as there is time for before it returns."""
     k6 = shutil.which("k6") or programs.install(settings_in(large.path), "k6", "k6", ["k6"], "PATH") / "bin" / "k6"
-    (urls := large.path / "urls.txt").write_text("\n".join(map(form, queries.searches(count, seed), range(count))))
+    (urls := large.path / "urls.txt").write_text("\n".join(map(form, queries.searches(count, seed))))
     options = [
         "--quiet",
         "--log-output=none",
@@ -147,6 +150,17 @@ def _restart_cold(large: Home, then_warm: bool) -> None:
     with open_run(settings) as run:
         if (name := collections.current(run.solr(), settings)) and then_warm:
             warm_up.warm(run, name)
+
+
+@contextmanager
+def _in_memory(large: Home) -> Iterator[None]:
+    """A virtual machine may take back the pages of files that lie idle. Locking them needs `ulimit -l`."""
+    command = [programs.vmtouch(settings_in(large.path)), "-q", "-l", "-m", "1024G", "-i", "tlog", large.path / "solr"]
+    with subprocess.Popen(command) as lock:
+        try:
+            yield
+        finally:
+            lock.terminate()
 
 
 @contextmanager

@@ -47,9 +47,9 @@ def by_solr(select: str, search: Search) -> str:
     return _address(select, "default", search, filters.chosen(parse_request(search)), page)
 
 
-def as_arquivo(select: str, search: Search, number: int) -> str:
-    """Its date filter ends with this year, plus the clock's milliseconds: so it differs with the request's `number`."""
-    end = f"{search['to']}1231235959" if "to" in search else int(f"{date.today().year}1231235959") + number % 1000
+def as_arquivo(select: str, search: Search, milliseconds: int) -> str:
+    """Its date filter ends with this year, but keeps the clock's `milliseconds`."""
+    end = f"{search['to']}1231235959" if "to" in search else int(f"{date.today().year}1231235959") + milliseconds
     clauses = [f"imgTstamp:[{search.get('from', 1996)}0101000000 TO {end}]"]
     if "size" in search:
         clauses.append(f"{{!frange {_AREAS[search['size']]}}}product(imgHeight,imgWidth)")

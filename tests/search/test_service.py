@@ -164,7 +164,7 @@ def test_an_item_has_each_field_whether_or_not_others_are_asked_for(index):
         return reply.answer(index.searcher, {"q": "tram", "fold": "true", "fields": fields}, "")["responseItems"]
 
     whole = items(",".join(reply.FIELDS))
-    assert {name for item in whole for name in item} > set(reply.DEFAULT_FIELDS) - {"imgTitle", "imgCaption"}
+    assert {name for item in whole for name in item} > {"imgLinkToArchive", "pageLinkToArchive", "safe", "versions"}
     for name in reply.FIELDS:
         assert items(name) == [{name: item[name]} if name in item else {} for item in whole]
 

@@ -20,7 +20,7 @@ from imgsearch.core.errors import SolrDown, SolrRefused
 _CONNECT_SECONDS = 3
 _CONNECTIONS = 64
 _UNAVAILABLE = (502, 503, 504, 510)
-_ENCODER = SimpleNamespace(encode=lambda documents: orjson.dumps(documents).decode())  # ten times as fast as json
+_ENCODER = SimpleNamespace(encode=lambda documents: orjson.dumps(documents).decode())  # pysolr's own is slow
 
 logging.getLogger("pysolr").setLevel(logging.CRITICAL)
 

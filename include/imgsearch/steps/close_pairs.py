@@ -1,7 +1,7 @@
 """Pairs of close PDQ hashes, by banding: only hashes that agree on all the bits of some band are compared.
 
-Spark moves the hashes as NumPy arrays, one for each stretch of buckets, since a row for each of 16 bands costs ten
-times as much.
+Spark moves the hashes as NumPy arrays, one for each stretch of buckets, since a row for each of 16 bands costs far
+more.
 """
 
 import zlib

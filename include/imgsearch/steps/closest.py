@@ -11,7 +11,7 @@ CAPTURE = """struct(time, url, collection, digest, file, member, offset, skip, i
 
 _CROWD, _LINE = 250_000, 25_000  # the references to one SURT that are too many for a task, and a share of them
 _SAMPLED = 0.001
-# Parsing a time as text takes ten times as long.
+# Parsing a time as text is slow.
 _SECONDS = """bigint(unix_date(make_date(int(time DIV 10000000000), int(time DIV 100000000 % 100),
                                          int(time DIV 1000000 % 100)))) * 86400
               + time DIV 10000 % 100 * 3600 + time DIV 100 % 100 * 60 + time % 100"""

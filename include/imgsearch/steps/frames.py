@@ -30,10 +30,14 @@ def rows_in(parts: Iterable[Part]) -> int:
     return sum(part.rows for part in parts)
 
 
+def task_count(rows: int, per_task: int, cores: int) -> int:
+    """Enough tasks for `rows`, in whole rounds of the cores."""
+    return cores * (1 + rows // (per_task * cores))
+
+
 def size_for(spark: SparkSession, rows: int) -> int:
     """Sets and returns the number of partitions for shuffles of about `rows` rows."""
-    cores = spark.sparkContext.defaultParallelism
-    partitions = cores * (1 + rows // (_ROWS_PER_TASK * cores))
+    partitions = task_count(rows, _ROWS_PER_TASK, spark.sparkContext.defaultParallelism)
     spark.conf.set("spark.sql.shuffle.partitions", partitions)
     # On little data, compiling a stage's code and planning it again take longer than running it.
     for setting in ("spark.sql.codegen.wholeStage", "spark.sql.adaptive.enabled"):

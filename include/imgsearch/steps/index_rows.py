@@ -63,7 +63,7 @@ class Indexable:
     def spans(self, cores: int, documents: int | None = None) -> list[parquet.Span]:
         """One for each task, when about so many `documents` are asked for."""
         every = frames.rows_in(parts.of("documents", self.live))
-        count = cores * (1 + (every if documents is None else documents) // (_DOCUMENTS_PER_TASK * cores))
+        count = frames.task_count(every if documents is None else documents, _DOCUMENTS_PER_TASK, cores)
         return parquet.spans(min(count, 1 + every // _BATCH))
 
 

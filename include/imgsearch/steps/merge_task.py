@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from imgsearch.core.policy import Policy
-from imgsearch.store import parquet
+from imgsearch.store import parquet, parts
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
@@ -39,7 +39,7 @@ def merge_spans(job: Merging, spans: Sequence[parquet.Span]) -> tuple[list[Part]
     from imgsearch.steps.merge_rules import merge_sightings
 
     counters, ends = Counter[str](), list[str]()
-    touched = [part for part in job.left if part.table == "touched"]
+    touched = parts.of("touched", job.left)
     with ExitStack() as files:
         scratch = files.enter_context(TemporaryDirectory(dir=os.getenv("SPARK_LOCAL_DIRS", "").split(",")[0] or None))
         database = files.enter_context(duckdb.connect(config={**_DUCKDB, "temp_directory": scratch}))

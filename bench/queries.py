@@ -14,7 +14,7 @@ from bench.store import COLLECTIONS
 from imgsearch.index.documents import EXPORT_FIELDS, SIZES
 from imgsearch.search import filters
 from imgsearch.search.query import parse_query
-from imgsearch.search.ranking import HIT_FIELDS, RANKINGS, head_size, text_parameters
+from imgsearch.search.ranking import HIT_FIELDS, RANKINGS, by_score, head_size, text_parameters
 from imgsearch.search.reply import DEFAULT_FIELDS
 from imgsearch.search.request import parse_request
 
@@ -43,7 +43,7 @@ def by_api(base: str, search: Search) -> str:
 
 def by_solr(select: str, search: Search) -> str:
     """The request that the API makes."""
-    page = {"rows": head_size(RANKINGS["default"], hybrid=False), "fl": f"{_FIELDS},{HIT_FIELDS},score"}
+    page = by_score({"fl": f"{_FIELDS},{HIT_FIELDS},score"}, head_size(RANKINGS["default"], hybrid=False))
     return _address(select, "default", search, filters.chosen(parse_request(search)), page)
 
 

@@ -6,8 +6,10 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.index.prior import prior
 from imgsearch.index.words import all_words
+from imgsearch.search.order import best
 from imgsearch.search.query import parse_query
-from imgsearch.search.ranking import RANKINGS, arrange, ranking_named, text_parameters
+from imgsearch.search.ranking import HIT_FIELDS, RANKINGS, arrange, ranking_named, text_parameters, untied
+from imgsearch.search.reader import Reader
 from tests.search.indexed import image, indexed
 
 DEFAULT = RANKINGS["default"]
@@ -107,6 +109,21 @@ def test_other_sites_reach_the_first_page_and_pages_join_up(index):
     pages = [name for at in range(0, 150, 30) for name in index.found("vineyard", offset=at, maxItems=30)]
     assert pages == index.found("vineyard", maxItems=200)
     assert len(set(pages)) == 123
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 2)), max_size=30), st.integers(1, 9), st.randoms())
+def test_ties_are_broken_as_solr_would_or_left_to_it(matches, size, random):
+    hits = [{"score": score, "imgTstamp": time, "imgDigest": f"{at:02}"} for at, (score, time) in enumerate(matches)]
+    wanted = sorted(sorted(hits, key=lambda hit: hit["imgTstamp"]), key=lambda hit: -hit["score"])
+    by_score = sorted(random.sample(hits, len(hits)), key=lambda hit: -hit["score"])[: size + 3]
+    unsure = len(hits) > size + 3 and wanted[size - 1]["score"] == wanted[size + 2]["score"]
+    assert untied(by_score, len(hits), size) == (None if unsure else wanted[:size])
+
+
+@pytest.mark.parametrize("size", [3, 100, 110, 200])
+def test_the_head_is_solrs_own_however_long_the_tie(index, size):
+    reader, text = Reader(index.settings, index.solr), text_parameters(DEFAULT, parse_query("vineyard").terms)
+    assert best(reader, text, [], HIT_FIELDS, size) == reader.find(text, [], fl=f"{HIT_FIELDS},score", rows=size)
 
 
 def test_fusion_weighs_how_sure_the_picture_and_the_words_are():

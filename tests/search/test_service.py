@@ -57,6 +57,9 @@ def test_accents_do_not_matter(index, q):
         ({"q": "hound", "siteSearch": "*.example.pt"}, set()),
         ({"from": "2015"}, {"tram"}),
         ({"from": "2002", "to": "2014"}, {"ticket"}),
+        ({"from": "2011", "to": "2014"}, set()),
+        ({"to": "1999"}, {"tram-small"}),
+        ({"from": "20010311", "to": "2009"}, set()),
         ({"from": "2001", "to": "20010310093000"}, {"tram"}),
         ({"from": "2001", "to": "20010310092959"}, set()),
         ({"from": "20150101000001"}, set()),
@@ -149,14 +152,14 @@ def test_hidden_unclassified_matches_are_told(index):
     assert index.search("tram safe:off").hint is index.search("hound").hint is None
 
 
-@pytest.mark.parametrize("q", ["tram", "tram safe:off", "crowd"])
-def test_the_first_page_of_a_text_search_is_one_request(index, monkeypatch, q):
+@pytest.mark.parametrize(("q", "requests"), [("tram", 1), ("tram safe:off", 1), ("crowd", 2)])
+def test_a_first_page_is_one_request_unless_many_hits_tie(index, monkeypatch, q, requests):
     """A small page is fetched apart from the hits, and has the same documents."""
     small = index.search(q, maxItems=3, safeSearch="off").documents
     asked, select = [], index.solr.select
     monkeypatch.setattr(index.solr, "select", lambda *given: asked.append(given) or select(*given))
     assert index.search(q, safeSearch="off").documents[:3] == small != []
-    assert len(asked) == 1
+    assert len(asked) == requests
 
 
 def test_an_item_has_each_field_whether_or_not_others_are_asked_for(index):

@@ -61,6 +61,8 @@ def _values(name: str, values: Sequence[str]) -> str:
 
 def _captured(start: int, end: int) -> str:
     """The index knows every day of capture, and the time of day of the first and last."""
+    if start % 10**10 <= 101000000 and end % 10**10 == 1231235959:  # whole years are quicker to find
+        return f"{DATES}:[{start // 10**10:04} TO {end // 10**10:04}]"
     clause = f"+days:[{start // 10**6} TO {end // 10**6}]"
     if start % 10**6:
         clause += f" +lastCapture:[{start} TO *]"

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from imgsearch.search.filters import among, once, without
-from imgsearch.search.ranking import HIT_FIELDS, Hit
+from imgsearch.search.ranking import HIT_FIELDS, Hit, by_score, untied
 from imgsearch.search.reader import Document, Reader
 
 _LEAST_ROWS, _MOST_ROWS = 400, 20_000
@@ -47,6 +47,16 @@ class _Folder:
                 if group:
                     self.groups.add(group)
                 yield hit
+
+
+def best(
+    reader: Reader, text: dict[str, Any], filters: Sequence[str], fields: str, size: int
+) -> tuple[Sequence[Hit], int]:
+    """The first `size` matches of `text` with their scores, and the number of all."""
+    hits, total = reader.find(by_score(text, size), filters, fl=f"{fields},score")
+    if (first := untied(hits, total, size)) is not None:
+        return first, total
+    return reader.find(text, filters, fl=f"{fields},score", rows=size)
 
 
 def page(reader: Reader, order: Order, filters: Sequence[str], fields: str, offset: int, limit: int) -> Page:

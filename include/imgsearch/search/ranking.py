@@ -18,7 +18,7 @@ from imgsearch.search.errors import BadParameter
 from imgsearch.search.query import MAX_TERMS, Term
 
 Hit = Mapping[str, Any]  # HIT_FIELDS and `score`, which for a visual hit is the cosine
-HIT_FIELDS = "imgDigest,group,pageHost"
+HIT_FIELDS = "imgDigest,imgTstamp,group,pageHost"
 TIES = "imgTstamp asc,imgDigest asc"
 
 _Field = Literal["words", "imgTitle", "imgAlt", "imgCaption", "imgUrlTokens", "pageTitle", "pageUrlTokens"]
@@ -31,6 +31,7 @@ _MinimumMatch = Annotated[
 
 _VARIED = 100  # text hits that are reordered for variety of sites
 _HALF_VARIETY = 8  # earlier results from a host that cost half of the most that it can lose
+_SPARE_HITS = 20  # asked for beyond a head, to see the end of a tie for its last place
 _COSINE_SPAN = 0.2  # a cosine this much higher is worth as much as being the best text hit
 _SURE_SCORE = 12  # BM25's for a few rare words together; if the best text hit has less, words count for less
 
@@ -129,6 +130,23 @@ def text_parameters(ranking: Ranking, terms: Sequence[Term]) -> dict[str, Any]:
     if ranking.prior:
         parameters["boost"] = "prior"
     return parameters
+
+
+def unscored(text: Mapping[str, Any]) -> dict[str, Any]:
+    """`text_parameters` for the same matches in no order, which Solr counts in half the time."""
+    return {name: value for name, value in text.items() if name not in ("sort", "boost", "pf", "pf2", "pf3")}
+
+
+def by_score(text: Mapping[str, Any], size: int) -> dict[str, Any]:
+    """`text_parameters` for the hits that `untied` needs. To sort by more than the score, Solr scores them twice."""
+    return {**text, "sort": "score desc", "rows": size + _SPARE_HITS}
+
+
+def untied(hits: Sequence[Hit], total: int, size: int) -> list[Hit] | None:
+    """The first `size` of `total` matches, with ties broken by TIES; None if some of them may lie beyond `hits`."""
+    if len(hits) < total and hits[-1]["score"] == hits[size - 1]["score"]:
+        return None
+    return sorted(hits, key=lambda hit: (-hit["score"], hit["imgTstamp"], hit["imgDigest"]))[:size]
 
 
 def head_size(ranking: Ranking, *, hybrid: bool) -> int:

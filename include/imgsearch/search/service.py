@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,16 @@ from imgsearch.search.errors import BadParameter, NotFound
 from imgsearch.search.facets import Facets, no_counts
 from imgsearch.search.guard import UNCLASSIFIED, Guard, Guards
 from imgsearch.search.query import Query, parse_query
-from imgsearch.search.ranking import HIT_FIELDS, Hit, Ranking, arrange, head_size, ranking_named, text_parameters
+from imgsearch.search.ranking import (
+    HIT_FIELDS,
+    Hit,
+    Ranking,
+    arrange,
+    head_size,
+    ranking_named,
+    text_parameters,
+    unscored,
+)
 from imgsearch.search.reader import Document, NoIndex, Reader
 from imgsearch.search.request import MAX_OFFSET, SearchRequest
 from imgsearch.search.visual import NoModel, Vectors
@@ -28,6 +37,7 @@ from imgsearch.store.store import Store
 MAX_VERSIONS = 200
 NO_INDEX = "Nothing has been indexed yet. Run `imgsearch ingest COLLECTION SOURCE`, or `imgsearch demo` for a sample."
 
+_THREADS = 40  # as many as the server answers requests with
 _SHOWN = ("unsafe", "verdict", "kind", "color", "group", "thumbnail", "source", "vectorModel", "model", "matchingSites")
 _FIELDS = ",".join((*EXPORT_FIELDS, *_SHOWN, "firstCapture", "lastCapture"))
 
@@ -71,6 +81,7 @@ class Searcher:
         self._facets = Facets(self._reader)
         self._vectors = Vectors(settings, store, self._reader)
         self._scored = "", False
+        self._beside = ThreadPoolExecutor(_THREADS)
 
     def search(self, request: SearchRequest, fields: Collection[str] | None = None) -> Results:
         """With `fields`, the documents may lack the others, each of which costs Solr a look-up."""
@@ -153,22 +164,26 @@ class Searcher:
         return self._guards.current()
 
     def _search(self, request: SearchRequest, fields: str) -> Results:
-        guard = self.guard()
-        plan, results = self._order(self._plan(request), guard, fields, request.offset, request.limit)
+        guard, plan = self.guard(), self._plan(request)
+        counted = plan.safe and not request.offset and plan.mode != "visual" and not self._is_all_scored(guard)
+        hiding = self._beside.submit(self._count_hidden, plan, guard) if counted else None
+        plan, results = self._order(plan, guard, fields, request.offset, request.limit)
         paging = order.folded_page if request.fold else order.page
         page = paging(self._reader, results, plan.filters(guard), fields, request.offset, request.limit)
         if request.fold and (groups := {each["group"] for each in page.documents if "group" in each}):
             sizes = self._facets.of_groups({"q": filters.among("group", groups)}, guard.filters(safe=plan.safe))
             for document in page.documents:
                 document["versions"] = sizes.get(document.get("group", ""), 1)
-        hidden, hint = 0, plan.hint
-        if plan.safe and not request.offset and plan.mode != "visual" and not self._is_all_scored(guard):
-            unjudged = [filters.without("imgDigest", guard.verdicts)] if guard.verdicts else []
-            hidden = self._reader.count(plan.text, [*replace(plan, safe=False).filters(guard), UNCLASSIFIED, *unjudged])
+        hidden, hint = hiding.result() if hiding else 0, plan.hint
         if hidden and not hint:
             images = f"{hidden:,} matching images that have" if hidden > 1 else "1 matching image that has"
             hint = f"Safe search hid {images} not been classified. Add safe:off to the query to see everything."
         return Results(page.total, _judged(page.documents, guard), plan.mode, page.exact, hidden, hint)
+
+    def _count_hidden(self, plan: _Plan, guard: Guard) -> int:
+        unjudged = [filters.without("imgDigest", guard.verdicts)] if guard.verdicts else []
+        within = [*replace(plan, safe=False).filters(guard), UNCLASSIFIED, *unjudged]
+        return self._reader.count(unscored(plan.text), within)
 
     def _is_all_scored(self, guard: Guard) -> bool:
         if guard.indexed_at and self._scored[0] != guard.indexed_at:
@@ -207,20 +222,16 @@ class Searcher:
         if not (size := head_size(plan.ranking, hybrid=plan.mode == "hybrid") if plan.query.terms else 0):
             return plan, order.Order(tail=plan.text)
         within = plan.filters(guard)
-        if plan.mode == "text":
-            # If the page is half of the hits or more, a second request costs more than the other half's fields.
-            whole = 2 * min(limit, size - offset) >= size
-            text, total = self._reader.find(plan.text, within, fl=f"{fields if whole else HIT_FIELDS},score", rows=size)
-            rest = total - len(text)
-            return plan, order.Order(arrange(plan.ranking, text, []), plan.text if rest else None, rest, whole)
-        with ThreadPoolExecutor(1) as beside:  # Solr finds the words while the encoder reads them
-            finding = beside.submit(self._reader.find, plan.text, within, fl=f"{HIT_FIELDS},score", rows=size)
-            plan, visual = self._visual_hits(plan, guard)
-            text, total = finding.result()
+        # If the page is half of the hits or more, a second request costs more than the other half's fields.
+        whole = plan.mode == "text" and 2 * min(limit, size - offset) >= size
+        find = partial(order.best, self._reader, plan.text, within, fields if whole else HIT_FIELDS, size)
+        finding = self._beside.submit(find) if plan.mode == "hybrid" else None  # while the encoder reads the words
+        plan, visual = self._visual_hits(plan, guard)
+        text, total = finding.result() if finding else find()
         rest = total - len(text)
         if rest and (lifted := {hit["imgDigest"] for hit in visual} - {hit["imgDigest"] for hit in text}):
-            rest -= self._reader.count(plan.text, [*within, filters.once(filters.among("imgDigest", lifted))])
-        return plan, order.Order(arrange(plan.ranking, text, visual), plan.text if rest else None, rest)
+            rest -= self._reader.count(unscored(plan.text), [*within, filters.once(filters.among("imgDigest", lifted))])
+        return plan, order.Order(arrange(plan.ranking, text, visual), plan.text if rest else None, rest, whole)
 
     def _visual_hits(self, plan: _Plan, guard: Guard) -> tuple[_Plan, list[Hit]]:
         if plan.mode == "text":
@@ -241,7 +252,7 @@ class Searcher:
 
 def _matches(plan: _Plan, visual: Sequence[Hit]) -> dict[str, Any]:
     """One Solr query for all the results, in no order."""
-    text = {name: value for name, value in plan.text.items() if name != "sort"}
+    text = unscored(plan.text)
     seen = filters.among("imgDigest", {hit["imgDigest"] for hit in visual}) if visual else "*:* -*:*"
     if plan.mode == "visual":
         return {"q": seen}

@@ -14,7 +14,7 @@ from imgsearch.index import collections
 from imgsearch.index.solr import Solr
 from imgsearch.search.guard import Guards
 from imgsearch.search.query import parse_query
-from imgsearch.search.ranking import HIT_FIELDS, head_size, ranking_named, text_parameters
+from imgsearch.search.ranking import HIT_FIELDS, by_score, head_size, ranking_named, text_parameters
 from imgsearch.search.request import DEFAULT_LIMIT
 from imgsearch.steps.index import COLD
 from imgsearch.steps.run import Counters, Run
@@ -22,7 +22,7 @@ from imgsearch.store.ledger import put
 
 QUERIES = 50
 _TEXT_FIELDS = ("imgAlt", "imgTitle", "imgCaption", "pageTitle")
-_PAGE_FIELDS = ",".join((*_TEXT_FIELDS, "imgSrc", "imgTstamp", "imgWidth", "collection", HIT_FIELDS, "score"))
+_PAGE_FIELDS = ",".join((*_TEXT_FIELDS, "imgSrc", "imgWidth", "collection", HIT_FIELDS, "score"))
 _VMTOUCH_SECONDS = 3600
 
 
@@ -44,9 +44,9 @@ def warm(run: Run, collection: str) -> Counters:
     guard, ranking = Guards(run.store.ledger, run.settings).current(), ranking_named(run.settings, None)
     queries = _queries(run.solr(), collection)
     for number, query in enumerate(queries):
-        parameters = text_parameters(ranking, parse_query(query).terms)
-        page = {"rows": head_size(ranking, hybrid=False) or DEFAULT_LIMIT, "fl": _PAGE_FIELDS}
-        run.solr().select(collection, {**parameters, **page, "fq": guard.filters(safe=number % 5 > 0)})
+        text = text_parameters(ranking, parse_query(query).terms)
+        parameters = by_score(text, head_size(ranking, hybrid=False) or DEFAULT_LIMIT)
+        run.solr().select(collection, {**parameters, "fl": _PAGE_FIELDS, "fq": guard.filters(safe=number % 5 > 0)})
     return {"cores_touched": touched, "queries": len(queries)}
 
 

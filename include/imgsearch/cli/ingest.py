@@ -100,9 +100,8 @@ def _ingest(
         else:
             solr.start(settings)  # it gets ready while Spark works
         done = flow.run_steps(run, ["discover", "extract"])
-        if is_brief(run.store, collection):  # a small dedup is mostly planning, on one core
-            flow.run_together(run, ["dedup", "thumbnail"])
-        flow.run_steps(run, [step for step in flow.STEPS[2:] if classify or step != "classify"])
+        later = [step for step in flow.STEPS[2:] if classify or step != "classify"]
+        (flow.run_overlapped if is_brief(run.store, collection) else flow.run_steps)(run, later)
         cleanup.sweep(run)
         report = collection_report(run.store.ledger, collection)
     show(console, report, steps=False)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from imgsearch.core import java
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say
 from imgsearch.core.settings import Settings
@@ -12,12 +13,6 @@ from imgsearch.services import processes, programs
 
 NAME = "solr"
 _ZOOKEEPER_OFFSET = 1000
-# Otherwise half the CPU time of a start goes to optimising code that runs only then. Queries pass these in seconds.
-_LATE_COMPILING = (
-    *("-XX:Tier4InvocationThreshold=100000", "-XX:Tier4MinInvocationThreshold=20000"),
-    *("-XX:Tier4CompileThreshold=300000", "-XX:Tier4BackEdgeThreshold=600000"),
-    *("-XX:Tier3InvocationThreshold=1000", "-XX:Tier3MinInvocationThreshold=500", "-XX:Tier3CompileThreshold=8000"),
-)
 
 
 def solr_url(settings: Settings) -> str:
@@ -53,6 +48,7 @@ def node_command(settings: Settings, data: Path, port: int, zookeeper: str | Non
         "solr.solr.home": data,
         "solr.logs.dir": data / "logs",
         "solr.log.level": "WARN",
+        "solr.metrics.jvm.enabled": "false",  # they keep a flight recorder running
         "solr.port.listen": port,
         "solr.host.bind": "127.0.0.1",
         "solr.host.advertise": "127.0.0.1",
@@ -69,8 +65,8 @@ def node_command(settings: Settings, data: Path, port: int, zookeeper: str | Non
         "-XX:+UseG1GC",
         "-XX:+PerfDisableSharedMem",
         "-XX:MetaspaceSize=128m",
-        *_LATE_COMPILING,
-        *("-XX:-PrintWarnings", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),  # as for Spark
+        *java.LATE_COMPILING,
+        *java.UNVERIFIED,
         "-XX:+ExitOnOutOfMemoryError",
         "--add-modules=jdk.incubator.vector",
         "--enable-native-access=ALL-UNNAMED",

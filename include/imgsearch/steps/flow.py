@@ -4,7 +4,7 @@ import errno
 import importlib
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Protocol, cast
@@ -42,6 +42,19 @@ def run_together(run: Run, steps: Iterable[str]) -> dict[str, Counters]:
     with ThreadPoolExecutor() as threads:
         others = {step: threads.submit(_timed, run, step) for step in due[1:]}
         return {due[0]: _timed(run, due[0])} | {step: done.result() for step, done in others.items()}
+
+
+def run_overlapped(run: Run, steps: Sequence[str]) -> dict[str, Counters]:
+    """`run_steps` for dedup and what follows it, on so little data that a step alone would leave a core idle."""
+    from imgsearch.steps import index
+
+    with ThreadPoolExecutor() as beside:
+        # Scoring takes minutes, in which searches should still say that nothing is indexed.
+        preparing = None if "classify" in steps else beside.submit(index.prepare, run)
+        done = run_together(run, ["dedup", "thumbnail"])
+        if preparing:
+            preparing.result()
+    return done | run_steps(run, steps)
 
 
 def _timed(run: Run, step: str) -> Counters:

@@ -1,6 +1,5 @@
 """The store's tables as Spark DataFrames, and Python functions as Spark tasks."""
 
-import pickle
 import re
 import threading
 import uuid
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from imgsearch.core.progress import progress
@@ -66,6 +66,11 @@ def digests(spark: SparkSession, folder: Folder, parts: Sequence[Part]) -> DataF
     return together
 
 
+def kept(frame: DataFrame, *, eager: bool = True) -> DataFrame:
+    """Computed once, for several uses. The rows wait on disk, so that they take none of the heap."""
+    return frame.localCheckpoint(eager, StorageLevel.DISK_ONLY)
+
+
 def only(rows: DataFrame, wanted: DataFrame, at_most: int | None, on: str = "digest") -> DataFrame:
     """The rows whose key is in `wanted`, which has `at_most` rows if that is known."""
     few = at_most is not None and at_most <= _BROADCAST_ROWS
@@ -80,7 +85,7 @@ def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -
     order = [schema.names[0], *(["page_time", "page_url"] if table == "sightings" else [])]
     count = 1 + rows // _ROWS_PER_PART
     # Ranges come from a sample, after which the rows are read again.
-    frame = frame.localCheckpoint(eager=False).repartitionByRange(count, *order) if count > 1 else frame.repartition(1)
+    frame = frame.transform(kept, eager=False).repartitionByRange(count, *order) if count > 1 else frame.repartition(1)
     path = new_path(table)
     writer = frame.sortWithinPartitions(*order).write.option("parquet.block.row.count.limit", ROW_GROUP_ROWS)
     writer.parquet(_url(folder, path))
@@ -98,13 +103,11 @@ def rows_of(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
 def map_partitions(
     frame: DataFrame, work: Callable[[Iterator[dict[str, Any]]], _Result], label: str, tasks: int
 ) -> list[_Result]:
-    """Calls `work` with the rows of each of about `tasks` partitions. Its results are rows, so a retry doubles none."""
-
-    def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield pa.RecordBatch.from_arrays([pa.array([pickle.dumps(work(rows_of(batches)))], pa.binary())], ["result"])
-
+    """Calls `work` with the rows of each of about `tasks` partitions. A retry doubles none of its results."""
+    # Not mapInArrow, for which Spark starts a second set of Python workers.
+    results = frame.rdd.mapPartitions(lambda rows: [work(row.asDict() for row in rows)])
     with _tasks_shown(frame.sparkSession, label, tasks):
-        return [pickle.loads(row.result) for row in frame.mapInArrow(task, "result binary").collect()]
+        return results.collect()
 
 
 def map_items(

@@ -72,6 +72,13 @@ def work(run: Run) -> Counters:
         return update(run, lease, name, snapshot(run), () if in_step else None)
 
 
+def prepare(run: Run) -> None:
+    """Makes the first Solr collection ahead of `work`, once images have been extracted."""
+    if load_state(run) is None and catalog.totals(catalog.files(run.store.ledger, run.collection))["kept.image"]:
+        with leases.hold(run.store.ledger, STEP):
+            collections.ensure(run.solr(), run.settings)
+
+
 def update(run: Run, lease: leases.Lease, collection: str, seen: Snapshot, also: Collection[str] | None) -> Counters:
     """Sends the collection behind the alias what has changed and the digests `also`, or with None everything."""
     with lease.commit() as change:

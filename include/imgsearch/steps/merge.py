@@ -12,8 +12,8 @@ from imgsearch.store.tables import Part
 
 STEP = "merge"
 
-_ROWS_PER_TASK = 1_500_000  # of sightings
-_ROWS_AT_ONCE = 30_000
+_LEAST_ROWS, _ROWS_PER_TASK = 50_000, 1_500_000  # of sightings
+_ROWS_AT_ONCE = 15_000
 
 
 def has_work(run: Run) -> bool:
@@ -58,7 +58,7 @@ def _write_documents(
     before = Policy.from_json(ledger.get(takedown.MERGED_POLICY))
     job = Merging(run.store.folder, sightings, left, before, policy, ledger.next_generation())
     rows, cores = frames.rows_in(left if before == policy else sightings), spark.sparkContext.defaultParallelism
-    tasks = min(frames.task_count(rows, _ROWS_PER_TASK, cores), 1 + frames.rows_in(sightings) // _ROWS_AT_ONCE)
+    tasks = min(frames.task_count(rows, _ROWS_PER_TASK, cores), 1 + frames.rows_in(sightings) // _LEAST_ROWS)
     each = 1 + rows // (_ROWS_AT_ONCE * tasks)
     spans = parquet.spans(tasks * each)
     shares = [spans[start : start + each] for start in range(0, len(spans), each)]

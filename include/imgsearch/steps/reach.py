@@ -6,6 +6,8 @@ is a SURT or, since a script's references are relative to each page, a file name
 
 from pyspark.sql import DataFrame
 
+from imgsearch.steps.frames import kept
+
 _OFFERED = "kind IN ('image', 'unfit', 'stylesheet', 'script', 'redirect')"
 
 
@@ -32,7 +34,7 @@ def narrowed(captures: DataFrame, references: DataFrame, most: int) -> tuple[Dat
         """,
         captures=captures,
         references=references,
-    ).localCheckpoint()
+    ).transform(kept)
     # A redirect finds its target at its own time, whatever the time of the page.
     upwards = "SELECT holder AS key, IF(redirects, 0, since) AS since FROM {found} JOIN {links} ON target = key"
     changed = _spread(_offered_anew(captures.where(_OFFERED)), links, upwards)
@@ -46,11 +48,11 @@ def narrowed(captures: DataFrame, references: DataFrame, most: int) -> tuple[Dat
         """,
         references=references,
         changed=changed,
-    ).localCheckpoint()
+    ).transform(kept)
     if pages.count() > most:
         return None
     on_pages = references.where("in_page").join(pages.hint("broadcast"), ["page_url", "page_time"], "left_semi")
-    if (on_pages := on_pages.localCheckpoint()).count() > most:
+    if (on_pages := on_pages.transform(kept)).count() > most:
         return None
     asked = on_pages.selectExpr("explode(array(surt, retry_surt)) AS key").dropna()
     asked = _spread(asked, links, "SELECT target AS key FROM {found} JOIN {links} ON holder = key")
@@ -76,10 +78,10 @@ def _offered_anew(offers: DataFrame) -> DataFrame:
 
 def _spread(found: DataFrame, links: DataFrame, step: str) -> DataFrame:
     """`found` and all that the query `step` leads to from it."""
-    found = last = found.distinct().localCheckpoint()
+    found = last = found.distinct().transform(kept)
     while True:
         further = found.sparkSession.sql(step, found=last.hint("broadcast"), links=links)
-        if (last := further.subtract(found).localCheckpoint()).isEmpty():
+        if (last := further.subtract(found).transform(kept)).isEmpty():
             return found
         found = found.union(last)
 
@@ -87,4 +89,4 @@ def _spread(found: DataFrame, links: DataFrame, step: str) -> DataFrame:
 def _among(rows: DataFrame, surt: str, keys: DataFrame, also: str) -> DataFrame:
     among = "IN (SELECT /*+ BROADCAST(keys) */ key FROM {keys} AS keys)"
     query = f"SELECT * FROM {{rows}} WHERE {also} OR {surt} {among} OR {_name(surt)} {among}"
-    return rows.sparkSession.sql(query, rows=rows, keys=keys).localCheckpoint()
+    return rows.sparkSession.sql(query, rows=rows, keys=keys).transform(kept)

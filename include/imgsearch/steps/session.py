@@ -5,30 +5,36 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from imgsearch.core import java
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-# Most of a small job's time goes to loading Spark's own classes. They need no verifying, nor a collection each time
-# their space grows.
+# The heap grows only when collecting takes a tenth of the time, and Spark's classes fit without a collection.
 _JAVA = (
-    *("-XX:+UseParallelGC", "-XX:InitialRAMPercentage=4", "-XX:MetaspaceSize=256m", "-XX:-UsePerfData"),
-    *("-XX:-PrintWarnings", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"),
+    "-XX:+UseParallelGC",
+    "-XX:InitialRAMPercentage=4",
+    "-XX:GCTimeRatio=9",
+    "-XX:MetaspaceSize=256m",
+    "-XX:-UsePerfData",
 )
 
 
 def spark_conf(settings: Settings, *, brief: bool = False) -> dict[str, str]:
     """`brief` tunes the JVM for a job that ends before its optimising compiler would pay for itself."""
-    java = [*_JAVA, *(["-XX:TieredStopAtLevel=1"] if brief else [])]
+    flags = [*_JAVA, *java.UNVERIFIED, *(["-XX:TieredStopAtLevel=1"] if brief else java.LATE_COMPILING)]
     conf = {
         "spark.master": settings.spark_master,
         "spark.driver.memory": settings.spark_memory,
         "spark.driver.extraJavaOptions": " ".join(
-            [*java, f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
+            [*flags, f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
         ),
         "spark.driver.maxResultSize": "0",
+        # A sort goes on in files beyond this size, so that memory does not grow with the data.
+        "spark.shuffle.spill.maxSizeInBytesForSpillThreshold": "32m",
+        "spark.buffer.pageSize": "4m",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.session.timeZone": "UTC",
@@ -55,6 +61,10 @@ def spark_conf(settings: Settings, *, brief: bool = False) -> dict[str, str]:
         conf |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
     if settings.spark_master.startswith("local"):
         conf["spark.local.dir"] = str(settings.home / "scratch")
+    if brief and settings.spark_master == "local[*]" and hasattr(os, "sched_getaffinity"):
+        # A spare slot, so that dedup need not wait for thumbnail's tasks.
+        cores = len(os.sched_getaffinity(0))
+        conf |= {"spark.master": f"local[{cores + 1}]", "spark.default.parallelism": str(cores)}
     return conf | settings.spark_conf
 
 

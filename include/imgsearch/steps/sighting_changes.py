@@ -13,6 +13,7 @@ from pyspark.sql import functions as sql
 
 from imgsearch.steps import frames
 from imgsearch.steps.closest import crowded_surts
+from imgsearch.steps.frames import kept
 from imgsearch.steps.reach import narrowed
 from imgsearch.steps.revisits import Rows
 from imgsearch.steps.sightings import find_sightings
@@ -67,9 +68,9 @@ def with_files(
     frames.size_for(spark, rows := references.count() + captures.count())
     before, lost = find_sightings(name, captures.where("NOT new"), references.where("NOT new"), present)
     after, gained = find_sightings(name, captures, references, present)
-    both = _signed(before, -1).union(_signed(after, 1)).localCheckpoint()
+    both = _signed(before, -1).union(_signed(after, 1)).transform(kept)
     changed = both.groupBy(_KEY).agg(sql.expr(_DIFFERS), sql.expr("min(sign) < 0 AS had"))
-    changed = changed.where("differs AND page_url IS NOT NULL").localCheckpoint()
+    changed = changed.where("differs AND page_url IS NOT NULL").transform(kept)
     alone = both.where("page_url IS NULL").drop("hash")
     new_alone = alone.where("sign > 0").drop("sign").exceptAll(alone.where("sign < 0").drop("sign"))
     on_pages = both.where("sign > 0").join(changed, _KEY, "left_semi").drop("sign", "hash")
@@ -110,6 +111,6 @@ def _without(folder: Folder, keys: set[str], part: Part) -> list[Part]:
     with ExitStack() as files:
         writer = parquet.PartWriter(files, folder, part.table, part.scope)
         for rows in parquet.scan(folder, part):
-            if kept := rows.filter([key not in keys for key in _keys(rows)]):
-                writer.add_table(kept)
+            if rest := rows.filter([key not in keys for key in _keys(rows)]):
+                writer.add_table(rest)
         return writer.finish(part.first, part.last)

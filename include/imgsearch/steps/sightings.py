@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pyspark.sql import DataFrame
 
 from imgsearch.steps.closest import CAPTURE, closest
+from imgsearch.steps.frames import kept
 from imgsearch.steps.rebase import rebased
 
 MAX_REDIRECTS = 10
@@ -73,9 +74,7 @@ def _with_redirects(offers: DataFrame, redirects: DataFrame) -> DataFrame:
         asking = chains.selectExpr(
             "start", "seen", "found.target_surt AS surt", "found.target_exact AS exact", "start.time"
         )
-        moved = (
-            closest(asking, steps).where("found IS NOT NULL AND NOT array_contains(seen, found.id)").localCheckpoint()
-        )
+        moved = closest(asking, steps).where("found IS NOT NULL AND NOT array_contains(seen, found.id)").transform(kept)
         offers = offers.union(moved.where("found.kind != 'redirect'").selectExpr("start.*", "found"))
         chains = moved.where("found.kind = 'redirect'").selectExpr(
             "start", "found", "array_append(seen, found.id) AS seen"
@@ -95,9 +94,9 @@ def _match(
         )
         first_try = references.where("retry_surt IS NULL").unionByName(accented.join(offers, "surt", "left_semi"))
         references = first_try.unionByName(second_try)
-    kept = f"source, base_href, encoding, surt, exact, inline, {_PAGE}, {_WORDS}".split(", ")
-    askers = references.selectExpr(*kept, "page_time AS time")
-    return closest(askers, offers, crowded=crowded).localCheckpoint(eager=False)
+    columns = f"source, base_href, encoding, surt, exact, inline, {_PAGE}, {_WORDS}".split(", ")
+    askers = references.selectExpr(*columns, "page_time AS time")
+    return closest(askers, offers, crowded=crowded).transform(kept, eager=False)
 
 
 def _through_loaded_files(
@@ -116,7 +115,7 @@ def _through_loaded_files(
         """,
         held=held,
         offers=offers,
-    ).localCheckpoint(eager=False)
+    ).transform(kept, eager=False)
     levels: list[DataFrame] = []
     loading = f"{_LOADS} AND found.kind IN ('stylesheet', 'script')"
     for _ in range(MAX_IMPORT_DEPTH):
@@ -129,7 +128,7 @@ def _through_loaded_files(
             """,
             loaded=matched.where(loading),
             held=held,
-        ).localCheckpoint()
+        ).transform(kept)
         if references.isEmpty():
             break
         if present["references.script"] and not levels:

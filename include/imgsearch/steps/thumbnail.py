@@ -47,7 +47,7 @@ def _wave(run: Run, lease: leases.Lease, wave: list[Part]) -> Counter[str]:
     if made:
         known = frames.only(frames.digests(spark, folder, made), images.select("digest"), frames.rows_in(wave))
         images = images.join(known, "digest", "left_anti")
-    tasks = spark.sparkContext.defaultParallelism * 2 + frames.rows_in(wave) // _CAPTURES_PER_TASK
+    tasks = frames.task_count(frames.rows_in(wave), _CAPTURES_PER_TASK, spark.sparkContext.defaultParallelism)
     whole = ", ".join(str(part.file_id) for part in aside) or "-1"  # what was set aside is read by one task
     records = spark.sql(
         f"""

@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -21,6 +22,7 @@ from imgsearch.steps.run import Counters, Run
 from imgsearch.store.ledger import put
 
 QUERIES = 50
+_AT_ONCE = 4
 _TEXT_FIELDS = ("imgAlt", "imgTitle", "imgCaption", "pageTitle")
 _PAGE_FIELDS = ",".join((*_TEXT_FIELDS, "imgSrc", "imgWidth", "collection", HIT_FIELDS, "score"))
 _VMTOUCH_SECONDS = 3600
@@ -43,10 +45,14 @@ def warm(run: Run, collection: str) -> Counters:
     touched = sum(_touch(run, host, folder) for host, folder in _index_folders(run.solr(), collection))
     guard, ranking = Guards(run.store.ledger, run.settings).current(), ranking_named(run.settings, None)
     queries = _queries(run.solr(), collection)
-    for number, query in enumerate(queries):
+
+    def ask(number: int, query: str) -> None:
         text = text_parameters(ranking, parse_query(query).terms)
         parameters = by_score(text, head_size(ranking, hybrid=False) or DEFAULT_LIMIT)
         run.solr().select(collection, {**parameters, "fl": _PAGE_FIELDS, "fq": guard.filters(safe=number % 5 > 0)})
+
+    with ThreadPoolExecutor(_AT_ONCE) as threads:
+        list(threads.map(ask, range(QUERIES), queries))
     return {"cores_touched": touched, "queries": len(queries)}
 
 

@@ -7,6 +7,7 @@ import sys
 
 # Loaded once, before the workers are forked. None of them starts a thread, as pyarrow would.
 _SHARED = ("pyspark.sql", "bs4", "chardet", "ftfy", "imgsearch.steps.interpret", "imgsearch.images.thumbnail")
+_NICENESS = 10  # searches, and the JVM's planning of the next job, come first
 
 
 class _NoPandas:
@@ -26,6 +27,7 @@ def _main() -> None:
         del sys.path_importer_cache[entry]
     sys.meta_path.insert(0, _NoPandas)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a task has one core
+    os.nice(_NICENESS)
     gc.set_threshold(20_000)
 
     from pyspark import daemon

@@ -19,6 +19,7 @@ from bench.figures import check, note
 from bench.homes import IMGSEARCH, Home, home, settings_in
 from imgsearch.cli.context import open_run
 from imgsearch.index import collections
+from imgsearch.search.ranking import untied
 from imgsearch.services import processes, programs, solr
 from imgsearch.steps import warm_up
 
@@ -71,7 +72,10 @@ def _overhead(api: Form, alone: Form) -> None:
             return (time.perf_counter() - started) * 1000
 
         searches = queries.searches(_FIRST_REQUESTS * 2, seed=103)
+        replies = (session.get(alone(search)).json()["response"] for search in queries.searches(_REQUESTS, seed=105))
+        tied = sum(untied(each["docs"], each["numFound"], queries.HEAD) is None for each in replies)
         times = [[milliseconds(form(search)) for form in (alone, api, alone)] for search in searches]
+    note(f"{tied} of {_REQUESTS} searches have a long tie, for which the API asks Solr a second time")
     first, added = median(each[0] for each in times), median(each[1] - each[2] for each in times)
     check(f"the API adds {added:.1f} ms to Solr's median of {first:.1f} ms (10)", added <= 10)
 

@@ -18,6 +18,8 @@ from imgsearch.search.ranking import HIT_FIELDS, RANKINGS, by_score, head_size, 
 from imgsearch.search.reply import DEFAULT_FIELDS
 from imgsearch.search.request import parse_request
 
+HEAD = head_size(RANKINGS["default"], hybrid=False)
+
 _POPULAR = 1000
 _PAIRED_WORDS = 100_000
 _SAFE = "unsafe:[* TO 0.5}"
@@ -43,7 +45,7 @@ def by_api(base: str, search: Search) -> str:
 
 def by_solr(select: str, search: Search) -> str:
     """The request that the API makes."""
-    page = by_score({"fl": f"{_FIELDS},{HIT_FIELDS},score"}, head_size(RANKINGS["default"], hybrid=False))
+    page = by_score({"fl": f"{_FIELDS},{HIT_FIELDS},score"}, HEAD)
     return _address(select, "default", search, filters.chosen(parse_request(search)), page)
 
 

@@ -25,7 +25,7 @@ def run(work: Path, images: int) -> None:
     """The logo is on as many pages as the large store has images."""
     pages, again = images, images // 50
     with tempfile.TemporaryDirectory(dir=work) as scratch:
-        settings = settings_in(Path(scratch), spark_memory="4g")
+        settings = settings_in(Path(scratch))
         start_session(settings, programs.java_home(settings))
         seconds(scratch, again // 2, again // 2, again // 10)  # the JVM's first job is slow whatever it is
         for name, skewed, even in (

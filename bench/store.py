@@ -1,7 +1,6 @@
 """A store of millions of generated images: what it costs to build, and to add to."""
 
 import json
-import os
 import shutil
 import time
 from pathlib import Path
@@ -26,13 +25,15 @@ def run(work: Path, images: int) -> None:
     figures = built(work, images)
     for step, cpu in figures["cpu"].items():
         note(f"{step} of {images:,} images: {cpu:,.0f} CPU-s, {cpu / images * 1000:.2f} ms each")
+    peaks = ", ".join(f"{role} {peak / 1e6:,.0f} MB" for role, peak in sorted(figures["peaks"].items()))
+    note(f"peak memory: {peaks}")
     size = figures["index_bytes"] / images
     check(f"index {size:.0f} bytes a document ({BYTES_A_DOCUMENT})", size <= BYTES_A_DOCUMENT)
     note(
         "bytes an image: "
         + ", ".join(f"{name} {size / images:.0f}" for name, size in figures["tables"].items() if size)
     )
-    rebuild = figures["cpu"]["rebuild"] / len(os.sched_getaffinity(0))  # the least that it can take
+    rebuild = figures["rebuild_seconds"]
     with home(figures["home"]) as large:
         large.output("search", "safe:off")  # an archive's Solr is up
         for name, whose in ((f"new{time.time_ns()}", "a new collection"), ("broad", "the largest collection")):
@@ -65,7 +66,7 @@ def built(work: Path, images: int) -> dict[str, Any]:
     if not (saved := path / "built.json").exists():
         shutil.rmtree(path, ignore_errors=True)
         path.mkdir(parents=True)
-        (path / "imgsearch.toml").write_text('spark_memory = "4g"\nsolr_memory = "2g"\n')
+        (path / "imgsearch.toml").write_text('solr_memory = "2g"\n')
         saved.write_text(json.dumps(_build(path, images)))
     return json.loads(saved.read_text()) | {"home": path}
 
@@ -82,12 +83,14 @@ def _build(path: Path, images: int) -> dict[str, Any]:
     with home(path) as large:
         usage = large.measure("rebuild")  # it first does the dedup and the merge that are due
         size = large.index_bytes()
+    runs = catalog.last_runs(store.ledger, "")
     cpu = {
         step: sum(
             usage.cpu_seconds(role, run.started, run.started + run.seconds) for role in usage.cpu if role != "solr"
         )
-        for step, run in catalog.last_runs(store.ledger, "").items()
+        for step, run in runs.items()
     }
     cpu["rebuild"] = sum(map(usage.cpu_seconds, usage.cpu)) - sum(cpu.values())
     tables = {table: sum(part.size for part in parts.live(store.ledger, table)) for table in SCHEMAS}
-    return {"cpu": cpu, "index_bytes": size, "tables": tables}
+    rebuild = usage.wall - sum(run.seconds for run in runs.values())
+    return {"cpu": cpu, "index_bytes": size, "tables": tables, "peaks": usage.peak_bytes, "rebuild_seconds": rebuild}

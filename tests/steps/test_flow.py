@@ -9,8 +9,11 @@ import sys
 import pytest
 from PIL import Image
 
+from imgsearch.cli.context import open_run
 from imgsearch.core.errors import UserError
+from imgsearch.index import collections
 from imgsearch.search.request import SearchRequest
+from imgsearch.steps import flow
 from imgsearch.store import catalog
 from imgsearch.store.report import collection_report
 from tests import warcs
@@ -189,6 +192,18 @@ def test_a_collection_that_yields_nothing_is_warned_of(new_home, tmp_path):
     home.register("a", warcs.write_warc(tmp_path / "a.warc", response("http://a.example/", b"x", status=404)))
     home.run("discover", "extract", "dedup", collection="a")
     assert "yields no images" in collection_report(home.store.ledger, "a")["warnings"][0]
+
+
+@pytest.mark.parametrize(("status", "documents"), [(200, 1), (404, None)])
+def test_overlapped_steps_make_an_index_only_for_images(new_home, tmp_path, status, documents):
+    home = new_home()
+    record = response("http://a.example/i.png", P["plain"], status=status)
+    home.register("a", warcs.write_warc(tmp_path / "a.warc", record))
+    home.run("discover", "extract", collection="a")
+    with open_run(home.settings, "a") as run:
+        flow.run_overlapped(run, ["dedup", "thumbnail", "merge", "index"])
+    assert home.searcher().size() == documents
+    assert len(collections.owned(home.solr, home.settings)) == (documents or 0)
 
 
 def test_flagged_and_unscored_images_are_hidden(sample_home, home):

@@ -20,6 +20,8 @@ _SEARCHED_BYTES = 4 << 20
 _NESTED = "!/"
 _ARCHIVE_NAME = re.compile(r"\.(w?arc(\.gz)?|wacz)$", re.I)
 
+_Reader = Callable[[Any, str, str, int, bytes], Iterator[Record | Damage]]
+
 
 class NotAnArchive(Exception):
     pass
@@ -71,13 +73,12 @@ class Archive:
         if end is not None:
             raise NoSeam
 
-    def _reader_of_stretches(self) -> Callable[..., Iterator[Record | Damage]] | None:
+    def _reader_of_stretches(self) -> _Reader | None:
         if not self.can_seek:
             return None
         self._source.seek(0)
-        if (head := self._source.read(_HEAD_BYTES)).startswith(wacz.ZIP_MAGIC):
-            return None
-        return {True: _gzipped, False: _plain, None: None}[_is_gzipped(head, has_archive_name(self._url))]
+        head = self._source.read(_HEAD_BYTES)
+        return None if head.startswith(wacz.ZIP_MAGIC) else _reader_for(head, has_archive_name(self._url))
 
     def records_at(self, locations: Iterable[Location]) -> Iterator[Record]:
         """Those of the records that are still there, in one forward pass."""
@@ -125,12 +126,11 @@ def _read(stream: Any, url: str, member: str, wanted: set[Location] | None) -> I
 def _read_stream(
     stream: Any, head: bytes, url: str, member: str, wanted: set[Location] | None
 ) -> Iterator[Record | Damage]:
-    gzipped = _is_gzipped(head, has_archive_name(member or url))
-    if gzipped is None:
+    if (reader := _reader_for(head, has_archive_name(member or url))) is None:
         if has_archive_name(member) and head:
             yield Damage(Location(url, member), "damaged")
         return
-    read_from = partial(_gzipped if gzipped else _plain, stream, url, member)
+    read_from = partial(reader, stream, url, member)
     if wanted is None or not stream.seekable():
         yield from read_from(0, head)
         return
@@ -143,16 +143,16 @@ def _read_stream(
                 break
 
 
-def _is_gzipped(head: bytes, named_as_archive: bool) -> bool | None:
+def _reader_for(head: bytes, named_as_archive: bool) -> _Reader | None:
     """None if it is no archive. The name only says whether to search past a damaged start."""
     if opens_record(head):
-        return False
+        return _plain
     starts = (found.start() for found in re.finditer(re.escape(GZIP_MAGIC), head))
     if any(opens_record(first_bytes(head[start : start + 8192]) or b"") for start in starts):
-        return True
+        return _gzipped
     if holds_warc_record(head):
-        return False if named_as_archive or head.startswith(wacz.ZIP_MAGIC) else None
-    return True if named_as_archive and head else None
+        return _plain if named_as_archive or head.startswith(wacz.ZIP_MAGIC) else None
+    return _gzipped if named_as_archive and head else None
 
 
 def _plain(stream: Any, url: str, member: str, offset: int, head: bytes) -> Iterator[Record | Damage]:

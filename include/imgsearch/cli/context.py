@@ -14,7 +14,7 @@ from imgsearch.steps.session import start_session
 from imgsearch.store import catalog, parts
 from imgsearch.store.store import Store, open_store
 
-_BRIEF_BYTES = 1 << 30
+_BRIEF_BYTES = 3 << 30  # about where the optimising compiler starts to pay for itself
 _BRIEF_ROWS = 1_000_000
 
 

@@ -15,6 +15,7 @@ from imgsearch.services import programs, solr
 from imgsearch.steps import backfill, flow
 from imgsearch.steps.run import Counters, Run
 from imgsearch.steps.session import spark_conf, spark_environment
+from imgsearch.steps.worker_daemon import drop_spark_archives
 from imgsearch.store.report import collection_report
 
 CLEAN = "clean"
@@ -86,8 +87,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 
 def _main(step: str, outcome: str, collection: str = "") -> int:
-    # From the archives that spark-submit puts first on the path, PySpark would be compiled anew each time.
-    sys.path[:] = [entry for entry in sys.path if not entry.endswith(("pyspark.zip", "-src.zip"))]
+    drop_spark_archives()
     told: dict[str, Any]
     try:
         with open_run(load_settings(), collection) as run:

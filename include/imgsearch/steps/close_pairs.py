@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 # 24-bit bands that start every 16 bits. With 584 million images a band's bucket holds some 35 of them.
 _BANDS, _BAND_BITS = 16, 24
 _NEIGHBOURS = 100  # in a larger bucket, a hash is compared only with this many that sort next to it
-_IMAGES_PER_TASK = 40_000  # of those that compare; each image is in 16 buckets
+# Of the tasks that compare; each image is in 16 buckets. They are small while that does not make them too many.
+_IMAGES_PER_TASK, _IMAGES_PER_SMALL_TASK, _MOST_SMALL_TASKS = 40_000, 5000, 200
 _ROWS_AT_ONCE = 10_000  # PySpark holds up to a thousand of the pieces that they are dealt into
 # As bytes, such rows sort by bucket, hash and digest.
 ROW = np.dtype([("bucket", ">u4"), ("hash", "u8", 4), ("digest", "V32")])
@@ -36,7 +37,8 @@ def close_pairs(spark: "SparkContext", folder: Folder, every: list[Part], new: l
     total, added = (sum(part.rows for part in these) for these in (every, new))
     wanted = spark.broadcast(_marked(folder, new) if len(every) > len(new) else None)
     crowd = 1 + total // (1 << _BAND_BITS)
-    tasks = 1 + min(total, 2 * added * crowd) // _IMAGES_PER_TASK
+    compared = min(total, 2 * added * crowd)
+    tasks = 1 + max(compared // _IMAGES_PER_TASK, min(compared // _IMAGES_PER_SMALL_TASK, _MOST_SMALL_TASKS))
     readers = min(len(every), 1 + total // _ROWS_AT_ONCE, 4 * spark.defaultParallelism)
     dealt = spark.parallelize(every, readers).mapPartitions(lambda these: _deal(folder, wanted.value, tasks, these))
     pairs = dealt.partitionBy(tasks, int).mapPartitions(_compare)

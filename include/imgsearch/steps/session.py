@@ -61,10 +61,6 @@ def spark_conf(settings: Settings, *, brief: bool = False) -> dict[str, str]:
         conf |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
     if settings.spark_master.startswith("local"):
         conf["spark.local.dir"] = str(settings.home / "scratch")
-    if brief and settings.spark_master == "local[*]" and hasattr(os, "sched_getaffinity"):
-        # A spare slot, so that dedup need not wait for thumbnail's tasks.
-        cores = len(os.sched_getaffinity(0))
-        conf |= {"spark.master": f"local[{cores + 1}]", "spark.default.parallelism": str(cores)}
     return conf | settings.spark_conf
 
 
@@ -100,5 +96,9 @@ def start_session(settings: Settings, java_home: Path, *, brief: bool = False) -
             except PySparkRuntimeError as error:
                 raise UserError(f"Spark did not start with the Java in {java_home}. {log} says why.") from error
         SparkContext._ensure_initialized(gateway=gateway)
+        if brief and dict(chosen)["spark.master"] == "local[*]":
+            # A spare slot, so that dedup need not wait for thumbnail's tasks. Java knows a container's share of cores.
+            cores = gateway.jvm.Runtime.getRuntime().availableProcessors()
+            chosen = [("spark.default.parallelism", str(cores)), *chosen, ("spark.master", f"local[{cores + 1}]")]
         SparkContext(conf=SparkConf().setAppName("imgsearch").setAll(chosen))
     return SparkSession.builder.getOrCreate()

@@ -7,7 +7,7 @@ import sys
 
 # Loaded once, before the workers are forked. None of them starts a thread, as pyarrow would.
 _SHARED = ("pyspark.sql", "bs4", "chardet", "ftfy", "imgsearch.steps.interpret", "imgsearch.images.thumbnail")
-_NICENESS = 10  # searches, and the JVM's planning of the next job, come first
+_NICENESS = 5  # searches, and the JVM's planning of the next job, come first
 
 
 class _NoPandas:
@@ -19,14 +19,19 @@ class _NoPandas:
             raise ModuleNotFoundError("imgsearch's workers do without pandas", name=name)
 
 
-def _main() -> None:
-    # From pyspark.zip every worker compiles PySpark anew, and every task reads the index of each archive again.
+def drop_spark_archives() -> None:
+    """From those on Python's path, every process compiles PySpark anew and every task reads their indexes again."""
     archives = tuple(entry for entry in sys.path if entry.endswith((".jar", "pyspark.zip", "-src.zip")))
     sys.path[:] = [entry for entry in sys.path if entry not in archives]
     for entry in [entry for entry in sys.path_importer_cache if entry.startswith(archives)]:
         del sys.path_importer_cache[entry]
+
+
+def _main() -> None:
+    drop_spark_archives()
     sys.meta_path.insert(0, _NoPandas)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a task has one core
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # or two allocators each keep freed memory
     os.nice(_NICENESS)
     gc.set_threshold(20_000)
 

@@ -118,6 +118,7 @@ def test_ties_are_broken_as_solr_would_or_left_to_it(matches, size, random):
     by_score = sorted(random.sample(hits, len(hits)), key=lambda hit: -hit["score"])[: size + 3]
     unsure = len(hits) > size + 3 and wanted[size - 1]["score"] == wanted[size + 2]["score"]
     assert untied(by_score, len(hits), size) == (None if unsure else wanted[:size])
+    assert untied(by_score[: size - 1], len(hits) + 1, size) is None  # a shard deleted some meanwhile
 
 
 @pytest.mark.parametrize("size", [3, 100, 110, 200])

@@ -144,7 +144,7 @@ def by_score(text: Mapping[str, Any], size: int) -> dict[str, Any]:
 
 def untied(hits: Sequence[Hit], total: int, size: int) -> list[Hit] | None:
     """The first `size` of `total` matches, with ties broken by TIES; None if some of them may lie beyond `hits`."""
-    if len(hits) < total and hits[-1]["score"] == hits[size - 1]["score"]:
+    if len(hits) < total and (len(hits) <= size or hits[-1]["score"] == hits[size - 1]["score"]):
         return None
     return sorted(hits, key=lambda hit: (-hit["score"], hit["imgTstamp"], hit["imgDigest"]))[:size]
 

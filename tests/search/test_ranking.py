@@ -53,6 +53,11 @@ def test_tiny_images_banners_and_furniture_come_later(index, word):
     assert index.found(word, ranking="arquivo") == [worse, plain]
 
 
+@pytest.mark.parametrize("word", ["lighthouse", "harbour", "castle", "windmill", "poet"])
+def test_the_lowest_score_first_is_the_ranking_reversed(index, word):
+    assert index.search(f"{word} sort:score,asc").documents == index.search(word).documents[::-1] != []
+
+
 def test_reuse_helps_a_photo_and_not_a_button(index):
     assert index.found("poet") == ["po-reused", "po-plain"]
     button = {"imgWidth": 88, "imgHeight": 52}

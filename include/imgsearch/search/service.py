@@ -114,7 +114,8 @@ class Searcher:
             plan, visual = self._visual_hits(plan, guard)
             if plan.chosen:  # each filter's counts also cover what it leaves out
                 visual += self._visual_hits(replace(plan, chosen=[]), guard)[1]
-            return self._facets.count(_matches(plan, visual), plan.filters(guard), takedown.revision(self.store.ledger))
+            matches = unscored(_matches(plan, visual))
+            return self._facets.count(matches, plan.filters(guard), takedown.revision(self.store.ledger))
         except NoIndex:
             return no_counts()
 
@@ -251,8 +252,8 @@ class Searcher:
 
 
 def _matches(plan: _Plan, visual: Sequence[Hit]) -> dict[str, Any]:
-    """One Solr query for all the results, in no order."""
-    text = unscored(plan.text)
+    """One Solr query for all the results. It has the words' scores, since a search may sort by those."""
+    text = plan.text
     seen = filters.among("imgDigest", {hit["imgDigest"] for hit in visual}) if visual else "*:* -*:*"
     if plan.mode == "visual":
         return {"q": seen}

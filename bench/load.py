@@ -58,8 +58,16 @@ def run(work: Path, images: int) -> None:
         _show(f"{ARQUIVO} with a date filter that Solr can keep, 5 users", fixed)
         _judge(curves)
         plot(curves, work / "latency.png")
+        _long_ties(forms[OURS])
         _overhead(forms[API], forms[OURS])
         _during_ingest(large, forms[API])
+
+
+def _long_ties(alone: Form) -> None:
+    with requests.Session() as session:
+        replies = (session.get(alone(search)).json()["response"] for search in queries.searches(_REQUESTS, seed=105))
+        tied = sum(untied(each["docs"], each["numFound"], queries.HEAD) is None for each in replies)
+    note(f"{tied} of {_REQUESTS} searches have a long tie, for which the API asks Solr a second time")
 
 
 def _overhead(api: Form, alone: Form) -> None:
@@ -72,10 +80,7 @@ def _overhead(api: Form, alone: Form) -> None:
             return (time.perf_counter() - started) * 1000
 
         searches = queries.searches(_FIRST_REQUESTS * 2, seed=103)
-        replies = (session.get(alone(search)).json()["response"] for search in queries.searches(_REQUESTS, seed=105))
-        tied = sum(untied(each["docs"], each["numFound"], queries.HEAD) is None for each in replies)
         times = [[milliseconds(form(search)) for form in (alone, api, alone)] for search in searches]
-    note(f"{tied} of {_REQUESTS} searches have a long tie, for which the API asks Solr a second time")
     first, added = median(each[0] for each in times), median(each[1] - each[2] for each in times)
     check(f"the API adds {added:.1f} ms to Solr's median of {first:.1f} ms (10)", added <= 10)
 

@@ -8,6 +8,7 @@ from imgsearch.core.settings import Settings
 from imgsearch.index import collections
 from imgsearch.index.solr import Solr
 from imgsearch.search.errors import BadParameter
+from imgsearch.search.ranking import unscored
 
 Document = dict[str, Any]
 
@@ -43,7 +44,7 @@ class Reader:
         return found["docs"], found["numFound"]
 
     def count(self, parameters: Mapping[str, Any], filters: Sequence[str]) -> int:
-        return self.find({name: value for name, value in parameters.items() if name != "sort"}, filters, rows=0)[1]
+        return self.find(unscored(parameters), filters, rows=0)[1]
 
     def _check(self) -> None:
         self._checked = collections.current(self._solr, self._settings) is not None

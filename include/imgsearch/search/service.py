@@ -184,7 +184,7 @@ class Searcher:
     def _count_hidden(self, plan: _Plan, guard: Guard) -> int:
         unjudged = [filters.without("imgDigest", guard.verdicts)] if guard.verdicts else []
         within = [*replace(plan, safe=False).filters(guard), UNCLASSIFIED, *unjudged]
-        return self._reader.count(unscored(plan.text), within)
+        return self._reader.count(plan.text, within)
 
     def _is_all_scored(self, guard: Guard) -> bool:
         if guard.indexed_at and self._scored[0] != guard.indexed_at:
@@ -231,7 +231,7 @@ class Searcher:
         text, total = finding.result() if finding else find()
         rest = total - len(text)
         if rest and (lifted := {hit["imgDigest"] for hit in visual} - {hit["imgDigest"] for hit in text}):
-            rest -= self._reader.count(unscored(plan.text), [*within, filters.once(filters.among("imgDigest", lifted))])
+            rest -= self._reader.count(plan.text, [*within, filters.once(filters.among("imgDigest", lifted))])
         return plan, order.Order(arrange(plan.ranking, text, visual), plan.text if rest else None, rest, whole)
 
     def _visual_hits(self, plan: _Plan, guard: Guard) -> tuple[_Plan, list[Hit]]:

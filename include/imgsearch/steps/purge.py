@@ -9,7 +9,6 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from imgsearch.steps import compaction, frames, index, merge, near_duplicates, thumbnail
-from imgsearch.steps.frames import kept
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store import leases, packs, parquet, parts
 from imgsearch.store.folder import Folder, new_path
@@ -28,7 +27,7 @@ def purge(run: Run) -> Counters:
         # Captures count too: the thumbnail step may have passed over an image whose sightings are yet to be made.
         used = frames.digests(spark, folder, [*parts.of("captures", live), *parts.of("sightings", live)])
         thumbnails, groups = (frames.read(spark, folder, table, live) for table in ("thumbnails", "groups"))
-        gone = thumbnails.select("digest", "pack").join(used.distinct(), "digest", "left_anti").transform(kept)
+        gone = thumbnails.select("digest", "pack").join(used.distinct(), "digest", "left_anti").transform(frames.kept)
         gone_by_pack = {row.pack: row["count"] for row in gone.groupBy("pack").count().collect()}
         if not gone_by_pack:
             return {}
@@ -36,8 +35,8 @@ def purge(run: Run) -> Counters:
         broken = frames.only(groups, gone, None).select("group")
         regrouped = frames.only(groups, broken, None, on="group").select("digest")
         repacked = frames.only(thumbnails, gone.select("pack"), None, on="pack").select("digest")
-        leaving = {"groups": regrouped.transform(kept), "scores": gone, "vectors": gone}
-        leaving["thumbnails"] = gone.select("digest").union(leaving["groups"]).union(repacked).transform(kept)
+        leaving = {"groups": regrouped.transform(frames.kept), "scores": gone, "vectors": gone}
+        leaving["thumbnails"] = gone.select("digest").union(leaving["groups"]).union(repacked).transform(frames.kept)
 
         replaced = [
             (batch, compaction.rewritten(run, batch, partial(_without, digests)))

@@ -8,7 +8,6 @@ from pyspark.sql import DataFrame
 
 from imgsearch.steps import frames
 from imgsearch.steps.closest import CAPTURE, closest
-from imgsearch.steps.frames import kept
 from imgsearch.steps.interpret import EARLIER_CAPTURE
 from imgsearch.steps.rebase import rebased
 from imgsearch.steps.run import Run
@@ -86,7 +85,7 @@ def resolve(folder: Folder, captures: DataFrame, everything: list[Part]) -> Reso
         FROM {{matches}} GROUP BY revisit.id
         """,
         matches=closest(askers, offers, only_earlier=f"startswith(surt, '{EARLIER_CAPTURE}')"),
-    ).transform(kept)
+    ).transform(frames.kept)
     summary = matched.selectExpr(
         "count(*) AS revisits",
         "count(original) AS resolved",

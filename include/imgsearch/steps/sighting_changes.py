@@ -13,7 +13,6 @@ from pyspark.sql import functions as sql
 
 from imgsearch.steps import frames
 from imgsearch.steps.closest import crowded_surts
-from imgsearch.steps.frames import kept
 from imgsearch.steps.reach import narrowed
 from imgsearch.steps.revisits import Rows
 from imgsearch.steps.sightings import find_sightings
@@ -68,9 +67,9 @@ def with_files(
     frames.size_for(spark, rows := references.count() + captures.count())
     before, lost = find_sightings(name, captures.where("NOT new"), references.where("NOT new"), present)
     after, gained = find_sightings(name, captures, references, present)
-    both = _signed(before, -1).union(_signed(after, 1)).transform(kept)
+    both = _signed(before, -1).union(_signed(after, 1)).transform(frames.kept)
     changed = both.groupBy(_KEY).agg(sql.expr(_DIFFERS), sql.expr("min(sign) < 0 AS had"))
-    changed = changed.where("differs AND page_url IS NOT NULL").transform(kept)
+    changed = changed.where("differs AND page_url IS NOT NULL").transform(frames.kept)
     alone = both.where("page_url IS NULL").drop("hash")
     new_alone = alone.where("sign > 0").drop("sign").exceptAll(alone.where("sign < 0").drop("sign"))
     on_pages = both.where("sign > 0").join(changed, _KEY, "left_semi").drop("sign", "hash")

@@ -14,10 +14,10 @@ from PIL import Image, ImageChops
 
 from imgsearch.archive.framing import Record
 from imgsearch.archive.headers import clean_url
+from imgsearch.archive.originals import response_of
 from imgsearch.archive.reader import Archive
 from imgsearch.images.probe import sniff
 from imgsearch.pages.html import parse_page
-from imgsearch.search.originals import response_of
 from tests import warcs
 
 _PHOTOS_A_PAGE, _PAGES_A_FILE = 6, 20

@@ -19,9 +19,9 @@ from bench.figures import BYTES_A_DOCUMENT, check, note
 from bench.homes import home
 from bench.processes import Usage
 from imgsearch.archive.framing import Record
+from imgsearch.archive.originals import response_of
 from imgsearch.archive.reader import Archive
 from imgsearch.images.probe import sniff
-from imgsearch.search.originals import response_of
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from bench import crawls
 from bench.figures import check, note
 from bench.homes import settings_in
 from bench.ingest import ingest
-from imgsearch.cli.context import open_run, stop_spark
+from imgsearch.operations.context import open_run, stop_spark
+from imgsearch.operations.register import register
 from imgsearch.steps import flow
-from imgsearch.steps.register import register
 
 _TIMES = 10
 _SAME = 1.15  # within the machine's noise

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from bench.corpus import digests, joined, write
 from bench.figures import check
 from bench.homes import settings_in
-from imgsearch.cli.context import open_run, stop_spark
+from imgsearch.operations.context import open_run, stop_spark
 from imgsearch.services import programs
+from imgsearch.spark.session import start_session
 from imgsearch.steps import flow
-from imgsearch.steps.session import start_session
 from imgsearch.store import catalog, parts
 from imgsearch.store.store import Store
 

@@ -28,7 +28,7 @@ _COMMON: dict[str, Any] = {
 
 
 def _form() -> dict[str, Param]:
-    """The fields of imgsearch.steps.backfill.Request."""
+    """The fields of imgsearch.operations.backfill.Request."""
     date: dict[str, Any] = {"type": ["null", "string"], "section": "Read again the files of some crawl dates"}
     return {
         "only_failed_files": Param(

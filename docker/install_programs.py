@@ -6,7 +6,7 @@ from pathlib import Path
 
 from imgsearch.core.settings import Settings
 from imgsearch.services import programs
-from imgsearch.steps.session import spark_environment
+from imgsearch.spark.session import spark_environment
 
 folder = Path(sys.argv[1])
 settings = Settings(cache_dir=folder)

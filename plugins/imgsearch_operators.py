@@ -22,7 +22,7 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.settings import load_settings
 
 if TYPE_CHECKING:
-    from imgsearch.steps.backfill import Request
+    from imgsearch.operations.backfill import Request
     from imgsearch.steps.run import Run
 
 _CONNECTION = "imgsearch_spark"
@@ -37,23 +37,23 @@ class StepOperator(BaseOperator):
         self.collection = collection
 
     def execute(self, context: Context) -> Any:
-        from imgsearch.cli import step
+        from imgsearch.operations import tasks
 
         with _open(self.collection) as run:
-            if not step.has_work(run, self.task_id):
+            if not tasks.has_work(run, self.task_id):
                 raise AirflowSkipException(_NO_WORK)
-            return step.perform(run, self.task_id)
+            return tasks.perform(run, self.task_id)
 
 
 class DiscoverOperator(StepOperator, SkipMixin):
     """Acts on the trigger form and looks for files. It skips the tasks that are not needed, so they take no worker."""
 
     def execute(self, context: Context) -> Any:
-        from imgsearch.cli import step
+        from imgsearch.operations import tasks
 
         request = _request(context)
         with _open(self.collection, retry_failed=context["dag_run"].run_type == "manual") as run:
-            counters, steps = step.begin(run, request)
+            counters, steps = tasks.begin(run, request)
         needed = {self.task_id, *steps, *(["report"] if steps else [])}
         if unneeded := [task for task in self.dag.tasks if task.task_id not in needed]:
             context["ti"].xcom_push("return_value", counters)  # skip does not return
@@ -65,11 +65,10 @@ class ReportOperator(StepOperator):
     """Sums up the collection, and turns the run red if a file or a source failed."""
 
     def execute(self, context: Context) -> Any:
-        from imgsearch.cli import step
-        from imgsearch.steps import backfill
+        from imgsearch.operations import backfill, tasks
 
         with _open(self.collection) as run:
-            summary = step.summary(run)
+            summary = tasks.summary(run)
             problem = backfill.problem(run.store.ledger, self.collection, _request(context))
         if problem:
             context["ti"].xcom_push("return_value", summary)
@@ -85,15 +84,15 @@ class SparkStepOperator(SparkSubmitOperator):
         self.collection = collection
 
     def execute(self, context: Context) -> Any:
-        from imgsearch.cli import step
+        from imgsearch.operations import tasks
 
         with _open(self.collection) as run, TemporaryDirectory(prefix="imgsearch-") as folder:
-            if not step.has_work(run, self.task_id):
+            if not tasks.has_work(run, self.task_id):
                 raise AirflowSkipException(_NO_WORK)
-            if not step.needs_spark(run, self.task_id):
-                return step.perform(run, self.task_id)
+            if not tasks.needs_spark(run, self.task_id):
+                return tasks.perform(run, self.task_id)
             outcome = Path(folder) / "outcome.json"
-            job = step.submission(run, self.task_id, outcome)
+            job = tasks.submission(run, self.task_id, outcome)
             self.application, self.application_args = job.application, job.arguments
             self.conf, self.env_vars = job.conf, job.environment
             # The hook takes the master only from a connection.
@@ -104,12 +103,12 @@ class SparkStepOperator(SparkSubmitOperator):
             except AirflowException:
                 if not outcome.exists():
                     raise
-            return step.read_outcome(outcome)
+            return tasks.read_outcome(outcome)
 
 
 @contextmanager
 def _open(collection: str, *, retry_failed: bool = False) -> Iterator["Run"]:
-    from imgsearch.cli.context import open_run
+    from imgsearch.operations.context import open_run
 
     try:
         # Airflow would show each line of progress on standard error as an error.
@@ -120,7 +119,7 @@ def _open(collection: str, *, retry_failed: bool = False) -> Iterator["Run"]:
 
 
 def _request(context: Context) -> "Request":
-    from imgsearch.steps.backfill import Request
+    from imgsearch.operations.backfill import Request
 
     names = [field.name for field in fields(Request)]
     if unknown := sorted(set(context["params"]) - set(names)):

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from imgsearch import sample
 from imgsearch.core.settings import Settings
 from imgsearch.services import processes, programs, solr
-from imgsearch.steps.session import start_session
+from imgsearch.spark.session import start_session
 from tests.homes import Home
 from tests.nsfw_weights import nsfw_model_dir
 

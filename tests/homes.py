@@ -6,15 +6,15 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from imgsearch.cli.context import open_run
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.index import collections
 from imgsearch.index.solr import Solr
+from imgsearch.operations.context import open_run
+from imgsearch.operations.register import register
 from imgsearch.search.request import SearchRequest
 from imgsearch.search.service import Searcher
 from imgsearch.steps import flow
-from imgsearch.steps.register import register
 from imgsearch.store.store import open_store
 
 

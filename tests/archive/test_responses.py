@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from imgsearch.archive import responses
 from imgsearch.archive.headers import clean_url, digest_name, parse_fields, parse_time
+from imgsearch.archive.originals import payload_of
 from imgsearch.archive.responses import parse_response
 from imgsearch.core.errors import BadRecord
-from imgsearch.search.originals import payload_of
 from tests import warcs
 
 IMAGE = warcs.picture(1)

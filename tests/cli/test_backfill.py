@@ -2,8 +2,8 @@ import pytest
 
 from imgsearch.cli.backfill import backfill
 from imgsearch.core.errors import UserError
+from imgsearch.operations.backfill import Request, plan, rewind
 from imgsearch.steps import flow
-from imgsearch.steps.backfill import Request, plan, rewind
 from imgsearch.store import catalog
 from tests import warcs
 

@@ -17,7 +17,7 @@ import s3fs
 from imgsearch.core.settings import Settings
 from imgsearch.index.solr import Solr
 from imgsearch.services import processes, programs, solr
-from imgsearch.steps.session import spark_environment
+from imgsearch.spark.session import spark_environment
 from tests.dags.runs import wait_for
 
 

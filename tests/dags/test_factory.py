@@ -7,8 +7,8 @@ import pytest
 
 from imgsearch.core import registry
 from imgsearch.core.settings import Settings
+from imgsearch.operations.backfill import Request
 from imgsearch.services import airflow_setup
-from imgsearch.steps.backfill import Request
 from imgsearch.steps.flow import SPARK_STEPS, STEPS
 
 _PARSE = """

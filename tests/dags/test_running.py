@@ -8,9 +8,9 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from imgsearch.operations.register import register
 from imgsearch.services import airflow_api, airflow_setup, processes
 from imgsearch.steps.flow import STEPS
-from imgsearch.steps.register import register
 from tests import warcs
 from tests.dags.runs import Run, processes_of, succeeds, wait_for
 from tests.nsfw_weights import nsfw_model_dir

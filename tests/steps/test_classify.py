@@ -3,12 +3,12 @@ from types import SimpleNamespace
 
 from PIL import Image
 
-from imgsearch.cli.context import open_run
+from imgsearch.archive.retries import Retries
 from imgsearch.core.settings import Settings
 from imgsearch.models import classifier
+from imgsearch.operations.context import open_run
 from imgsearch.steps import flow
-from imgsearch.steps.retries import Retries
-from imgsearch.steps.thumbnail_task import make_thumbnails
+from imgsearch.steps.thumbnail._task import make_thumbnails
 from imgsearch.store import parquet, parts
 from tests import warcs
 

@@ -12,13 +12,14 @@ import requests
 
 from imgsearch.core.errors import SolrDown, UserError
 from imgsearch.core.policy import Rule
-from imgsearch.steps import cleanup, flow
+from imgsearch.operations import clean
+from imgsearch.steps import flow
 from imgsearch.store import catalog, parts, takedown
 from imgsearch.store.store import open_store
+from tests import two_crawls
+from tests.doomed import kill_during
 from tests.nsfw_weights import nsfw_model_dir
-from tests.steps import two_crawls
-from tests.steps.doomed import kill_during
-from tests.steps.two_crawls import DIGESTS, call
+from tests.two_crawls import DIGESTS, call
 from tests.warcs import page, picture, response, write_warc
 
 crawls = two_crawls.crawls
@@ -26,7 +27,7 @@ crawls = two_crawls.crawls
 # Each has its files written and its transaction open, or its documents sent and not yet committed.
 LAST_CALLS = dict.fromkeys(flow.STEPS, "store.parts.add") | {
     "discover": "store.catalog.add_files",
-    "index": "steps.index_rows.send",
+    "index": "steps.index.rows.send",
     "warm_up": "steps.warm_up.warm",
 }
 
@@ -70,7 +71,7 @@ def test_kill_9_during_each_step(crawls, new_home, spark):
     assert set(home.run(*flow.STEPS, collection="b")) == {"discover", "warm_up"}
     left = {path.partition("/")[0] for path in unnamed_files(home)}
     assert left >= {"captures", "packs", "documents", "scores"}
-    call(home, cleanup.sweep)
+    call(home, clean.sweep)
     assert not unnamed_files(home)
     crawls.scored.assert_same(home)
 

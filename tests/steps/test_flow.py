@@ -9,9 +9,9 @@ import sys
 import pytest
 from PIL import Image
 
-from imgsearch.cli.context import open_run
 from imgsearch.core.errors import UserError
 from imgsearch.index import collections
+from imgsearch.operations.context import open_run
 from imgsearch.search.request import SearchRequest
 from imgsearch.steps import flow
 from imgsearch.store import catalog

@@ -2,8 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.steps import two_crawls
-from tests.steps.two_crawls import DIGESTS
+from tests import two_crawls
+from tests.two_crawls import DIGESTS
 
 crawls = two_crawls.crawls
 

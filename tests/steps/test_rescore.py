@@ -3,9 +3,9 @@ from imgsearch.search.request import SearchRequest
 from imgsearch.steps import classify, index
 from imgsearch.store import parts
 from imgsearch.store.ledger import put
+from tests import two_crawls
 from tests.nsfw_weights import nsfw_model_dir
-from tests.steps import two_crawls
-from tests.steps.two_crawls import DIGESTS, call, everything_indexed
+from tests.two_crawls import DIGESTS, call, everything_indexed
 from tests.warcs import picture, response, write_warc
 
 crawls = two_crawls.crawls

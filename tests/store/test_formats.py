@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from imgsearch.steps import repair
+from imgsearch.operations.verify import _repair
 from imgsearch.store import catalog, parts
 from imgsearch.store.packs import read_thumbnail
 from imgsearch.store.report import collection_report
 from tests.homes import Home
-from tests.steps.two_crawls import call
+from tests.two_crawls import call
 
 
 @pytest.mark.parametrize("kept", sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)
@@ -25,7 +25,7 @@ def test_it_opens_indexes_and_recomputes_to_the_same_export(kept, tmp_path, solr
         return [{name: row[name] for name in expected[0]} for row in home.export()]
 
     assert collection_report(home.store.ledger, "b")["files"]["done"] == 2
-    assert call(home, repair.lost_parts) == []
+    assert call(home, _repair.lost_parts) == []
     home.run("index")
     assert exported() == expected
     address = home.searcher().image(expected[0]["imgDigest"])["thumbnail"]

@@ -12,8 +12,8 @@ from imgsearch.core.progress import printable, say
 
 if TYPE_CHECKING:
     from imgsearch.core.settings import Settings
+    from imgsearch.operations.backfill import Request
     from imgsearch.services.airflow_api import Airflow
-    from imgsearch.steps.backfill import Request
 
 _POLL_SECONDS = 2
 
@@ -35,8 +35,8 @@ def backfill(
 ) -> None:
     """Read files again, or do a step again: through Airflow if it is up, otherwise here. Exits 1 on a failure."""
     from imgsearch.core.settings import load_settings
+    from imgsearch.operations.backfill import SHARED_STEPS, Request, plan
     from imgsearch.services import airflow_api
-    from imgsearch.steps.backfill import SHARED_STEPS, Request, plan
     from imgsearch.store import catalog
     from imgsearch.store.store import open_store
 
@@ -67,8 +67,8 @@ def backfill(
 
 def _here(settings: "Settings", names: Sequence[str], request: "Request") -> list[str]:
     """Returns the collections that failed."""
-    from imgsearch.cli.context import open_run
-    from imgsearch.steps import backfill as again
+    from imgsearch.operations import backfill as again
+    from imgsearch.operations.context import open_run
     from imgsearch.steps import flow
 
     unsound = []

@@ -45,8 +45,8 @@ def ingest(
 def register(collection: _Name, sources: _Sources = None, schedule: _Schedule = None) -> None:
     """Register a collection, which gives it a DAG in Airflow, and run nothing."""
     from imgsearch.core.settings import load_settings
+    from imgsearch.operations import register as registering
     from imgsearch.services.airflow_setup import dag_id
-    from imgsearch.steps import register as registering
     from imgsearch.store.store import open_store
 
     settings = load_settings()
@@ -82,11 +82,12 @@ def _ingest(
     settings: "Settings", collection: str, sources: "Sequence[str]", classify: bool, schedule: str | None = None
 ) -> bool:
     """False if a source or a file failed."""
-    from imgsearch.cli.context import is_brief, open_run
     from imgsearch.cli.status import show
+    from imgsearch.operations import clean
+    from imgsearch.operations import register as registering
+    from imgsearch.operations.context import is_brief, open_run
     from imgsearch.services import solr
-    from imgsearch.steps import cleanup, flow
-    from imgsearch.steps import register as registering
+    from imgsearch.steps import flow
     from imgsearch.store.report import collection_report
 
     with open_run(settings, collection) as run:
@@ -102,7 +103,7 @@ def _ingest(
         done = flow.run_steps(run, ["discover", "extract"])
         later = [step for step in flow.STEPS[2:] if classify or step != "classify"]
         (flow.run_overlapped if is_brief(run.store, collection) else flow.run_steps)(run, later)
-        cleanup.sweep(run)
+        clean.sweep(run)
         report = collection_report(run.store.ledger, collection)
     show(console, report, steps=False)
     if not classify:
@@ -117,8 +118,8 @@ def _ingest(
 
 
 def _serve(settings: "Settings") -> None:
-    from imgsearch.cli.context import stop_spark
     from imgsearch.cli.serve import run_server
+    from imgsearch.operations.context import stop_spark
 
     stop_spark()
     run_server(settings, open_browser=True)

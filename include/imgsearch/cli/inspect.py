@@ -17,8 +17,8 @@ def inspect(
     ] = "http://localhost/",
 ) -> None:
     """Print a JSON line for each capture and reference in a file. Needs neither Spark nor Solr."""
-    from imgsearch.steps.inspection import inspect_file
-    from imgsearch.steps.sources import normalise
+    from imgsearch.archive.discovery import normalise
+    from imgsearch.operations.inspection import inspect_file
 
     failed = False
     for file in files:

@@ -21,7 +21,7 @@ def withdraw(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Remove a collection, and recompute the images that it shared with others."""
-    from imgsearch.steps import withdraw as withdrawing
+    from imgsearch.operations import withdraw as withdrawing
     from imgsearch.store import catalog
 
     with _operation("withdraw") as run:
@@ -39,7 +39,7 @@ def rebuild(
     rollback: Annotated[bool, typer.Option("--rollback", help="Go back to the index before the last rebuild.")] = False,
 ) -> None:
     """Load a new Solr collection from the store, check and warm it, and switch searches to it."""
-    from imgsearch.steps import rebuild as rebuilding
+    from imgsearch.operations import rebuild as rebuilding
 
     with _operation("rebuild") as run:
         swap = rebuilding.roll_back(run) if rollback else rebuilding.rebuild(run)
@@ -53,7 +53,7 @@ def verify(
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Compare the store's files with the ledger and the index with the store, and mend what differs."""
-    from imgsearch.steps import verify as verifying
+    from imgsearch.operations import verify as verifying
 
     with _operation("verify") as run:
         report = verifying.verify(run, mend=not dry_run)
@@ -74,18 +74,18 @@ def clean(
     now: Annotated[bool, typer.Option("--now", help="Do not wait keep_retired_hours before deleting.")] = False,
 ) -> None:
     """Fold the store's small files, and delete old generations, scratch files and old Solr collections."""
-    from imgsearch.steps import cleanup
+    from imgsearch.operations import clean
 
     with _operation("clean", **({"keep_retired_hours": 0} if now else {})) as run:
-        counters = cleanup.clean(run)
+        counters = clean.clean(run)
     summary = ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counters.items())
     say(f"Cleaned: {summary}." if summary else "There was nothing to clean.")
 
 
 @contextmanager
 def _operation(name: str, **settings: Any) -> Iterator["Run"]:
-    from imgsearch.cli.context import open_run
     from imgsearch.core.settings import load_settings
+    from imgsearch.operations.context import open_run
     from imgsearch.steps import flow
 
     with open_run(load_settings().model_copy(update=settings)) as run:

@@ -150,7 +150,7 @@ def _open() -> tuple["Settings", "Ledger"]:
 def _update_index(settings: "Settings", defer: bool) -> None:
     if defer:
         return
-    from imgsearch.cli.context import open_run
+    from imgsearch.operations.context import open_run
     from imgsearch.steps.flow import run_steps
 
     try:

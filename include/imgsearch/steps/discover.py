@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from imgsearch.archive import discovery
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say, warn
-from imgsearch.steps import sources
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store import catalog, leases
 
@@ -36,10 +36,10 @@ def _find_all(run: Run, known: frozenset[str], counters: Counter[str]) -> dict[s
     files: dict[str, dict[str, object]] = {}
     for source in catalog.collection(run.store.ledger, run.collection).sources:
         try:
-            found = sources.find(source, known)
+            found = discovery.find(source, known)
         except UserError as error:
             warn(str(error))
-            counters["empty_sources" if isinstance(error, sources.NoFiles) else "bad_sources"] += 1
+            counters["empty_sources" if isinstance(error, discovery.NoFiles) else "bad_sources"] += 1
             continue
         files |= found.files
         for name, urls, why in (

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from imgsearch.archive.retries import Retries
 from imgsearch.core.settings import Settings
 from imgsearch.index.solr import Solr
-from imgsearch.steps.retries import Retries
 from imgsearch.store.store import Store
 
 if TYPE_CHECKING:

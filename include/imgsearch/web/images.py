@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import RedirectResponse
 
+from imgsearch.archive.originals import read_original
 from imgsearch.index.documents import source_of
 from imgsearch.search import reply, values
 from imgsearch.search.errors import NotFound
-from imgsearch.search.originals import read_original
 from imgsearch.search.reader import Document
 from imgsearch.search.request import parse_request, switch
 from imgsearch.store.packs import read_thumbnail

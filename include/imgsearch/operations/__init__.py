@@ -1,0 +1,1 @@
+"""What an operator asks for: the steps put together, and the work that is no step."""

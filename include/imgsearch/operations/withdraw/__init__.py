@@ -1,0 +1,78 @@
+"""withdraw: a collection leaves, and everything is as if it had never come.
+
+One transaction removes it and leaves the ordinary steps their work, so any later run completes what a crash cut short.
+"""
+
+import json
+from dataclasses import replace
+
+from imgsearch.core import registry
+from imgsearch.core.errors import SolrDown
+from imgsearch.steps import dedup, flow, thumbnail
+from imgsearch.steps.run import Counters, Run
+from imgsearch.store import catalog, leases, parts
+from imgsearch.store.ledger import put, read
+
+_UNFINISHED = "withdrawals"  # in the ledger's meta table
+_OWN_TABLES = ("captures", "references", "aside", "wanted", "sightings")
+
+
+def withdraw(run: Run, name: str) -> Counters:
+    if not was_cut_short(run, name):
+        _remove(run, name)
+    try:
+        return finish(run)
+    except SolrDown as error:
+        raise SolrDown(f"{name} has left the store, but not yet the index. {error} Then withdraw it again.") from error
+
+
+def unfinished(run: Run) -> list[str]:
+    return list(json.loads(run.store.ledger.get(_UNFINISHED) or "[]"))
+
+
+def was_cut_short(run: Run, name: str) -> bool:
+    return name in unfinished(run) and name not in _known(run)
+
+
+def finish(run: Run) -> Counters:
+    """Completes every withdrawal that has begun. Searches lose the images first; the slower purge follows."""
+    if not (names := unfinished(run)):
+        return {}
+    from imgsearch.operations.withdraw._purge import purge
+
+    run = replace(run, collection="")
+    for name in set(names) - _known(run):
+        registry.remove(run.settings.home, name)
+    flow.run_steps(run, ["dedup", "merge", "index"])
+    counters = purge(run)
+    flow.run_steps(run, ["merge", "index"])
+    with run.store.ledger.transaction() as change:
+        later = json.loads(read(change, _UNFINISHED) or "[]")
+        put(change, _UNFINISHED, json.dumps(later[len(names) :] if later[: len(names)] == names else later))
+    return counters
+
+
+def _remove(run: Run, name: str) -> None:
+    ledger, folder = run.store.ledger, run.store.folder
+    catalog.collection(ledger, name)
+    with leases.hold_all(ledger, f"extract {name}", dedup.STEP, thumbnail.STEP) as lease:
+        own, touched = parts.live(ledger, *_OWN_TABLES, scope=name), []
+        if sightings := parts.of("sightings", own):
+            from imgsearch.spark import frames
+
+            frames.size_for(run.spark(), rows := frames.rows_in(sightings))
+            touched = frames.write(
+                frames.digests(run.spark(), folder, sightings).distinct(), folder, "touched", "", rows
+            )
+        borrowers = [other.name for other in catalog.collections(ledger) if other.counters.get("revisits_resolved")]
+        with lease.commit() as change:
+            parts.retire(change, own)
+            parts.add(change, touched)
+            for borrower in borrowers:
+                catalog.update_collection(change, borrower, stale=True)
+            catalog.remove(change, name)
+            put(change, _UNFINISHED, json.dumps([*json.loads(read(change, _UNFINISHED) or "[]"), name]))
+
+
+def _known(run: Run) -> set[str]:
+    return {collection.name for collection in catalog.collections(run.store.ledger)}

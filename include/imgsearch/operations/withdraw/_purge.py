@@ -1,0 +1,81 @@
+"""Taking the images that no collection has any more out of the tables that all collections share."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import tee
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from imgsearch.operations import compaction
+from imgsearch.spark import frames
+from imgsearch.steps import group, index, merge, thumbnail
+from imgsearch.steps.run import Counters, Run
+from imgsearch.store import leases, packs, parquet, parts
+from imgsearch.store.folder import Folder, new_path
+from imgsearch.store.tables import Part
+
+_THUMBNAILS_PER_PACK = 50_000
+
+
+def purge(run: Run) -> Counters:
+    """Leaves merge the groups to find again, and index the thumbnails that moved."""
+    spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
+    with leases.hold_all(ledger, compaction.LEASE, merge.STEP, thumbnail.STEP) as lease:
+        compaction.fold_documents(run, lease)
+        live = parts.live(ledger, "captures", "sightings", "thumbnails", "groups", "packs")
+        frames.size_for(spark, frames.rows_in(live))
+        # Captures count too: the thumbnail step may have passed over an image whose sightings are yet to be made.
+        used = frames.digests(spark, folder, [*parts.of("captures", live), *parts.of("sightings", live)])
+        thumbnails, groups = (frames.read(spark, folder, table, live) for table in ("thumbnails", "groups"))
+        gone = thumbnails.select("digest", "pack").join(used.distinct(), "digest", "left_anti").transform(frames.kept)
+        gone_by_pack = {row.pack: row["count"] for row in gone.groupBy("pack").count().collect()}
+        if not gone_by_pack:
+            return {}
+        # A group may hang together only by an image that goes, so all its members are grouped anew.
+        broken = frames.only(groups, gone, None).select("group")
+        regrouped = frames.only(groups, broken, None, on="group").select("digest")
+        repacked = frames.only(thumbnails, gone.select("pack"), None, on="pack").select("digest")
+        leaving = {"groups": regrouped.transform(frames.kept), "scores": gone, "vectors": gone}
+        leaving["thumbnails"] = gone.select("digest").union(leaving["groups"]).union(repacked).transform(frames.kept)
+
+        replaced = [
+            (batch, compaction.rewritten(run, batch, partial(_without, digests)))
+            for table, digests in leaving.items()
+            for batch in compaction.batches(run, table)
+        ]
+        emptied = [part for part in parts.of("packs", live) if part.path in gone_by_pack]
+        moving = _without(gone, frames.only(thumbnails, leaving["thumbnails"], None))
+        tasks = 1 + frames.rows_in(emptied) // _THUMBNAILS_PER_PACK
+        moving = moving.repartition(tasks, "pack").sortWithinPartitions("pack", "offset")
+        results = frames.map_partitions(moving, partial(_repack, folder, set(gone_by_pack)), "purge", tasks)
+        moved = [part for result in results for part in result]
+        with lease.commit() as change:
+            redo = (index.STEP, group.STEP)
+            parts.succeed(change, parts.of("thumbnails", live), parts.of("thumbnails", moved), redo)
+            parts.succeed(change, emptied, parts.of("packs", moved))
+            for old, new in replaced:
+                parts.succeed(change, old, new)
+    return {"images_purged": sum(gone_by_pack.values())}
+
+
+def _without(digests: DataFrame, rows: DataFrame) -> DataFrame:
+    return rows.join(digests.select("digest"), "digest", "left_anti")
+
+
+def _repack(folder: Folder, emptied: set[str], rows: Iterator[dict[str, Any]]) -> list[Part]:
+    """A part of the rows, and a new pack for the thumbnails that were in `emptied`."""
+    path, size, count, moved = new_path("packs", ".pack"), 0, 0, []
+    rows, ahead = tee(rows)
+    with ExitStack() as files:
+        pack = None
+        for row, jpegs in zip(rows, packs.read_frames(folder, ahead), strict=True):
+            if row["pack"] not in emptied:
+                moved.append(row)
+                continue
+            pack = pack or files.enter_context(folder.create(path))
+            moved.append(row | {"pack": path, "offset": size})
+            size, count = size + pack.write(b"".join(jpegs)), count + 1
+    written = parquet.write_sorted(folder, "thumbnails", "", moved)
+    return [*written, Part("packs", "", path, count, size)] if count else written

@@ -1,0 +1,1 @@
+"""Starting Spark, and the store as its DataFrames. No step is known here."""

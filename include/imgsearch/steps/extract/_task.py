@@ -1,0 +1,193 @@
+"""From an archive file, or a stretch of one, to parts of the store. This is what a Spark task of extract runs."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from typing import Any
+
+from imgsearch.archive.framing import Damage, Record
+from imgsearch.archive.interpret import FAILURES, Capture, Image, interpret, read_image
+from imgsearch.archive.reader import Archive, NoSeam, NotAnArchive
+from imgsearch.archive.retries import Retries
+from imgsearch.archive.sources import ReadError
+from imgsearch.core.errors import BadRecord
+from imgsearch.core.urls import exact_key, host_of, surt_key
+from imgsearch.pages.references import Page, Reference
+from imgsearch.store.folder import Folder
+from imgsearch.store.parquet import PartWriter
+from imgsearch.store.tables import Part
+
+_FLAWS_NAMED = 5
+_ASIDE_REMEMBERED = 100_000
+_LOADED = ("stylesheet", "script_file")
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """By default a whole file."""
+
+    file_id: int
+    url: str
+    start: int = 0
+    end: int | None = None
+    first_number: int = 0  # of its captures in the file
+
+
+@dataclass
+class Extracted:
+    file_id: int
+    parts: list[Part] = field(default_factory=list)
+    counters: Counter[str] = field(default_factory=Counter)
+    flaws: list[str] = field(default_factory=list)  # where the file is damaged
+    first_capture: int | None = None
+    last_capture: int | None = None
+    attempts: int = 1
+    error: str | None = None  # why the file as a whole failed
+    unreadable: bool = False
+
+
+def extract_file(folder: Folder, collection: str, retries: Retries, stretch: Stretch) -> Extracted:
+    try:
+        result, attempts = retries.call(lambda: _extract(folder, collection, stretch))
+    except ReadError as error:
+        return Extracted(stretch.file_id, attempts=retries.attempts, error=str(error), unreadable=True)
+    except (NotAnArchive, NoSeam) as error:
+        return Extracted(stretch.file_id, error=str(error) or "was cut inside a record")
+    result.attempts = attempts
+    return result
+
+
+def joined(stretches: list[Extracted]) -> Extracted:
+    """The result of a file whose stretches, given in order, were all read."""
+    times = [time for each in stretches for time in (each.first_capture, each.last_capture) if time]
+    return Extracted(
+        stretches[0].file_id,
+        [part for each in stretches for part in each.parts],
+        sum((each.counters for each in stretches), Counter()),
+        [flaw for each in stretches for flaw in each.flaws][:_FLAWS_NAMED],
+        min(times, default=None),
+        max(times, default=None),
+        max(each.attempts for each in stretches),
+    )
+
+
+def captures(items: Iterable[Record | Damage], counters: Counter[str], flaws: list[str]) -> Iterator[Capture]:
+    """Counts every item once in `records`, and once as kept, skipped or failed."""
+    for item in items:
+        capture, reason, detail = None, None, ""
+        try:
+            if isinstance(item, Damage):
+                raise BadRecord(item.reason)
+            capture = interpret(item)
+            reason = capture.unfit
+        except BadRecord as error:
+            reason = error.reason
+        except Exception as error:  # a fault of ours or of a library's, which must not cost the other records
+            reason, detail = "error", f" ({error!r:.200})"
+        counters["records"] += 1
+        if capture and not reason:
+            counters[f"kept.{capture.kind}"] += 1
+        else:
+            counters[f"{'failed' if reason in FAILURES else 'skipped'}.{reason}"] += 1
+        if (isinstance(item, Damage) or detail) and len(flaws) < _FLAWS_NAMED:
+            at = item.location
+            place = f"offset {at.offset}{f'+{at.skip}' if at.skip else ''}{f' of {at.member}' if at.member else ''}"
+            flaws.append(f"{str(reason).replace('_', ' ')} at {place}{detail}")
+        if capture:
+            yield capture
+
+
+def _extract(folder: Folder, collection: str, stretch: Stretch) -> Extracted:
+    result, file_id = Extracted(stretch.file_id), stretch.file_id
+    with closing(Archive(stretch.url)) as archive, ExitStack() as files:
+        writers = {name: PartWriter(files, folder, name, collection, file_id) for name in _Rows.TABLES}
+        rows = _Rows(writers, collection, result.counters, archive.can_seek)
+        records = (
+            archive.records_between(stretch.start, stretch.end) if stretch.start or stretch.end else archive.records()
+        )
+        for number, capture in enumerate(captures(records, result.counters, result.flaws), stretch.first_number):
+            rows.add(file_id << 32 | number, capture)
+            result.first_capture = min(capture.time, result.first_capture or capture.time)
+            result.last_capture = max(capture.time, result.last_capture or capture.time)
+        result.parts = [part for writer in writers.values() for part in writer.finish()]
+    return result
+
+
+class _Rows:
+    TABLES = ("captures", "references", "aside")
+
+    def __init__(self, writers: dict[str, PartWriter], collection: str, counters: Counter[str], can_seek: bool) -> None:
+        self._writers, self._collection, self._counters, self._can_seek = writers, collection, counters, can_seek
+        self._set_aside: set[str] = set()
+
+    def add(self, capture_id: int, capture: Capture) -> None:
+        row = {"id": capture_id, "kind": capture.kind, "collection": self._collection, "names": capture.names}
+        row |= {"url": capture.url, "host": host_of(capture.url), "time": capture.time}
+        row |= _keys(capture.url) | _keys(capture.target, "target_") | vars(capture.location)
+        self._writers["captures"].add(row | _facts(capture.image))
+        if capture.image and not self._can_seek:
+            self._keep_aside(capture.image)
+        if capture.page:
+            self._add_references(row, capture, capture.page)
+
+    def _add_references(self, source: dict[str, Any], capture: Capture, page: Page) -> None:
+        counters, in_page = self._counters, capture.kind == "page"
+        shown = {reference.url or reference.data for reference in page.references if reference.kind not in _LOADED}
+        common = {"source": source["id"], "in_page": in_page, "base_href": page.base_href, "encoding": page.encoding}
+        common |= {f"page_{column}": source[column] for column in ("url", "surt", "host", "time")}
+        common |= {"page_title": page.title or None, "page_images": len(shown)}
+        if page.references_cut:
+            counters["references_cut"] += page.references_cut
+        for reference in page.references:
+            row = common | _words(reference, counters)
+            if reference.data is None:
+                row |= {"href": reference.href, **_keys(reference.url), **_keys(reference.retry_url, "retry_")}
+            elif image := self._inline(source, reference.data):
+                # Its keys match no capture, and spread such rows over the partitions.
+                row |= {"surt": image.digest, "exact": image.digest, "inline": _facts(image) | vars(capture.location)}
+            else:
+                continue
+            counters[f"references.{capture.kind}"] += 1
+            if reference.retry_url:
+                counters["references_with_accents"] += 1
+            self._writers["references"].add(row, len(reference.href) + len(reference.url))
+
+    def _inline(self, source: dict[str, Any], data: bytes) -> Image | None:
+        try:
+            image = read_image(data)
+        except BadRecord as error:
+            self._counters[f"inline.{error.reason}"] += 1
+            return None
+        self._counters["inline.kept"] += 1
+        url = f"{source['url']}#image-{image.digest[:12]}"
+        self._writers["captures"].add(source | _facts(image) | {"kind": "inline", "url": url, "names": []})
+        self._keep_aside(image)  # so that the thumbnail step need not parse the page again
+        return image
+
+    def _keep_aside(self, image: Image) -> None:
+        if image.digest not in self._set_aside:
+            if len(self._set_aside) >= _ASIDE_REMEMBERED:
+                self._set_aside.clear()
+            self._set_aside.add(image.digest)
+            self._writers["aside"].add({"digest": image.digest, "payload": image.data}, len(image.data))
+
+
+def _keys(url: str | None, prefix: str = "") -> dict[str, Any]:
+    return {f"{prefix}surt": surt_key(url), f"{prefix}exact": exact_key(url)} if url else {}
+
+
+def _facts(image: Image | None) -> dict[str, Any]:
+    if image is None:
+        return {}
+    return {"digest": image.digest, "mime": image.facts.mime, "width": image.facts.width, "height": image.facts.height}
+
+
+def _words(reference: Reference, counters: Counter[str]) -> dict[str, Any]:
+    words = {"via": reference.kind, "caption_source": reference.caption_source or None}
+    for column, text in (("alt", reference.alt), ("title", reference.title), ("caption", reference.caption)):
+        if text:
+            words[column] = text
+            counters["texts"] += 1
+            counters["texts_with_fffd"] += "\ufffd" in text
+    return words

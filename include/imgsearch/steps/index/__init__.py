@@ -1,0 +1,181 @@
+"""index: changed documents into Solr, whole, with the count verified."""
+
+import json
+import secrets
+import time
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Connection
+
+from imgsearch.core.errors import UserError
+from imgsearch.core.policy import Policy
+from imgsearch.index import collections
+from imgsearch.steps.classify import CURRENT_MODEL, CURRENT_VECTORS
+from imgsearch.steps.run import Counters, Run
+from imgsearch.store import catalog, leases, parts, takedown
+from imgsearch.store.ledger import put, read
+from imgsearch.store.tables import Part
+
+STEP = "index"
+TABLES = ("documents", "thumbnails", "scores", "vectors", "groups")
+# In the ledger's meta table. PREVIOUS is the Solr collection to roll back to, and TWIN is set while that one still
+# holds the same documents as the present one.
+STATE, COLD, PREVIOUS, TWIN = "index", "index_is_cold", "previous_index", "previous_index_is_twin"
+
+_MODELS = (CURRENT_MODEL, CURRENT_VECTORS)
+
+
+@dataclass(frozen=True)
+class State:
+    """What the last index step left in Solr. If Solr says otherwise, everything is sent again."""
+
+    collection: str
+    count: int | None  # None while a step is sending
+    complete: bool = True  # False until everything has been sent once
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The store at one moment, as the index should come to hold it."""
+
+    policy: str
+    verdicts: int
+    left: list[Part]
+    live: list[Part]
+    models: list[str | None]
+
+
+def has_work(run: Run) -> bool:
+    if is_behind(run):
+        return True
+    if (state := load_state(run)) is None:
+        return False
+    solr = run.solr()
+    return collections.current(solr, run.settings) != state.collection or solr.count(state.collection) != state.count
+
+
+def is_behind(run: Run) -> bool:
+    """Whether the store has changed since the last index step. Asks only the ledger."""
+    ledger = run.store.ledger
+    merged, indexed = (Policy.from_json(ledger.get(key)) for key in (takedown.MERGED_POLICY, takedown.INDEXED_POLICY))
+    return bool(merged != indexed or _new_verdicts(run) or parts.live(ledger, *TABLES, left_for=STEP))
+
+
+def work(run: Run) -> Counters:
+    _stop_if_many_failed(run)
+    with leases.hold(run.store.ledger, STEP) as lease:
+        state, name = load_state(run), collections.ensure(run.solr(), run.settings)
+        count = run.solr().count(name)
+        refuse_foreign(run, count)
+        in_step = state is not None and state.complete and state.collection == name and state.count in (None, count)
+        return update(run, lease, name, snapshot(run), () if in_step else None)
+
+
+def prepare(run: Run) -> None:
+    """Makes the first Solr collection ahead of `work`, once images have been extracted."""
+    if load_state(run) is None and catalog.totals(catalog.files(run.store.ledger, run.collection))["kept.image"]:
+        with leases.hold(run.store.ledger, STEP):
+            collections.ensure(run.solr(), run.settings)
+
+
+def update(run: Run, lease: leases.Lease, collection: str, seen: Snapshot, also: Collection[str] | None) -> Counters:
+    """Sends the collection behind the alias what has changed and the digests `also`, or with None everything."""
+    with lease.commit() as change:
+        begin(change, seen)
+        save_state(change, State(collection, None, also is not None))
+    counters = send_all(run, collection, seen) if also is None else send_changes(run, collection, seen, also)
+    with lease.commit() as change:
+        commit(change, State(collection, counters["documents"]), seen)
+    return counters
+
+
+def refuse_foreign(run: Run, count: int) -> None:
+    """`count` is that of the documents behind the alias."""
+    if count and load_state(run) is None:
+        raise UserError(
+            f"Solr's alias {run.settings.solr_alias} holds another home's images. Set solr_alias to another name, "
+            "or take it over with `imgsearch rebuild`."
+        )
+
+
+def load_state(run: Run) -> State | None:
+    saved = run.store.ledger.get(STATE)
+    return State(**json.loads(saved)) if saved else None
+
+
+def save_state(change: Connection, state: State) -> None:
+    if (saved := read(change, STATE)) and (before := json.loads(saved)["collection"]) != state.collection:
+        put(change, PREVIOUS, before)
+    put(change, STATE, json.dumps(asdict(state)))
+
+
+def snapshot(run: Run) -> Snapshot:
+    """Read in this order, the documents are at least as new as what is said of them."""
+    ledger = run.store.ledger
+    policy, verdicts = ledger.get(takedown.MERGED_POLICY) or Policy().to_json(), takedown.revision(ledger)
+    models, left = [ledger.get(key) for key in _MODELS], parts.live(ledger, *TABLES, left_for=STEP)
+    return Snapshot(policy, verdicts, left, parts.live(ledger, *TABLES), models)
+
+
+def begin(change: Connection, seen: Snapshot) -> None:
+    """Until `commit`, searches may meet old or new documents, and so may rely only on what both policies hid."""
+    old, new = Policy.from_json(read(change, takedown.INDEXED_POLICY)), Policy.from_json(seen.policy)
+    opening = {rule for rule in old.rules | new.rules if rule.allow}
+    put(
+        change,
+        takedown.INDEXED_POLICY,
+        Policy((old.rules & new.rules) | opening, max(old.newest, new.newest)).to_json(),
+    )
+    put(change, takedown.INDEXED_AT, "")
+    put(change, TWIN, "")
+
+
+def commit(change: Connection, state: State, seen: Snapshot) -> None:
+    """Records that the index now holds `seen`."""
+    # If another model took over meanwhile, its rows were passed over and are still to be sent.
+    switched = seen.models != [read(change, key) for key in _MODELS]
+    parts.mark(change, STEP, [part for part in seen.left if not (switched and part.table in ("scores", "vectors"))])
+    put(change, takedown.INDEXED_POLICY, seen.policy)
+    put(change, takedown.INDEXED_VERDICTS, str(seen.verdicts))
+    put(change, takedown.INDEXED_AT, str(time.time()))
+    put(change, COLD, "yes")
+    save_state(change, state)
+
+
+def send_all(run: Run, collection: str, seen: Snapshot) -> Counters:
+    """Leaves the Solr collection with every document and no other."""
+    return _send(run, collection, seen, None)
+
+
+def send_changes(run: Run, collection: str, seen: Snapshot, also: Collection[str] = ()) -> Counters:
+    return _send(run, collection, seen, sorted({*also, *_new_verdicts(run)}))
+
+
+def _send(run: Run, collection: str, seen: Snapshot, judged: list[str] | None) -> Counters:
+    solr, stamp, counters = run.solr(), secrets.token_hex(8), {"sent": 0, "deleted": 0}
+    if parts.of("documents", seen.live) and (judged is None or judged or seen.left):
+        from imgsearch.steps.index import rows
+
+        changes = None if judged is None else rows.Changes(seen.left, judged)
+        counters |= rows.send(run, seen.live, changes, collection, stamp)
+    if judged is None:  # even if it looks empty: a run that died may have left documents that no commit has shown
+        solr.delete(collection, query=f"*:* -indexRun:{stamp}")
+    solr.commit(collection)
+    if (arrived := solr.count(collection, f"indexRun:{stamp}")) != counters["sent"]:
+        raise UserError(f"{counters['sent']:,} documents were sent, but Solr has {arrived:,} of them. Run again.")
+    return counters | {"documents": solr.count(collection)}
+
+
+def _new_verdicts(run: Run) -> dict[str, str | None]:
+    return takedown.verdicts(run.store.ledger, after=int(run.store.ledger.get(takedown.INDEXED_VERDICTS) or 0))
+
+
+def _stop_if_many_failed(run: Run) -> None:
+    files, settings = catalog.files(run.store.ledger, run.collection), run.settings
+    failed = [file for file in files if file.state == "failed" and file.unreadable]
+    if len(failed) >= settings.failed_minimum and len(failed) > settings.failed_share * len(files):
+        raise UserError(
+            f"Stopped before indexing: {len(failed):,} of the {len(files):,} files of {run.collection} cannot be read, "
+            f"such as {failed[0].url}, which {failed[0].error}. Mend the source and run again, or raise failed_share."
+        )

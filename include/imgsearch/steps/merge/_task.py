@@ -1,0 +1,69 @@
+"""From sightings to one part of documents. This is what a Spark task of merge runs.
+
+Sightings are sorted by digest, so a task reads its own spans of digests from every part, and nothing is shuffled.
+"""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from imgsearch.core.policy import Policy
+from imgsearch.store import parquet, parts
+from imgsearch.store.folder import Folder
+from imgsearch.store.tables import Part
+
+# Beyond this memory, as for a logo on millions of pages, it works on disk.
+_DUCKDB = {"threads": "1", "memory_limit": "400MB", "autoload_known_extensions": "false"}
+_JUDGED_BY = ("img_surt", "img_time", "page_surt", "page_time")
+
+
+@dataclass(frozen=True)
+class Merging:
+    folder: Folder
+    sightings: list[Part]
+    left: list[Part]  # of sightings and touched
+    before: Policy
+    policy: Policy
+    generation: int
+
+
+def merge_spans(job: Merging, spans: Sequence[parquet.Span]) -> tuple[list[Part], Counter[str]]:
+    import duckdb
+
+    from imgsearch.steps.merge._rules import merge_sightings
+
+    counters, ends = Counter[str](), list[str]()
+    touched = parts.of("touched", job.left)
+    with ExitStack() as files:
+        scratch = files.enter_context(TemporaryDirectory(dir=os.getenv("SPARK_LOCAL_DIRS", "").split(",")[0] or None))
+        database = files.enter_context(duckdb.connect(config={**_DUCKDB, "temp_directory": scratch}))
+        writer = parquet.PartWriter(files, job.folder, "documents", "")
+        for span in spans:
+            # An image that has no sighting left still needs a row that says so.
+            gone = list(parquet.digests(parquet.within(job.folder, touched, span)))
+            if documents := merge_sightings(database, _to_merge(job, span), job.policy, gone, job.generation):
+                writer.add_table(documents)
+                ends += [documents["digest"][at].as_py() for at in (0, -1)]
+                removed, cut = (pc.sum(documents[column]).as_py() for column in ("removed", "textsCut"))
+                counters.update(documents=len(documents) - removed, removed=removed, texts_cut=cut)
+        return writer.finish(min(ends, default=None), max(ends, default=None)), counters
+
+
+def _to_merge(job: Merging, span: parquet.Span) -> Iterable[pa.Table]:
+    from imgsearch.steps.merge._rules import shown_under
+
+    if set(job.sightings) <= set(job.left):
+        return parquet.within(job.folder, job.sightings, span)
+    changed = parquet.digests(parquet.within(job.folder, job.left, span, ["digest"]))
+    if job.before != job.policy:
+        changed |= parquet.digests(
+            rows.filter(pc.not_equal(shown_under(job.before, rows), shown_under(job.policy, rows)))
+            for rows in parquet.within(job.folder, job.sightings, span, _JUDGED_BY)
+        )
+    return parquet.look_up(job.folder, job.sightings, changed)

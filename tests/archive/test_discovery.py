@@ -1,0 +1,69 @@
+import pytest
+
+from imgsearch.archive.discovery import find, normalise
+from imgsearch.core.errors import UserError
+from tests import warcs
+
+RECORD = warcs.response("http://a.example/i.png", warcs.picture(1))
+
+
+@pytest.fixture
+def crawl(tmp_path):
+    names = ["coleção [1]/a.warc.gz", "coleção [1]/deep/no-suffix", "other/b c.warc"]
+    files = [str(warcs.write_warc(tmp_path / name, RECORD)) for name in names]
+    warcs.write_warc(tmp_path / "coleção [1]/c.warc.gz.open", RECORD)
+    (tmp_path / "coleção [1]/notes.txt").write_text("no archive")
+    return files
+
+
+def test_a_folder_gives_its_archives_by_their_bytes(tmp_path, crawl):
+    found = find(str(tmp_path / "coleção [1]"))
+    assert sorted(found.files) == crawl[:2]
+    assert [url.rpartition("/")[2] for url in found.waiting + found.ignored] == ["c.warc.gz.open", "notes.txt"]
+
+
+def test_globs_urls_and_links(tmp_path, crawl):
+    assert list(find(f"{tmp_path}/**/*.warc").files) == [crawl[2]]
+    assert list(find(normalise(f"file://{tmp_path}/other/b%20c.warc")).files) == [crawl[2]]
+    (tmp_path / "other/circle").symlink_to(tmp_path)
+    assert sorted(find(str(tmp_path / "other")).files) == crawl
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_list_as_people_save_it(tmp_path, crawl, encoding, end):
+    lines = [
+        "Files to ingest",
+        "",
+        f"  {crawl[0]} ",
+        "# a comment",
+        '"coleção [1]\\deep\\no-suffix"',
+        "other/*.warc;;",
+        "",
+    ]
+    (tmp_path / "list.txt").write_bytes(end.join(lines).encode(encoding))
+    assert sorted(find(str(tmp_path / "list.txt")).files) == crawl
+
+
+def test_a_missing_file_in_a_list_is_kept_so_that_it_fails_by_name(tmp_path, crawl):
+    (tmp_path / "list").write_text(f"gone.warc.gz\n{crawl[0]}\n")
+    assert sorted(find(str(tmp_path / "list")).files) == [crawl[0], str(tmp_path / "gone.warc.gz")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("gone", None, "does not exist"),
+        ("*.nothing", None, "matches no ARC"),
+        ("", None, "holds no ARC"),
+        ("letter.txt", b"Dear all,\nhello.\n", "line 2, 'hello.', names no file"),
+        ("i.png", warcs.picture(1), "is not an ARC, WARC or WACZ file"),
+        ("empty", b"", "holds no ARC"),
+    ],
+)
+def test_a_bad_source_is_named_with_its_cause(tmp_path, name, content, message):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(UserError, match=message) as raised:
+        find(str(tmp_path / name))
+    assert str(tmp_path) in str(raised.value)

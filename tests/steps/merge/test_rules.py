@@ -1,0 +1,78 @@
+"""The SQL of merge against the same rules in plain Python."""
+
+import duckdb
+import pyarrow as pa
+from hypothesis import strategies as st
+
+from imgsearch.core.policy import Policy, Rule
+from imgsearch.steps.merge import _rules
+from imgsearch.steps.merge._rules import merge_sightings
+from imgsearch.store.tables import SCHEMAS
+from tests.examples import TIMES, examples
+
+
+def plainly_merged(rows, cap):
+    shown = [row for row in rows if row["shown"]]
+    pages = sorted(
+        (row for row in shown if row.get("page_url")),
+        key=lambda row: (
+            row["page_time"],
+            row["page_url"],
+            row["collection"],
+            row["img_time"],
+            row["img_url"],
+            row["page_title"],
+        ),
+    )
+    if not shown or (not pages and any(row.get("page_url") for row in rows)):
+        return None
+    oldest = pages[0] if pages else min(shown, key=lambda row: (row["img_time"], row["img_url"], row["collection"]))
+    by_age = sorted((row["page_time"], row["page_url"], row["collection"], row["alt"]) for row in pages if row["alt"])
+    return {
+        "imgSrc": oldest["img_url"],
+        "imgTstamp": oldest["img_time"],
+        "pageURL": oldest.get("page_url"),
+        "pageTitle": oldest.get("page_title"),
+        "imgAlt": list(dict.fromkeys(alt for *_, alt in by_age))[:cap],
+        "textsCut": max(len({alt for *_, alt in by_age}) - cap, 0),
+        "collection": sorted({row["collection"] for row in shown}),
+        "days": sorted({row["img_time"] // 10**6 for row in shown}),
+        "matchingImages": len({(row["collection"], row["img_url"], row["img_time"]) for row in shown}),
+        "matchingPages": len({(row["collection"], row["page_url"], row["page_time"]) for row in pages}),
+        "pageMetadataChanges": max(len({row["page_title"] for row in pages}) - 1, 0),
+        "imageMetadataChanges": max(len({row["alt"] for row in pages if row["alt"]}) - 1, 0),
+    }
+
+
+def test_merge_follows_the_rules_in_any_order(monkeypatch):
+    monkeypatch.setattr(_rules, "MAX_TEXTS", 2)
+    pick = st.sampled_from
+    capture = {
+        "collection": pick("ab"),
+        "img_url": pick("ij"),
+        "img_time": TIMES,
+        "shown": pick([True, True, True, False]),
+    }
+    page = {"page_url": pick("pqr"), "page_time": TIMES, "page_title": pick("TU"), "alt": pick([None, *"wxyz"])}
+    cases = examples(
+        st.lists(st.fixed_dictionaries(capture | page) | st.fixed_dictionaries(capture), min_size=1, max_size=9)
+    )
+    rows = [
+        row | {"digest": f"{number}{way}"}
+        for number, case in enumerate(cases)
+        for way in (1, -1)
+        for row in case[::way]
+    ]
+    table = pa.Table.from_pylist(
+        [row | {"img_surt": "shown" if row["shown"] else "hidden"} for row in rows], SCHEMAS["sightings"]
+    )
+    documents = merge_sightings(duckdb.connect(), [table], Policy(frozenset([Rule("url", "hidden")])), ["gone"], 1)
+    merged = {row["digest"]: row for row in documents.to_pylist()}
+    assert list(merged) == sorted(merged)
+    assert merged["gone"]["removed"]
+    for number, case in enumerate(cases):
+        expected, found = plainly_merged(case, 2), merged[f"{number}1"]
+        assert found | {"digest": 0} == merged[f"{number}-1"] | {"digest": 0}
+        assert found["removed"] == (expected is None)
+        found["imgAlt"] = found["imgAlt"] or []
+        assert {name: found[name] for name in expected or ()} == (expected or {}), case

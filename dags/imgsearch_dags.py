@@ -1,15 +1,18 @@
 """A DAG for each registered collection, and the daily one. Parsing reads the home's registry files and nothing else."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from inspect import getdoc
 from typing import Any
 
-from airflow.sdk import DAG, BaseOperator, Param, chain, get_parsing_context
+from airflow.sdk import DAG, BaseOperator, Param, get_parsing_context
 from imgsearch_operators import DiscoverOperator, ReportOperator, SparkStepOperator, StepOperator
 
 from imgsearch.core import registry
 from imgsearch.core.settings import load_settings
+from imgsearch.operations import clean
 from imgsearch.services.airflow_setup import dag_id
-from imgsearch.steps.flow import SPARK_STEPS, STEPS
+from imgsearch.steps import flow
 
 DAILY = "imgsearch-daily"  # the hyphen keeps it apart from a collection named daily
 
@@ -37,9 +40,9 @@ def _form() -> dict[str, Param]:
         "start_from": Param(
             "discover",
             type="string",
-            enum=list(STEPS),
+            enum=list(flow.STEPS),
             title="Start from step",
-            description="discover does only what is new. Any other step is done again, and later ones follow it.",
+            description="discover does only what is new. Any other step is done again, with those that depend on it.",
         ),
         "skip_classification": Param(
             False, type="boolean", title="Skip classification", description="Safe search hides images with no score."
@@ -50,36 +53,49 @@ def _form() -> dict[str, Param]:
 
 
 def _task(step: str, collection: str = "") -> BaseOperator:
-    if step == "discover":
-        return DiscoverOperator(task_id=step, collection=collection)
-    if step in (*SPARK_STEPS, "clean"):
-        return SparkStepOperator(task_id=step, collection=collection)
-    return StepOperator(task_id=step, collection=collection, queue="gpu" if step == "classify" else "default")
+    declared = flow.definition(step)
+    operator = DiscoverOperator if step == "discover" else SparkStepOperator if declared.needs_spark else StepOperator
+    return operator(task_id=step, collection=collection, queue=declared.queue, doc_md=declared.doc)
+
+
+def _wired(steps: Sequence[str], collection: str = "") -> list[BaseOperator]:
+    """A task for each step, after those that write what it reads. Returns the tasks that nothing follows."""
+    tasks = {step: _task(step, collection) for step in steps}
+    for step, task in tasks.items():
+        task.set_upstream([tasks[earlier] for earlier in flow.upstream(step) if earlier in tasks])
+    return [task for task in tasks.values() if not task.downstream_task_ids]
 
 
 def _collection_dag(entry: registry.Entry) -> None:
+    """Makes a collection's images searchable, from its ARC, WARC and WACZ files to Solr.
+
+    Each task asks the ledger what is left, and is skipped if nothing is. A scheduled run reads new and changed files.
+    One that you trigger also tries failed files again, and its form can have a step or a period done again.
+    """
     with DAG(
         dag_id(entry.name),
         description=f"Makes the images of {entry.name} searchable",
+        doc_md=getdoc(_collection_dag),
         schedule=entry.schedule,
         params=_form(),
         tags={"imgsearch", "collection"},
         **_COMMON,
     ):
-        tasks = {step: _task(step, entry.name) for step in STEPS}
-        chain(*tasks.values(), ReportOperator(task_id="report", collection=entry.name, retries=0))
-        tasks["merge"] >> tasks["index"]  # classify may be skipped from the start
+        last = _wired(flow.STEPS, entry.name)
+        last >> ReportOperator(task_id="report", collection=entry.name, retries=0, doc_md=getdoc(ReportOperator))
 
 
 def _daily_dag() -> None:
+    """Indexes what has left the embargo or was blocked, in every collection, and then cleans the store."""
     with DAG(
         DAILY,
         description="Lets the embargo roll, then cleans the store",
+        doc_md=getdoc(_daily_dag),
         schedule="5 0 * * *",
         tags={"imgsearch", "embargo"},
         **_COMMON,
     ):
-        chain(*map(_task, ("merge", "index", "warm_up", "clean")))
+        _wired(flow.downstream("merge")) >> SparkStepOperator(task_id="clean", collection="", doc_md=clean.__doc__)
 
 
 # A task parses this file too, and needs only its own DAG.

@@ -1,6 +1,6 @@
 """The operators of the DAGs. A task's id is its step, and its XCom is the step's counters.
 
-The steps are imported when a task runs, so that parsing a DAG stays quick.
+The operations are imported when a task runs, so that parsing a DAG stays quick.
 """
 
 import json

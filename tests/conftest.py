@@ -43,7 +43,7 @@ def solr_url(tmp_path_factory):
 def spark(tmp_path_factory):
     """The session that every step in this process finds already started."""
     home = Settings(home=tmp_path_factory.mktemp("spark"), spark_master="local[2]")
-    return start_session(home, programs.java_home(home), brief=True)
+    return start_session(home, programs.java_home(home), small_job=True)
 
 
 def _homes(tmp_path_factory, solr_url):

@@ -51,14 +51,15 @@ def _main(work, after, collection):
     with open_run(load_settings(), collection) as run:
         run = replace(run, spark=_borrowed_spark)
         if work in flow.STEPS:
-            flow.run_steps(run, flow.STEPS[: flow.STEPS.index(work)])
+            for step in flow.STEPS[: flow.STEPS.index(work)]:
+                flow.run_together(run, [step])
         _die_after(after)
         if work == "withdraw":
             withdraw.withdraw(run, collection)
         elif work == "rebuild":
             rebuild.rebuild(run)
         else:
-            flow.run_steps(run, [work])
+            flow.run_together(run, [work])
 
 
 if __name__ == "__main__":

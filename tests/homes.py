@@ -46,7 +46,8 @@ class Home:
         """Returns the counters of the steps that had work."""
         self.register(collection, *paths)
         left_out = ("warm_up",) if classify else ("warm_up", "classify")
-        return self.run(*(step for step in flow.STEPS if step not in left_out), collection=collection)
+        with open_run(self.settings, collection) as run:
+            return flow.run_overlapped(run, [step for step in flow.STEPS if step not in left_out])
 
     def run(self, *steps, collection=""):
         with open_run(self.settings, collection) as run:

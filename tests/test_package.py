@@ -13,7 +13,7 @@ def test_the_wheel_ingests_outside_the_checkout(new_home, tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site := tmp_path / "site")
-    for carried in ("_bundled/dags/*.py", "_bundled/plugins/*.py", "sample/*/*.warc.gz", "web/**/*.js"):
+    for carried in ("_bundled/dags/*.py", "_bundled/plugins/*.py", "sample/*/*.warc.gz", "web/**/*.js", "py.typed"):
         assert list((site / "imgsearch").glob(carried)), carried
     image, home = warcs.picture(1), new_home()
     crawl = warcs.write_warc(tmp_path / "a.warc.gz", warcs.response("http://a.example/i.png", image))

@@ -76,12 +76,16 @@ def test_a_wrong_request_is_refused_before_anything_changes(home, options, messa
     assert not catalog.files(home.store.ledger, "crawl", "pending")
 
 
-@pytest.mark.parametrize("step", ["dedup", "thumbnail", "merge", "index"])
-def test_a_step_is_done_again_and_the_export_stays(home, step):
+@pytest.mark.parametrize(
+    ("step", "following"),
+    [("dedup", ["merge"]), ("thumbnail", ["group"]), ("merge", []), ("group", []), ("index", [])],
+)
+def test_a_step_is_done_again_and_the_export_stays(home, step, following):
     before, request = home.export(), Request(step, skip_classification=True)
     rewind(home.store.ledger, "crawl", request)
     done = home.run(*flow.STEPS[1:5], "index", collection="crawl")
-    assert next(iter(done)) == request.steps[0] == step
+    assert next(iter(done)) == step
+    assert request.steps == [*dict.fromkeys([step, *following, "index"]), "warm_up"]
     assert home.export() == before
     if step == "index":
         assert done["index"]["sent"] == 2

@@ -11,7 +11,7 @@ from imgsearch.cli.serve import run_server
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from tests.search.corpus import corpus
-from tests.search.indexed import digest, names
+from tests.search.indexed import digest, jpeg, names
 
 
 @pytest.fixture(scope="module")
@@ -41,3 +41,13 @@ def test_the_terminal_is_told_what_safe_search_hid(index, monkeypatch, capsys):
 def test_a_taken_port_is_one_line(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UserError, match=r"already in use.*--port"):
         run_server(Settings(home=tmp_path, port=taken.getsockname()[1]), open_browser=False)
+
+
+def test_a_picture_can_be_the_query(index, monkeypatch, capsys, tmp_path):
+    for name, value in index.env.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(UserError, match=r"mine.jpg cannot be read"):
+        search(image=tmp_path / "mine.jpg")
+    (tmp_path / "mine.jpg").write_bytes(jpeg("yellow"))
+    search(image=tmp_path / "mine.jpg", as_json=True)
+    assert names(json.loads(capsys.readouterr().out)["responseItems"]) == ["tram", "tram-small", "wordless"]

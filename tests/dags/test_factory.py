@@ -9,6 +9,7 @@ from imgsearch.core import registry
 from imgsearch.core.settings import Settings
 from imgsearch.operations.backfill import Request
 from imgsearch.services import airflow_setup
+from imgsearch.steps import extract
 from imgsearch.steps.flow import SPARK_STEPS, STEPS
 
 _PARSE = """
@@ -31,11 +32,13 @@ def parse():
 
 def describe(task):
     facts = {"spark": isinstance(task, SparkSubmitOperator), "queue": task.queue, "retries": task.retries}
+    facts["doc"] = task.doc_md
     return facts | {"after": sorted(task.upstream_task_ids)}
 
 before = set(sys.modules)
 dags = {
     name: {"schedule": dag.schedule, "form": dag.params.dump(), "tasks": {t.task_id: describe(t) for t in dag.tasks}}
+    | {"doc": dag.doc_md}
     for name, dag in parse().items()
 }
 os.environ["_AIRFLOW_PARSING_CONTEXT_DAG_ID"] = "imgsearch_crawl-7"
@@ -77,8 +80,18 @@ def test_a_task_builds_only_its_own_dag(parsed):
 def test_the_steps_are_wired_in_order(parsed):
     tasks = parsed["dags"]["imgsearch_crawl-0"]["tasks"]
     assert list(tasks) == [*STEPS, "report"]
-    assert all(before in tasks[step]["after"] for before, step in zip(STEPS, [*STEPS[1:], "report"], strict=True))
-    assert tasks["index"]["after"] == ["classify", "merge"]
+    assert {name: " ".join(task["after"]) for name, task in tasks.items()} == {
+        "discover": "",
+        "extract": "discover",
+        "dedup": "extract",
+        "thumbnail": "extract",
+        "merge": "dedup",
+        "group": "thumbnail",
+        "classify": "thumbnail",
+        "index": "classify group merge thumbnail",
+        "warm_up": "index",
+        "report": "warm_up",
+    }
     assert tuple(name for name, task in tasks.items() if task["spark"]) == SPARK_STEPS
     assert [name for name, task in tasks.items() if task["queue"] == "gpu"] == ["classify"]
     assert all(tasks[step]["retries"] for step in STEPS)
@@ -91,3 +104,9 @@ def test_the_form_is_a_request_for_what_is_new(parsed):
 def test_the_daily_dag_merges_and_indexes_before_it_cleans(parsed):
     order = {name: task["after"] for name, task in parsed["dags"]["imgsearch-daily"]["tasks"].items()}
     assert order == {"merge": [], "index": ["merge"], "warm_up": ["index"], "clean": ["warm_up"]}
+
+
+def test_each_dag_and_task_shows_its_docstring(parsed):
+    dags = [parsed["dags"][name] for name in ("imgsearch_crawl-0", "imgsearch-daily")]
+    assert all(each["doc"] for dag in dags for each in (dag, *dag["tasks"].values()))
+    assert dags[0]["tasks"]["extract"]["doc"] == extract.__doc__

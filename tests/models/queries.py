@@ -1,4 +1,4 @@
-"""Queries for the COCO photos in ../shared/data/photos, and the measures of how they fare."""
+"""Queries for the COCO photos, and the measures of how they fare."""
 
 import json
 

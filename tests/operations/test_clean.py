@@ -10,9 +10,8 @@ from imgsearch.index import collections
 from imgsearch.operations import clean, compaction
 from imgsearch.steps import flow, index
 from imgsearch.steps.run import Run
-from imgsearch.store import leases, parts
+from imgsearch.store import leases, meta, parts
 from imgsearch.store.folder import new_path
-from imgsearch.store.ledger import CREATED, put
 from imgsearch.store.store import open_store
 from imgsearch.store.tables import SCHEMAS, Part
 from tests import two_crawls
@@ -46,7 +45,7 @@ def added(run, table, *, retired=False):
     return file, new
 
 
-def test_folding_leaves_one_generation_and_no_step_any_work(crawls, new_home, monkeypatch):
+def test_compaction_leaves_one_generation_and_no_step_any_work(crawls, new_home, monkeypatch):
     monkeypatch.setattr(compaction, "_MANY_PARTS", 2)
     home = crawls.scored.copy_to(new_home(keep_retired_hours=0, model_dir=nsfw_model_dir()))
     ledger = home.store.ledger
@@ -94,7 +93,7 @@ def test_a_pack_stays_while_solr_may_hold_addresses_in_it(tmp_path):
 def test_only_what_dead_steps_left_is_deleted(tmp_path):
     run = bare_run(tmp_path)
     with run.store.ledger.transaction() as change:
-        put(change, CREATED, str(time.time() - 2 * HOUR))
+        meta.CREATED.put(change, time.time() - 2 * HOUR)
     job = new_path("documents")
     left = stored(run, f"{job}/_temporary/0/part-0.parquet", hours_old=1)
     being_written, not_ours = stored(run, new_path("packs", ".pack")), stored(run, "documents/notes.txt", hours_old=1)

@@ -8,7 +8,7 @@ from imgsearch.core.policy import Rule
 from imgsearch.index import collections
 from imgsearch.operations import rebuild
 from imgsearch.steps import index
-from imgsearch.store import takedown
+from imgsearch.store import meta, takedown
 from tests import two_crawls
 from tests.doomed import kill_during
 from tests.two_crawls import DIGESTS, call, everything_indexed
@@ -70,7 +70,7 @@ def test_killed_between_the_alias_and_the_ledger(crawls, new_home, spark):
     assert call(home, rebuild.drop_old) == 0
     home.run("index")
     crawls.both.assert_same(home)
-    assert home.store.ledger.get(index.PREVIOUS) == first
+    assert meta.PREVIOUS_INDEX.get(home.store.ledger) == first
 
 
 def test_an_empty_home_does_not_replace_an_index(new_home):

@@ -14,7 +14,7 @@ NEW = backfill.Request(skip_classification=True)
 
 @pytest.fixture
 def home(tmp_path, solr_url):
-    """Its one file is parked."""
+    """Its one file has failed."""
     home = Home(tmp_path / "home", solr_url)
     home.register("crawl", warcs.write_warc(tmp_path / "in" / "a.warc.gz", warcs.page("http://example.pt/", "")).parent)
     home.run("discover", collection="crawl")
@@ -29,7 +29,7 @@ def _begin(home, request=NEW, *, manual):
         return tasks.begin(run, request)
 
 
-def test_only_a_manual_run_tries_a_parked_file(home):
+def test_only_a_manual_run_tries_a_failed_file(home):
     assert _begin(home, manual=False) == ({}, [])
     assert _begin(home, manual=True) == ({"retried": 1}, NEW.steps[1:])
 

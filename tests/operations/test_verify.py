@@ -6,7 +6,7 @@ import typer
 
 from imgsearch.cli import operations
 from imgsearch.core.errors import UserError
-from imgsearch.operations.verify import verify
+from imgsearch.operations.verify import _repair, verify
 from imgsearch.store import parts
 from tests import two_crawls
 from tests.nsfw_weights import nsfw_model_dir

@@ -13,8 +13,7 @@ from imgsearch.search import order, reply
 from imgsearch.search.errors import BadParameter, NotFound
 from imgsearch.search.request import SearchRequest, parse_request
 from imgsearch.search.service import Searcher
-from imgsearch.store import takedown
-from imgsearch.store.ledger import put
+from imgsearch.store import meta, takedown
 from tests.search.corpus import CROWD, Encoder, corpus
 from tests.search.indexed import digest, direction, image, jpeg, names
 
@@ -249,7 +248,7 @@ def test_the_guard_stands_down_once_the_index_has_caught_up(index, tmp_path):
     takedown.add_rules(own.store.ledger, rules, "reason")
     assert own.found("ticket") == []
     with own.store.ledger.transaction() as change:
-        put(change, takedown.INDEXED_POLICY, Policy(frozenset(rules)).to_json())
+        meta.INDEXED_POLICY.put(change, Policy(frozenset(rules)))
     assert own.found("ticket") == ["ticket"]
     takedown.remove_rules(own.store.ledger, {allow: ""}, "reason")
     assert own.found("ticket") == []

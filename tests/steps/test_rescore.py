@@ -1,8 +1,7 @@
 from imgsearch.core.records import CLASSES
 from imgsearch.search.request import SearchRequest
-from imgsearch.steps import classify, index
-from imgsearch.store import parts
-from imgsearch.store.ledger import put
+from imgsearch.steps import index
+from imgsearch.store import meta, parts
 from tests import two_crawls
 from tests.nsfw_weights import nsfw_model_dir
 from tests.two_crawls import DIGESTS, call, everything_indexed
@@ -35,8 +34,8 @@ def test_scores_stay_to_be_sent_if_their_model_takes_over_during_an_index_step(c
         parts.unmark_table(change, index.STEP, "scores")
     seen = call(home, index.snapshot)
     with ledger.transaction() as change:
-        put(change, classify.CURRENT_MODEL, "another")
-        index.commit(change, index.State("images", len(DIGESTS)), seen)
+        meta.CURRENT_MODEL.put(change, "another")
+        index.commit(change, meta.IndexState("images", len(DIGESTS)), seen)
     assert parts.live(ledger, "scores", left_for=index.STEP) == parts.live(ledger, "scores") != []
 
 

@@ -9,8 +9,8 @@ from sqlalchemy import insert
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
-from imgsearch.store import leases, parts, schema
-from imgsearch.store.ledger import Ledger, put
+from imgsearch.store import leases, meta, parts, schema
+from imgsearch.store.ledger import Ledger
 from imgsearch.store.store import open_store
 from imgsearch.store.tables import Part
 
@@ -40,7 +40,7 @@ def test_a_full_ledger_says_so_gives_its_reserve_back_and_still_opens(ledger, ur
     assert (tmp_path / "ledger.db-reserve").exists()
     with pytest.raises(UserError, match="The disk is full"), ledger.transaction() as change:
         change.exec_driver_sql("PRAGMA max_page_count = 1")
-        put(change, "large", "x" * 1_000_000)
+        meta.put(change, "large", "x" * 1_000_000)
     assert not (tmp_path / "ledger.db-reserve").exists()
     assert Ledger(url).get("large") is None
 
@@ -54,7 +54,7 @@ def test_a_damaged_ledger_is_named(url, tmp_path):
 @pytest.mark.parametrize("key", ["format", "store_format"])
 def test_a_later_format_is_refused(tmp_path, key):
     with open_store(Settings(home=tmp_path)).ledger.transaction() as change:
-        put(change, key, "99")
+        meta.put(change, key, "99")
     with pytest.raises(UserError, match="Upgrade imgsearch"):
         open_store(Settings(home=tmp_path))
 

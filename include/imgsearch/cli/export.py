@@ -26,6 +26,7 @@ def export(
     size: shared.Sizes = None,
     kind: shared.Kinds = None,
     color: shared.Colors = None,
+    image: shared.Picture = None,
 ) -> None:
     """Write all the results of a search to standard output."""
     parameters = shared.api_parameters(locals())
@@ -39,7 +40,8 @@ def export(
     from imgsearch.search.values import choice
 
     write = FORMATS[choice("--format", format, FORMATS)]
-    searcher, request = shared.open_searcher(parameters), parse_request(parameters)
+    searcher = shared.open_searcher(parameters)
+    request = parse_request(shared.with_picture(searcher, parameters, image))
     rows = searcher.every_match(request) if safe else searcher.export(request)
     first = list(islice(rows, 1))  # so that a failure comes before the CSV header
     sys.stdout.buffer.writelines(write(chain(first, rows)))

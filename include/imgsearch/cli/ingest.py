@@ -83,28 +83,9 @@ def _ingest(
 ) -> bool:
     """False if a source or a file failed."""
     from imgsearch.cli.status import show
-    from imgsearch.operations import clean
-    from imgsearch.operations import register as registering
-    from imgsearch.operations.context import is_brief, open_run
-    from imgsearch.services import solr
-    from imgsearch.steps import flow
-    from imgsearch.store.report import collection_report
+    from imgsearch.operations.ingest import ingest
 
-    with open_run(settings, collection) as run:
-        problems = registering.register(settings, run.store, collection, sources, schedule)
-        for problem in problems:
-            say(f"Error: {problem}", "red")
-        if classify:
-            flow.has_work(run, "classify")  # a wrong model folder shows now, not after hours of extraction
-        if settings.solr_url:
-            run.solr().aliases()  # and so does a Solr that cannot be reached
-        else:
-            solr.start(settings)  # it gets ready while Spark works
-        done = flow.run_steps(run, ["discover", "extract"])
-        later = [step for step in flow.STEPS[2:] if classify or step != "classify"]
-        (flow.run_overlapped if is_brief(run.store, collection) else flow.run_steps)(run, later)
-        clean.sweep(run)
-        report = collection_report(run.store.ledger, collection)
+    report, problems = ingest(settings, collection, sources, classify=classify, schedule=schedule)
     show(console, report, steps=False)
     if not classify:
         say(
@@ -112,9 +93,7 @@ def _ingest(
             f"or score them with `imgsearch ingest {collection}`.",
             "yellow",
         )
-    # An old source that has gone is only warned of, unless it is all that was asked for.
-    lost_source = not sources and done["discover"].get("bad_sources")
-    return not (problems or lost_source or report["files"]["failed"])
+    return not problems
 
 
 def _serve(settings: "Settings") -> None:

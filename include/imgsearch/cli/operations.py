@@ -73,7 +73,7 @@ def verify(
 def clean(
     now: Annotated[bool, typer.Option("--now", help="Do not wait keep_retired_hours before deleting.")] = False,
 ) -> None:
-    """Fold the store's small files, and delete old generations, scratch files and old Solr collections."""
+    """Compact the store's small files, and delete old generations, scratch files and old Solr collections."""
     from imgsearch.operations import clean
 
     with _operation("clean", **({"keep_retired_hours": 0} if now else {})) as run:

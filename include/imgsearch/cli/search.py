@@ -1,6 +1,7 @@
 """`imgsearch search`, and the options that it shares with `export`."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -23,6 +24,7 @@ Kinds = Annotated[list[str] | None, _filter("--kind", "photo or drawing.", "KIND
 Colors = Annotated[list[str] | None, _filter("--color", "A dominant colour, or bw for black and white.", "COLOR")]
 Mode = Annotated[str, typer.Option(help="text, visual (what the picture shows) or hybrid (both).")]
 Similar = Annotated[str | None, typer.Option(metavar="DIGEST", help="Find images that look like this one.")]
+Picture = Annotated[Path | None, typer.Option(metavar="FILE", help="Find images that look like this picture.")]
 RankingName = Annotated[str | None, typer.Option(metavar="NAME", help="A named ranking, such as arquivo.")]
 Fold = Annotated[bool, typer.Option("--fold", help="One result for each group of near-duplicates.")]
 
@@ -47,6 +49,7 @@ def search(
     size: Sizes = None,
     kind: Kinds = None,
     color: Colors = None,
+    image: Picture = None,
 ) -> None:
     """Search the images."""
     parameters = api_parameters(locals())
@@ -58,7 +61,7 @@ def search(
     from imgsearch.services.processes import saved_port
 
     searcher = open_searcher(parameters)
-    settings = searcher.settings
+    settings, parameters = searcher.settings, with_picture(searcher, parameters, image)
     port = settings.port or saved_port(settings.home, "web") or 8080
     reply = answer(searcher, parameters, f"http://{settings.host}:{port}")
     if as_json:
@@ -76,7 +79,7 @@ def api_parameters(options: dict[str, Any]) -> dict[str, str]:
         if isinstance(value, list)
         else str(value)
         for name, value in options.items()
-        if (value or name == "limit") and name not in ("as_json", "format", "safe")
+        if (value or name == "limit") and name not in ("as_json", "format", "safe", "image")
     }
     return parameters | ({"safeSearch": "off"} if options["safe"] is False else {})
 
@@ -94,6 +97,12 @@ def open_searcher(parameters: dict[str, str]) -> "Searcher":
     parse_query(parse_request(parameters).q)
     settings = load_settings()
     return Searcher(settings, open_store(settings), Solr(solr_url(settings)))
+
+
+def with_picture(searcher: "Searcher", parameters: dict[str, str], file: Path | None) -> dict[str, str]:
+    from imgsearch.search.visual import read_picture
+
+    return parameters | {"example": searcher.example(read_picture(file))} if file else parameters
 
 
 def _show(reply: dict[str, Any]) -> None:

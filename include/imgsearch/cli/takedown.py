@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from imgsearch.core.errors import UserError
-from imgsearch.core.policy import Policy, Rule
+from imgsearch.core.policy import Rule
 
 if TYPE_CHECKING:
     from imgsearch.core.settings import Settings
@@ -39,7 +39,7 @@ def block(
     replace_lists: Annotated[bool, typer.Option("--replace", help="Drop imported rules that this list lacks.")] = False,
     defer: _Defer = False,
 ) -> None:
-    """Hide an image, or the images and words of a page or site,, at once."""
+    """Hide an image, or the images and words of a page or site, at once."""
     from imgsearch.core.progress import say
     from imgsearch.store import takedown
 
@@ -63,7 +63,7 @@ def unblock(
 ) -> None:
     """Take a block back."""
     from imgsearch.core.progress import say, warn
-    from imgsearch.store import takedown
+    from imgsearch.store import meta, takedown
 
     rules, described = _rules(target, kind, aclj)
     settings, ledger = _open()
@@ -71,7 +71,7 @@ def unblock(
     imported = {twin: typed for rule, typed in rules.items() if (twin := replace(rule, imported=True)) in before.rules}
     if takedown.remove_rules(ledger, rules | imported, reason.strip()):
         say(f"Unblocked {described}.")
-    elif not rules.keys() & Policy.from_json(ledger.get(takedown.INDEXED_POLICY)).rules:  # or an unblock was cut short
+    elif not rules.keys() & meta.INDEXED_POLICY.get(ledger).rules:  # or an unblock was cut short
         raise UserError(f"There is no block of {described}. `imgsearch blocks` lists those in force.")
     after = takedown.policy(ledger, settings)
     if any(rule.kind in ("url", "prefix") and not after.shows_url(rule.key) for rule in rules):

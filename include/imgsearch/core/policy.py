@@ -1,10 +1,14 @@
 """What must not be shown: blocks and the embargo. Merge, search and history all ask this one object."""
 
 import json
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 NO_EMBARGO = 99991231235959
 
@@ -33,9 +37,26 @@ class Policy:
     def shows_digest(self, digest: str) -> bool:
         return digest not in self.digests
 
+    def shows(self, sightings: "pa.Table") -> "pa.ChunkedArray":
+        """Whether each sighting may be shown: its digest, its image's capture and its page's, if it has one."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        shown = pc.less_equal(pc.max_element_wise(sightings["img_time"], sightings["page_time"]), self.newest)
+        questions: dict[str, Callable[[str], bool]] = {"digest": self.shows_digest} if self.digests else {}
+        if self.has_url_rules:
+            questions |= dict.fromkeys(("img_surt", "page_surt"), self.shows_url)
+        for column, allows in questions.items():
+            refused = [value for value in pc.unique(sightings[column]).to_pylist() if value and not allows(value)]
+            shown = pc.and_not(shown, pc.is_in(sightings[column], pa.array(refused, sightings[column].type)))
+        return shown
+
     def shows_capture(self, surt: str | None, time: int | None) -> bool:
-        """Whether a capture of a page or an image may be shown. No capture at all (None) hides nothing."""
-        return (time or 0) <= self.newest and self.shows_url(surt)
+        """`shows` for one capture."""
+        import pyarrow as pa
+
+        row = {"digest": "", "img_surt": surt or "", "page_surt": "", "img_time": time or 0, "page_time": 0}
+        return bool(self.shows(pa.Table.from_pylist([row]))[0].as_py())
 
     def shows_url(self, surt: str | None) -> bool:
         if not surt or not self.has_url_rules:

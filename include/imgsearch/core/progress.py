@@ -11,6 +11,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 _LOG_EVERY_SECONDS = 20
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+# Steps that run at once share one display.
+_COLUMNS = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+_bars = Progress(*_COLUMNS, TimeRemainingColumn(), console=console, transient=True)
 
 
 def say(message: str, style: str | None = None) -> None:
@@ -30,10 +33,14 @@ def printable(text: str) -> str:
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yields a function that takes the number done so far. A terminal gets a bar, a log gets a line now and then."""
     if console.is_terminal:
-        columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn())
-        with Progress(*columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console, transient=True) as bar:
-            task = bar.add_task(label, total=total)
-            yield lambda done: bar.update(task, completed=done)
+        task = _bars.add_task(label, total=total)
+        _bars.start()
+        try:
+            yield lambda done: _bars.update(task, completed=done)
+        finally:
+            _bars.remove_task(task)
+            if not _bars.tasks:
+                _bars.stop()
         return
     started = logged = time.monotonic()
 

@@ -1,8 +1,15 @@
 """Where a record is, and the classes that its image is scored for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 CLASSES = ("drawing", "hentai", "neutral", "porn", "sexy")
+VERDICT_SCORES = {"safe": 0.0, "unsafe": 1.0}  # what a person's verdict puts in the unsafe score's place
+
+
+def unsafe_score(scores: Mapping[str, float]) -> float:
+    """What safe search compares with its threshold."""
+    return round(scores["porn"] + scores["hentai"], 4)
 
 
 @dataclass(frozen=True, order=True)

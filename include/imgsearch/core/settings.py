@@ -97,14 +97,15 @@ class Settings(BaseSettings):
         return self.ledger_url or f"sqlite:///{self.home / 'ledger.db'}"
 
 
-def load_settings() -> Settings:
-    """The settings of the home that `IMGSEARCH_HOME` names."""
-    home = Path(os.environ.get(f"{ENV_PREFIX}HOME", "").strip() or _user_folder("XDG_DATA_HOME", "~/.local/share"))
+def load_settings(home: Path | None = None) -> Settings:
+    """The settings of a home, by default the one that `IMGSEARCH_HOME` names."""
+    named = home or os.environ.get(f"{ENV_PREFIX}HOME", "").strip()
+    home = Path(named or _user_folder("XDG_DATA_HOME", "~/.local/share"))
     file = home.expanduser() / FILE_NAME
     typed = _read_file(file) if file.is_file() else {}
     typed = {key: value for key, value in typed.items() if not os.environ.get(ENV_PREFIX + key.upper())}
     try:
-        return Settings(**typed)
+        return Settings(home=home, **typed)
     except SettingsError as error:
         raise UserError(f"An {ENV_PREFIX}* variable that holds a table must be JSON: {error}") from error
     except ValidationError as error:

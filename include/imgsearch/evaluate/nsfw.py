@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from imgsearch.core.errors import BadRecord, UserError
-from imgsearch.core.records import CLASSES
 from imgsearch.images.thumbnail import render
 from imgsearch.models.classifier import Classifier
 
@@ -71,8 +70,8 @@ def score_files(files: Iterable[Labelled], classifier: Classifier) -> tuple[list
 
     worst: dict[Labelled, float] = {}
     for verdict in classifier.classify(frames()):
-        scores, file = dict(zip(CLASSES, verdict.scores, strict=True)), owners.popleft()
-        worst[file] = max(worst.get(file, 0), round(scores["porn"] + scores["hentai"], 4))
+        file = owners.popleft()
+        worst[file] = max(worst.get(file, 0), verdict.unsafe)
     if missing := _missing_label(list(worst)):
         raise UserError(f"None of the {missing} files is an image that can be read.")
     return [Scored(file.path, file.unsafe, score) for file, score in worst.items()], left_out

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from imgsearch.core.records import CLASSES, Location
+from imgsearch.core.records import CLASSES, VERDICT_SCORES, Location, unsafe_score
 from imgsearch.core.urls import site_of, url_words
 from imgsearch.index.prior import prior
 from imgsearch.index.words import all_words
@@ -46,10 +46,10 @@ def to_solr(row: Mapping[str, Any]) -> dict[str, Any]:
         "source": json.dumps([row["file"], row["member"], row["offset"], row["skip"]], ensure_ascii=False),
     }
     if row.get("model"):
-        document["unsafe"] = round(row["porn"] + row["hentai"], 4)
+        document["unsafe"] = unsafe_score(row)
         document["kind"] = "drawing" if row["drawing"] + row["hentai"] >= 0.5 else "photo"
     if row.get("verdict"):
-        document["unsafe"] = float(row["verdict"] == "unsafe")
+        document["unsafe"] = VERDICT_SCORES[row["verdict"]]
     if vector := row.get("vector"):
         document["vector"] = [round(value, 5) for value in struct.unpack(f"<{len(vector) // 2}e", vector)]
     return {field: value for field, value in document.items() if value not in (None, "", [])}

@@ -3,11 +3,21 @@
 import hashlib
 import shutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
 from imgsearch.core.errors import UserError
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a network is built from, and so what its compiled form is cached by."""
+
+    kind: str  # "gantman", or the "image" or "text" tower of SigLIP 2
+    path: Path
+    weights_id: str
 
 
 def cached_folder(cache_dir: Path, label: str, key: object, fill: Callable[[Path], None]) -> Path:

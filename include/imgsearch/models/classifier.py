@@ -6,17 +6,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from imgsearch.core.records import CLASSES
+from imgsearch.core.records import CLASSES, unsafe_score
 from imgsearch.core.settings import Settings
 from imgsearch.models import folder, hub, pixels, prompts
+from imgsearch.models.cache import Recipe
 from imgsearch.models.encoder import load_encoder, unit, vector_model_name
-from imgsearch.models.runtime import Network, Recipe, load_network, run_all
+from imgsearch.models.runtime import Network, load_network, run_all
 
 
 @dataclass(frozen=True)
 class Verdict:
     scores: tuple[float, ...]  # in the order of CLASSES; they add up to 1
     vector: np.ndarray | None
+
+    @property
+    def stored(self) -> dict[str, float]:
+        """The scores by class, as the store keeps them."""
+        return {name: round(float(score), 4) for name, score in zip(CLASSES, self.scores, strict=True)}
+
+    @property
+    def unsafe(self) -> float:
+        return unsafe_score(self.stored)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from imgsearch.core.errors import UserError
-from imgsearch.models.runtime import Recipe
+from imgsearch.models.cache import Recipe
 
 WIDTH = 768
 TOKENS = 64

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from imgsearch.core.errors import UserError
-from imgsearch.models.cache import cached_folder
+from imgsearch.models.cache import Recipe, cached_folder
 from imgsearch.models.libraries import import_keras, import_openvino
 
 _log = logging.getLogger(__name__)
@@ -26,13 +26,6 @@ _log = logging.getLogger(__name__)
 _BUILD_VERSION = 1  # raise it when a model is built differently, so that cached conversions are made again
 _GPU_BATCH = 64
 _GPU_DEVICE_FILES = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")  # NVIDIA, WSL, AMD
-
-
-@dataclass(frozen=True)
-class Recipe:
-    kind: str  # "gantman", or the "image" or "text" tower of SigLIP 2
-    path: Path
-    weights_id: str
 
 
 @dataclass(frozen=True)

@@ -5,23 +5,11 @@ from dataclasses import dataclass
 from imgsearch.archive import discovery
 from imgsearch.core.errors import UserError
 from imgsearch.search import values
-from imgsearch.steps import index
-from imgsearch.steps.flow import STEPS
-from imgsearch.store import catalog, leases, parts
-from imgsearch.store.ledger import Ledger, put
+from imgsearch.steps import flow
+from imgsearch.store import catalog, leases
+from imgsearch.store.ledger import Ledger
 
-# What these do is the same whichever collection asks.
-SHARED_STEPS = ("classify", "index", "warm_up")
-
-_MEANINGS = {
-    "discover": "look for new files, and try failed ones again",
-    "dedup": "match its pages and images again",
-    "thumbnail": "make the thumbnails that its images lack",
-    "merge": "merge the documents of its images again",
-    "classify": "score the images that the present model has not scored",
-    "index": "send every document to Solr again",
-    "warm_up": "warm the index again",
-}
+SHARED_STEPS = tuple(step for step in flow.STEPS if flow.definition(step).shared)
 
 
 @dataclass(frozen=True)
@@ -35,8 +23,7 @@ class Request:
     skip_classification: bool = False
 
     def __post_init__(self) -> None:
-        if self.start_from not in STEPS:
-            raise UserError(f"There is no step {self.start_from!r}. The steps are {', '.join(STEPS)}.")
+        flow.definition(self.start_from)
         if self.period and self.period[0] > self.period[1]:
             raise UserError(f"The crawl dates run backwards, from {self.crawled_from} to {self.crawled_to}.")
         if self._chooses_files and self.start_from not in ("discover", "extract"):
@@ -62,7 +49,7 @@ class Request:
     def steps(self) -> list[str]:
         """To read all of a collection is to read its new files too."""
         first = "discover" if self.redone == "extract" and not self._chooses_files else self.redone
-        return [step for step in STEPS[STEPS.index(first) :] if step != "classify" or not self.skip_classification]
+        return [step for step in flow.downstream(first) if step != "classify" or not self.skip_classification]
 
     @property
     def _chooses_files(self) -> bool:
@@ -81,7 +68,7 @@ def plan(ledger: Ledger, collection: str, request: Request) -> Plan:
     """What `rewind` and the steps would do. Changes nothing."""
     if request.redone != "extract":
         whose = "All collections" if request.redone in SHARED_STEPS else collection
-        return Plan(collection, f"{whose}: {_MEANINGS[request.redone]}.", [])
+        return Plan(collection, f"{whose}: {flow.definition(request.redone).redo_means}.", [])
     files = catalog.files(ledger, collection)
     chosen = {file.url for file in files if file.state == "pending" or _is_chosen(file, request)}
     summary = f"{collection}: read {len(chosen):,} of its {len(files):,} files"
@@ -97,23 +84,16 @@ def rewind(ledger: Ledger, collection: str, request: Request) -> None:
     """Takes the step's lease, so that a run under way cannot record as done what is asked for here."""
     step = request.redone
     catalog.collection(ledger, collection)
-    if step in ("discover", "classify"):  # the same model would give the same scores
+    if step == "discover":  # it lists the sources on every run
         return
-    with leases.hold(ledger, f"extract {collection}" if step == "extract" else step) as lease, lease.commit() as change:
-        if step == "extract":
-            for file in catalog.files(ledger, collection):
-                if _is_chosen(file, request):
-                    catalog.update_file(change, file.id, state="pending")
-        elif step == "dedup":
-            catalog.update_collection(change, collection, stale=True)
-        elif step == "thumbnail":
-            parts.unmark(change, step, parts.live(ledger, "captures", scope=collection))
-        elif step == "merge":
-            parts.unmark(change, step, parts.live(ledger, "sightings", scope=collection))
-        elif step == "index":
-            parts.unmark(change, step, parts.live(ledger, "documents"))
-        else:
-            put(change, index.COLD, "yes")
+    with (
+        leases.hold(ledger, leases.of_files(collection) if step == "extract" else step) as lease,
+        lease.commit() as change,
+    ):
+        flow.definition(step).redo(change, collection)
+        for file in catalog.files(ledger, collection) if step == "extract" else ():
+            if _is_chosen(file, request):
+                catalog.update_file(change, file.id, state="pending")
 
 
 def problem(ledger: Ledger, collection: str, request: Request) -> str | None:

@@ -1,4 +1,8 @@
-"""Giving back the room that runs no longer need. It is safe while other steps run."""
+"""Frees the disk space that runs no longer need, and is safe while other steps run.
+
+It compacts small parts, finishes a withdrawal that was cut short, and deletes retired and uncommitted files, Spark's
+scratch folders and old Solr collections.
+"""
 
 import secrets
 import shutil
@@ -12,12 +16,10 @@ from imgsearch.core.progress import warn
 from imgsearch.operations import compaction, rebuild, withdraw
 from imgsearch.steps import index
 from imgsearch.steps.run import Counters, Run
-from imgsearch.store import leases, parts
+from imgsearch.store import leases, meta, parts
 from imgsearch.store.folder import is_ours
-from imgsearch.store.ledger import CREATED, put, read
 from imgsearch.store.tables import SCHEMAS
 
-_LISTED, _LEDGER_ID = "store_listed", "ledger_id"  # in the ledger's meta table
 _LIST_EVERY_SECONDS = 86_400
 _OWNERS = "ledgers"  # in the store: a file for each ledger that has used it
 
@@ -38,7 +40,7 @@ def clean(run: Run) -> Counters:
 
 def sweep(run: Run) -> Counters:
     """The part of `clean` that needs neither Spark nor Solr and waits for nobody. It lists the store once a day."""
-    listed = float(run.store.ledger.get(_LISTED) or 0)
+    listed = meta.STORE_LISTED.get(run.store.ledger)
     return dict(+_sweep(run, list_store=abs(time.time() - listed) > _LIST_EVERY_SECONDS))
 
 
@@ -70,7 +72,7 @@ def _delete_unnamed(run: Run) -> Counter[str]:
     folder, ledger = run.store.folder, run.store.ledger
     found = {path: size for table in (*SCHEMAS, "packs") for path, size in folder.sizes(table).items() if is_ours(path)}
     busy_since, named = leases.busy_since(ledger), parts.paths(ledger)
-    created = float(ledger.get(CREATED) or 0)  # an older file is another ledger's
+    created = meta.CREATED.get(ledger)  # an older file is another ledger's
     unnamed = [path for path in found.keys() - named if created <= folder.modified(path) < busy_since]
     owners, own = folder.sizes(_OWNERS), f"{_OWNERS}/{_ledger_id(run)}"
     if unnamed and (strangers := sorted(owners.keys() - {own})):
@@ -85,14 +87,13 @@ def _delete_unnamed(run: Run) -> Counter[str]:
         with folder.create(own):
             pass
     with ledger.transaction() as change:
-        put(change, _LISTED, str(time.time()))
+        meta.STORE_LISTED.put(change, time.time())
     return Counter(files_deleted=len(unnamed), bytes_freed=sum(found[path] for path in unnamed))
 
 
 def _ledger_id(run: Run) -> str:
     with run.store.ledger.transaction() as change:
-        if not (known := read(change, _LEDGER_ID)):
-            put(change, _LEDGER_ID, known := secrets.token_hex(8))
+        meta.LEDGER_ID.put(change, known := meta.LEDGER_ID.get(change) or secrets.token_hex(8))
     return known
 
 

@@ -1,6 +1,6 @@
-"""Folding the small parts that runs leave into few large ones, without the rows that newer ones have replaced.
+"""Compacting the small parts that runs leave into few large ones, without the rows that newer ones have replaced.
 
-Other steps go on meanwhile: a folded part holds the same facts as those it replaces, and takes over their marks.
+Other steps go on meanwhile: a compacted part holds the same facts as those it replaces, and takes over their marks.
 """
 
 from collections import defaultdict
@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from imgsearch.steps import index
 from imgsearch.steps.run import Counters, Run
-from imgsearch.store import leases, parts
-from imgsearch.store.ledger import put
+from imgsearch.store import leases, meta, parts
 from imgsearch.store.tables import Part
 
 if TYPE_CHECKING:
@@ -21,8 +20,6 @@ LEASE = "clean"  # held by whoever replaces parts of index.TABLES
 
 _SMALL_ROWS = 250_000
 _MANY_PARTS = 4
-_FOLDED_ROWS = "folded_documents"  # in the ledger's meta table: the rows that the last whole fold left
-_COUNTS_FIRST = {"documents": "generation DESC", "scores": "generation DESC", "groups": "`group`"}
 
 
 def has_work(run: Run) -> bool:
@@ -30,30 +27,34 @@ def has_work(run: Run) -> bool:
 
 
 def work(run: Run) -> Counters:
-    folded = 0
+    from imgsearch.spark import frames
+
+    count = 0
     with leases.hold(run.store.ledger, LEASE) as lease:
         if _documents_have_doubled(run):
-            folded += fold_documents(run, lease)
+            count += compact_documents(run, lease)
         for batch in _small_batches(run):
-            new = rewritten(run, batch, partial(_current, batch[0].table))
+            new = rewritten(run, batch, partial(frames.current, batch[0].table))
             with lease.commit() as change:
                 parts.succeed(change, batch, new)
-            folded += len(batch)
-    return {"parts_folded": folded}
+            count += len(batch)
+    return {"parts_compacted": count}
 
 
-def fold_documents(run: Run, lease: leases.Lease) -> int:
-    """Folds all that the index has, and returns how many parts those were.
+def compact_documents(run: Run, lease: leases.Lease) -> int:
+    """Compacts all that the index has, and returns how many parts those were.
 
     A row that says an image was removed can go too, once Solr has seen it and no older row is left for it to hide.
     """
+    from imgsearch.spark import frames
+
     marked = parts.with_marks(run.store.ledger, "documents")
     old = [part for part, marks in marked.items() if index.STEP in marks]
     kept = "NOT removed" if len(old) == len(marked) else "true"
-    new = rewritten(run, old, lambda rows: _current("documents", rows).where(kept)) if old else []
+    new = rewritten(run, old, lambda rows: frames.current("documents", rows).where(kept)) if old else []
     with lease.commit() as change:
         parts.succeed(change, old, new)
-        put(change, _FOLDED_ROWS, str(_rows(new)))
+        meta.COMPACTED_ROWS.put(change, _rows(new))
     return len(old)
 
 
@@ -73,13 +74,6 @@ def rewritten(run: Run, batch: list[Part], change: Callable[["DataFrame"], "Data
     return frames.write(change(frames.read(spark, folder, table, batch)), folder, table, batch[0].scope, _rows(batch))
 
 
-def _current(table: str, rows: "DataFrame") -> "DataFrame":
-    if table not in _COUNTS_FIRST:
-        return rows
-    place = f"row_number() OVER (PARTITION BY digest ORDER BY {_COUNTS_FIRST[table]}) AS place"
-    return rows.selectExpr("*", place).where("place = 1")
-
-
 def _small_batches(run: Run) -> list[list[Part]]:
     every = (batch for table in index.TABLES for batch in batches(run, table))
     small = ([part for part in batch if part.rows < _SMALL_ROWS] for batch in every)
@@ -87,10 +81,10 @@ def _small_batches(run: Run) -> list[list[Part]]:
 
 
 def _documents_have_doubled(run: Run) -> bool:
-    """Waiting for that keeps the cost of all whole folds in proportion to the rows ever written."""
+    """Waiting for that keeps the cost of all whole compactions in proportion to the rows ever written."""
     ledger = run.store.ledger
     indexed = [part for part, marks in parts.with_marks(ledger, "documents").items() if index.STEP in marks]
-    return len(indexed) > 1 and _rows(indexed) >= 2 * int(ledger.get(_FOLDED_ROWS) or 0)
+    return len(indexed) > 1 and _rows(indexed) >= 2 * meta.COMPACTED_ROWS.get(ledger)
 
 
 def _rows(these: Iterable[Part]) -> int:

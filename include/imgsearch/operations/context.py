@@ -14,8 +14,8 @@ from imgsearch.steps.run import Run
 from imgsearch.store import catalog, parts
 from imgsearch.store.store import Store, open_store
 
-_BRIEF_BYTES = 3 << 30  # about where the optimising compiler starts to pay for itself
-_BRIEF_ROWS = 1_000_000
+_SMALL_BYTES = 3 << 30  # about where the optimising compiler starts to pay for itself
+_SMALL_ROWS = 1_000_000
 
 
 @contextmanager
@@ -27,7 +27,7 @@ def open_run(settings: Settings, collection: str = "", *, retry_failed: bool = T
             settings,
             store,
             spark=cache(
-                lambda: start_session(settings, programs.java_home(settings), brief=is_brief(store, collection))
+                lambda: start_session(settings, programs.java_home(settings), small_job=is_small_job(store, collection))
             ),
             solr=cache(lambda: Solr(solr_url(settings))),
             vmtouch=lambda: programs.vmtouch(settings),
@@ -38,10 +38,10 @@ def open_run(settings: Settings, collection: str = "", *, retry_failed: bool = T
         store.ledger.close()
 
 
-def is_brief(store: Store, collection: str) -> bool:
+def is_small_job(store: Store, collection: str) -> bool:
     pending = catalog.files(store.ledger, collection, "pending")
     stored = sum(part.rows for part in parts.live(store.ledger, "references", "sightings"))
-    return stored < _BRIEF_ROWS and sum(file.size or _BRIEF_BYTES // 10 for file in pending) < _BRIEF_BYTES
+    return stored < _SMALL_ROWS and sum(file.size or _SMALL_BYTES // 10 for file in pending) < _SMALL_BYTES
 
 
 def stop_spark() -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
+from imgsearch.archive.accounting import captures
 from imgsearch.archive.framing import MAX_RECORD_BYTES
 from imgsearch.archive.interpret import Capture, Image, read_image
 from imgsearch.archive.reader import Archive, NotAnArchive
@@ -12,7 +13,6 @@ from imgsearch.archive.sources import ReadError, Source
 from imgsearch.core.errors import BadRecord, UserError
 from imgsearch.pages.html import looks_like_html, parse_page
 from imgsearch.pages.references import Page
-from imgsearch.steps.extract._task import captures
 
 _Line = dict[str, Any]
 

@@ -8,8 +8,7 @@ from imgsearch.core.progress import say
 from imgsearch.index import collections
 from imgsearch.steps import flow, index, warm_up
 from imgsearch.steps.run import Run
-from imgsearch.store import catalog, leases
-from imgsearch.store.ledger import put
+from imgsearch.store import catalog, leases, meta
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def rebuild(run: Run) -> Swap:
             with suppress(UserError):
                 solr.admin("DELETE", name=new)
             raise
-        swap = _swap(run, lease, index.State(new, count), seen, old, twin)
+        swap = _swap(run, lease, meta.IndexState(new, count), seen, old, twin)
         _drop_unused(run)
     return swap
 
@@ -50,10 +49,10 @@ def roll_back(run: Run) -> Swap:
         present, previous, seen = collections.current(solr, run.settings), _previous(run), index.snapshot(run)
         state, count = index.load_state(run), solr.count(previous)
         twin = _is_in_step(run, seen)
-        if not (twin and ledger.get(index.TWIN) and state and state.count == count):
+        if not (twin and meta.PREVIOUS_IS_TWIN.get(ledger) and state and state.count == count):
             say(f"Bringing {previous} up to date with the store", "dim")
             count = index.send_all(run, previous, seen)["documents"]
-        return _swap(run, lease, index.State(previous, count), seen, present, twin)
+        return _swap(run, lease, meta.IndexState(previous, count), seen, present, twin)
 
 
 def drop_old(run: Run) -> int:
@@ -64,7 +63,9 @@ def drop_old(run: Run) -> int:
         return _drop_unused(run)
 
 
-def _swap(run: Run, lease: leases.Lease, to: index.State, seen: index.Snapshot, old: str | None, twin: bool) -> Swap:
+def _swap(
+    run: Run, lease: leases.Lease, to: meta.IndexState, seen: index.Snapshot, old: str | None, twin: bool
+) -> Swap:
     """If this dies between the alias and the ledger, the next index step sees that they differ and sends everything."""
     warm_up.warm(run, to.collection)
     with lease.commit() as change:
@@ -72,8 +73,9 @@ def _swap(run: Run, lease: leases.Lease, to: index.State, seen: index.Snapshot, 
     collections.point_alias(run.solr(), run.settings, to.collection)
     with lease.commit() as change:
         index.commit(change, to, seen)
-        for key, value in ((index.PREVIOUS, old), (index.TWIN, twin and "yes"), (index.COLD, "")):
-            put(change, key, value or "")
+        meta.PREVIOUS_INDEX.put(change, old)
+        meta.PREVIOUS_IS_TWIN.put(change, twin)
+        meta.INDEX_IS_COLD.put(change, False)
     return Swap(to.collection, to.count or 0, old)
 
 
@@ -85,7 +87,7 @@ def _is_in_step(run: Run, seen: index.Snapshot) -> bool:
 
 def _previous(run: Run) -> str:
     state, present = index.load_state(run), collections.current(run.solr(), run.settings)
-    name = state.collection if state and state.collection != present else run.store.ledger.get(index.PREVIOUS)
+    name = state.collection if state and state.collection != present else meta.PREVIOUS_INDEX.get(run.store.ledger)
     if not name or name not in collections.owned(run.solr(), run.settings):
         raise UserError("There is no earlier index to go back to. `imgsearch rebuild` makes a new one from the store.")
     return name
@@ -96,7 +98,7 @@ def _unused(run: Run) -> list[str]:
     solr, state = run.solr(), index.load_state(run)
     if state is None or collections.current(solr, run.settings) != state.collection:
         return []
-    kept = {run.store.ledger.get(index.PREVIOUS), *",".join(solr.aliases().values()).split(",")}
+    kept = {meta.PREVIOUS_INDEX.get(run.store.ledger), *",".join(solr.aliases().values()).split(",")}
     return [name for name in collections.owned(solr, run.settings) if name not in kept]
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say
 from imgsearch.core.settings import load_settings
-from imgsearch.operations import backfill
-from imgsearch.operations.context import is_brief, open_run
+from imgsearch.operations import backfill, clean
+from imgsearch.operations.context import is_small_job, open_run
 from imgsearch.services import programs, solr
 from imgsearch.spark.session import spark_conf, spark_environment
 from imgsearch.spark.worker_daemon import drop_spark_archives
@@ -49,27 +49,19 @@ def has_work(run: Run, step: str) -> bool:
 
 
 def needs_spark(run: Run, step: str) -> bool:
-    if step == CLEAN:
-        from imgsearch.operations import clean
-
-        return clean.needs_spark(run)
-    return step in flow.SPARK_STEPS
+    return clean.needs_spark(run) if step == CLEAN else flow.needs_spark(run, step)
 
 
 def perform(run: Run, step: str) -> Counters:
-    if step == CLEAN:
-        from imgsearch.operations import clean
-
-        return clean.clean(run)
-    return flow.run_steps(run, [step]).get(step, {})
+    return clean.clean(run) if step == CLEAN else flow.run_together(run, [step]).get(step, {})
 
 
 def submission(run: Run, step: str, outcome: Path) -> Submission:
     """How to `perform` a step under spark-submit. It leaves its counters, or its error, in the file `outcome`."""
     environment = spark_environment(programs.java_home(run.settings))
     environment["PATH"] = os.pathsep.join([f"{environment['SPARK_HOME']}/bin", os.environ.get("PATH", os.defpath)])
-    environment["PYTHONSAFEPATH"] = "1"  # or inspect.py, beside this file, would hide Python's own
-    conf = spark_conf(run.settings, brief=is_brief(run.store, run.collection))
+    environment["PYTHONSAFEPATH"] = "1"  # or a module beside this file could hide one of Python's own
+    conf = spark_conf(run.settings, small_job=is_small_job(run.store, run.collection))
     return Submission(__file__, [step, str(outcome), *filter(None, [run.collection])], conf, environment)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from imgsearch.core.policy import NO_EMBARGO, Policy, Rule, embargo_limit
+from imgsearch.core.records import VERDICT_SCORES
 from imgsearch.core.settings import Settings
 from imgsearch.search.filters import among, without
 from imgsearch.store import takedown
@@ -32,7 +33,7 @@ class Guard:
         """An image's unsafe score, given the one in the index."""
         if digest not in self.verdicts:
             return indexed
-        return {"safe": 0.0, "unsafe": 1.0}.get(self.verdicts[digest] or "")
+        return VERDICT_SCORES.get(self.verdicts[digest] or "")
 
     @cached_property
     def _hidden(self) -> list[str]:

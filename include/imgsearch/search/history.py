@@ -5,7 +5,7 @@ Only the row groups that hold the image are read, one at a time, and only the ro
 
 import threading
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,7 +17,8 @@ from imgsearch.core.policy import Policy
 from imgsearch.core.urls import site_of
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.links import Links
-from imgsearch.search.request import MAX_OFFSET
+from imgsearch.search.request import MAX_OFFSET, parse_request, switch
+from imgsearch.search.service import Searcher
 from imgsearch.store import parts
 from imgsearch.store.parquet import look_up
 from imgsearch.store.store import Store
@@ -87,6 +88,14 @@ class Histories:
         self._lock = threading.Lock()
         self._readings: LRUCache[object, _Reading] = LRUCache(_CACHED_BYTES, lambda kept: kept.rows.nbytes + 30_000)
 
+    def answer(self, searcher: Searcher, digest: str, parameters: Mapping[str, str], links: Links) -> dict[str, Any]:
+        """The page that the API's parameters ask for, if the image may be shown."""
+        asked, versions = parse_request(parameters), [searcher.image(digest)]
+        if switch("versions", parameters.get("versions") or "true"):
+            versions, _ = searcher.versions(versions[0], safe=asked.safe)
+        digests, policy = [version["imgDigest"] for version in versions], searcher.guard().policy
+        return self.page(digests, policy, links, asked.start or 0, asked.offset, asked.limit)
+
     def page(
         self, digests: Collection[str], policy: Policy, links: Links, start: int, offset: int, limit: int
     ) -> dict[str, Any]:
@@ -125,12 +134,8 @@ class Histories:
 
     def _shown(self, live: Sequence[Part], digests: Collection[str], policy: Policy) -> Iterator[pa.Table]:
         for rows in look_up(self._store.folder, live, set(digests) - policy.digests, _COLUMNS):
-            rows = rows.append_column("time", pc.coalesce(rows["page_time"], rows["img_time"]))
-            rows = rows.filter((pc.field("time") <= policy.newest) & (pc.field("img_time") <= policy.newest))
-            for column in ("img_surt", "page_surt") if policy.has_url_rules else ():
-                blocked = [surt for surt in pc.unique(rows[column]).to_pylist() if not policy.shows_url(surt)]
-                rows = rows.filter(pc.invert(pc.is_in(rows[column], pa.array(blocked, pa.string()))))
-            yield rows
+            rows = rows.filter(policy.shows(rows))
+            yield rows.append_column("time", pc.coalesce(rows["page_time"], rows["img_time"]))
 
 
 def _entry(row: dict[str, Any], links: Links) -> dict[str, Any]:

@@ -25,9 +25,14 @@ class Order:
     tail: dict[str, Any] | None = None
     tail_size: int | None = None  # if it is known without asking
     fetched: bool = False  # whether the hits of `head` have all the fields that will be asked for
+    tail_scale: float = 1.0  # from Solr's scores to those of `head`, which they must not pass
 
     def tail_filters(self, filters: Sequence[str]) -> list[str]:
         return [*filters, once(without("imgDigest", _digests(self.head)))] if self.head else list(filters)
+
+    def scaled(self, found: list[Document]) -> list[Document]:
+        """Matches of `tail`, with any scores on the scale of `head`."""
+        return [each | {"score": each["score"] * self.tail_scale} if "score" in each else each for each in found]
 
 
 @dataclass(frozen=True)
@@ -65,13 +70,13 @@ def page(reader: Reader, order: Order, filters: Sequence[str], fields: str, offs
     rest = order.tail_size or 0
     if order.tail and (order.tail_size is None or min(end, rest) > start):
         more, rest = reader.find(order.tail, order.tail_filters(filters), fl=fields, start=start, rows=end - start)
-        documents += more
+        documents += order.scaled(more)
     return Page(documents, len(order.head) + rest)
 
 
 def folded_page(reader: Reader, order: Order, filters: Sequence[str], fields: str, offset: int, limit: int) -> Page:
     folder, end = _Folder(), offset + limit
-    hits = list(folder.firsts(order.head))
+    hits, hit_fields = list(folder.firsts(order.head)), f"{HIT_FIELDS},score" if _has_score(fields) else HIT_FIELDS
     rest, singles, in_head = order.tail_size if order.tail else 0, 0, len(hits)
     for attempt in range(_FOLDING_ROUNDS):
         if not order.tail or rest == 0 or (rest and len(hits) > end):
@@ -80,11 +85,11 @@ def folded_page(reader: Reader, order: Order, filters: Sequence[str], fields: st
         unseen = [once(without("group", folder.groups))] if folder.groups else []
         rows = min(max(_LEAST_ROWS, 2 * (end - len(hits))) << attempt, _MOST_ROWS)
         found, total = reader.find(
-            order.tail, order.tail_filters([*filters, *unseen]), fl=HIT_FIELDS, start=singles, rows=rows
+            order.tail, order.tail_filters([*filters, *unseen]), fl=hit_fields, start=singles, rows=rows
         )
         rest = max(0, total - singles - len(found))
         singles += sum("group" not in hit for hit in found)
-        hits += folder.firsts(found)
+        hits += folder.firsts(order.scaled(found))
     fetched = order.fetched and min(end, len(hits)) <= in_head
     return Page(_documents(reader, hits[offset:end], filters, fields, fetched), len(hits) + (rest or 0), not rest)
 
@@ -102,14 +107,15 @@ def fetch(reader: Reader, hits: Sequence[Hit], filters: Sequence[str], fields: s
         return []
     found, _ = reader.find({"q": among("imgDigest", _digests(hits))}, filters, fl=fields, rows=len(hits))
     by_digest = {document["imgDigest"]: document for document in found}
-    return [by_digest[digest] for digest in _digests(hits) if digest in by_digest]
+    kept = [(by_digest[hit["imgDigest"]], hit) for hit in hits if hit["imgDigest"] in by_digest]
+    return [document | {"score": hit["score"]} if "score" in document else document for document, hit in kept]
 
 
 def _documents(
     reader: Reader, hits: Sequence[Hit], filters: Sequence[str], fields: str, fetched: bool
 ) -> list[Document]:
     if fetched:
-        return [{name: value for name, value in hit.items() if name != "score"} for hit in hits]
+        return [{name: value for name, value in hit.items() if name != "score" or _has_score(fields)} for hit in hits]
     return fetch(reader, hits, filters, fields)
 
 
@@ -120,10 +126,14 @@ def _unfolded(reader: Reader, order: Order, filters: Callable[[], Sequence[str]]
         reply = reader.select(
             order.tail, order.tail_filters(filters()), fl=fields, rows=_CURSOR_ROWS, cursorMark=cursor
         )
-        yield from reply["response"]["docs"]
+        yield from order.scaled(reply["response"]["docs"])
         if len(reply["response"]["docs"]) < _CURSOR_ROWS:
             return
         cursor = reply["nextCursorMark"]
+
+
+def _has_score(fields: str) -> bool:
+    return "score" in fields.split(",")
 
 
 def _digests(hits: Iterable[Hit]) -> list[str]:

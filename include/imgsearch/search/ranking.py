@@ -157,7 +157,7 @@ def head_size(ranking: Ranking, *, hybrid: bool) -> int:
 
 
 def arrange(ranking: Ranking, text: Sequence[Hit], visual: Sequence[Hit]) -> list[Hit]:
-    """Each hit once, best first.
+    """Each hit once, best first, with the score that put it there.
 
     Scores are fused and not ranks: a cosine says how sure the match is, so a clear picture beats a stray word, and
     where no picture stands out the words decide.
@@ -174,7 +174,8 @@ def arrange(ranking: Ranking, text: Sequence[Hit], visual: Sequence[Hit]) -> lis
         earlier[hit.get("pageHost")] += "pageHost" in hit
         kept = 1 - (1 - ranking.site_variety) * before / (before + _HALF_VARIETY)
         scores[hit["imgDigest"]] = scores.get(hit["imgDigest"], 0) + ranking.text_weight * kept * hit["score"] / best
-    return sorted({hit["imgDigest"]: hit for hit in (*text, *visual)}.values(), key=lambda h: -scores[h["imgDigest"]])
+    fused = {hit["imgDigest"]: {**hit, "score": scores[hit["imgDigest"]]} for hit in (*text, *visual)}
+    return sorted(fused.values(), key=lambda hit: -hit["score"])
 
 
 def _weights(ranking: Ranking, times: float) -> str:

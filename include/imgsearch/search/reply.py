@@ -21,7 +21,7 @@ DEFAULT_FIELDS = (
     *("imgLinkToThumbnail", "versions"),
 )
 _ARQUIVO_MORE = ("pageHost", "matchingImages", "pageImages", "imgThumbnailBase64", "safe")
-_INDEXED = ("kind", "color", "group", "matchingSites", "firstCapture", "lastCapture", "versions")
+_INDEXED = ("kind", "color", "group", "matchingSites", "firstCapture", "lastCapture", "versions", "score")
 FIELDS = tuple(dict.fromkeys((*DEFAULT_FIELDS, *_ARQUIVO_MORE, *EXPORT_FIELDS, *_INDEXED)))
 _MADE_FROM = {
     "imgLinkToArchive": ["imgTstamp", "imgSrc"],

@@ -98,15 +98,15 @@ class Searcher:
             request = replace(request, q="sort:imgDigest,asc", safe=False)
         return self.every_match(request)
 
-    def every_match(self, request: SearchRequest) -> Iterator[dict[str, Any]]:
+    def every_match(self, request: SearchRequest, *, scored: bool = False) -> Iterator[dict[str, Any]]:
         """The export's rows of all that `search` shows, in its order."""
         with suppress(NoIndex):
             plan, results = self._order(self._plan(request), self.guard())
-            fields = ",".join(EXPORT_FIELDS)
+            fields = ",".join((*EXPORT_FIELDS, *["score"] * scored))
             found = order.everything(
                 self._reader, results, lambda: plan.filters(self.guard()), fields, fold=request.fold
             )
-            yield from map(exported, found)
+            yield from (exported(each) | ({"score": each["score"]} if scored else {}) for each in found)
 
     def facets(self, request: SearchRequest) -> dict[str, Any]:
         try:
@@ -232,7 +232,9 @@ class Searcher:
         rest = total - len(text)
         if rest and (lifted := {hit["imgDigest"] for hit in visual} - {hit["imgDigest"] for hit in text}):
             rest -= self._reader.count(plan.text, [*within, filters.once(filters.among("imgDigest", lifted))])
-        return plan, order.Order(arrange(plan.ranking, text, visual), plan.text if rest else None, rest, whole)
+        head = arrange(plan.ranking, text, visual)
+        scale = head[-1]["score"] / text[-1]["score"] if rest and text[-1]["score"] else 1.0
+        return plan, order.Order(head, plan.text if rest else None, rest, whole, scale)
 
     def _visual_hits(self, plan: _Plan, guard: Guard) -> tuple[_Plan, list[Hit]]:
         if plan.mode == "text":
@@ -261,7 +263,7 @@ def _matches(plan: _Plan, visual: Sequence[Hit]) -> dict[str, Any]:
 
 
 def _only(fields: Collection[str]) -> str:
-    return ",".join(name for name in _FIELDS.split(",") if name in fields or name in HIT_FIELDS.split(","))
+    return ",".join(name for name in (*_FIELDS.split(","), "score") if name in fields or name in HIT_FIELDS.split(","))
 
 
 def _judged(documents: list[Document], guard: Guard) -> list[Document]:

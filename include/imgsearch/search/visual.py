@@ -5,6 +5,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import cachetools
 import numpy as np
@@ -29,6 +30,18 @@ _BINARY_OVERSAMPLING = 3
 
 class NoModel(UserError):
     """The encoder cannot be loaded."""
+
+
+def read_picture(file: Path) -> bytes:
+    """A user's own picture, within the limit of an upload."""
+    try:
+        with file.expanduser().open("rb") as stream:
+            payload = stream.read(MAX_UPLOAD_BYTES + 1)
+    except OSError as error:
+        raise BadParameter(f"The picture {file} cannot be read: {error.strerror}.") from error
+    if len(payload) > MAX_UPLOAD_BYTES:
+        raise BadParameter(f"The picture {file} is over the limit of {MAX_UPLOAD_BYTES >> 20} MiB. Shrink it.")
+    return payload
 
 
 class Vectors:

@@ -65,10 +65,10 @@ def down(home: Path) -> list[str]:
     names = processes.names(home)
     stopped = []
     # The scheduler goes first, while its tasks can still tell the API that they were stopped.
-    for wave in ([name for name in names if name == _SCHEDULER], [name for name in names if name != _SCHEDULER]):
+    for batch in ([name for name in names if name == _SCHEDULER], [name for name in names if name != _SCHEDULER]):
         with ThreadPoolExecutor() as pool:
-            ended = pool.map(lambda name: processes.stop(home, name, 30 if name == solr.NAME else 5), wave)
-            stopped += [name for name, was_running in zip(wave, ended, strict=True) if was_running]
+            ended = pool.map(lambda name: processes.stop(home, name, 30 if name == solr.NAME else 5), batch)
+            stopped += [name for name, was_running in zip(batch, ended, strict=True) if was_running]
     if strays := _marked(home):
         for stray in strays:
             with suppress(psutil.NoSuchProcess):

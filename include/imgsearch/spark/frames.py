@@ -14,7 +14,7 @@ from pyspark.sql import DataFrame, SparkSession
 from imgsearch.core.progress import progress
 from imgsearch.store import parquet
 from imgsearch.store.folder import Folder, new_path
-from imgsearch.store.tables import ROW_GROUP_ROWS, SCHEMAS, Part
+from imgsearch.store.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, Part
 
 _ROWS_PER_TASK = 250_000
 _ROWS_INTERPRETED = 10_000
@@ -77,6 +77,15 @@ def only(rows: DataFrame, wanted: DataFrame, at_most: int | None, on: str = "dig
     return rows.join(wanted.hint("broadcast") if few else wanted, on, "left_semi")
 
 
+def current(table: str, rows: DataFrame) -> DataFrame:
+    """For each digest, the row that counts."""
+    if table not in PRECEDENCE:
+        return rows
+    column, direction = PRECEDENCE[table]
+    place = f"row_number() OVER (PARTITION BY digest ORDER BY `{column}` {direction.removesuffix('ending')}) AS place"
+    return rows.selectExpr("*", place).where("place = 1")
+
+
 def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -> list[Part]:
     """Writes about `rows` rows as parts that cover ranges of digests. They are not live until the ledger adds them."""
     schema = SCHEMAS[table]
@@ -93,11 +102,6 @@ def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -
     folder.sync([*written, path])
     parts = [parquet.describe(folder, table, scope, name, size) for name, size in sorted(written.items())]
     return [part for part in parts if part.rows]
-
-
-def rows_of(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
-    """A few hundred at a time, since a whole batch is large as Python objects."""
-    return (row for batch in batches for at in range(0, len(batch), 512) for row in batch[at : at + 512].to_pylist())
 
 
 def map_partitions(

@@ -22,9 +22,9 @@ _JAVA = (
 )
 
 
-def spark_conf(settings: Settings, *, brief: bool = False) -> dict[str, str]:
-    """`brief` tunes the JVM for a job that ends before its optimising compiler would pay for itself."""
-    flags = [*_JAVA, *java.UNVERIFIED, *(["-XX:TieredStopAtLevel=1"] if brief else java.LATE_COMPILING)]
+def spark_conf(settings: Settings, *, small_job: bool = False) -> dict[str, str]:
+    """`small_job` tunes the JVM for a job that ends before its optimising compiler would pay for itself."""
+    flags = [*_JAVA, *java.UNVERIFIED, *(["-XX:TieredStopAtLevel=1"] if small_job else java.LATE_COMPILING)]
     conf = {
         "spark.master": settings.spark_master,
         "spark.driver.memory": settings.spark_memory,
@@ -78,7 +78,7 @@ def spark_environment(java_home: Path) -> dict[str, str]:
     }
 
 
-def start_session(settings: Settings, java_home: Path, *, brief: bool = False) -> "SparkSession":
+def start_session(settings: Settings, java_home: Path, *, small_job: bool = False) -> "SparkSession":
     """Under spark-submit, or if this process has a session already, that one is used."""
     from pyspark import SparkConf, SparkContext
     from pyspark.errors import PySparkRuntimeError
@@ -89,14 +89,14 @@ def start_session(settings: Settings, java_home: Path, *, brief: bool = False) -
         os.environ.update(spark_environment(java_home))
         for folder in ("scratch", "logs"):
             (settings.home / folder).mkdir(parents=True, exist_ok=True)
-        chosen, log = list(spark_conf(settings, brief=brief).items()), settings.home / "logs" / "spark.log"
+        chosen, log = list(spark_conf(settings, small_job=small_job).items()), settings.home / "logs" / "spark.log"
         with log.open("ab") as output:
             try:
                 gateway = launch_gateway(SparkConf().setAll(chosen), {"stdout": output, "stderr": output})
             except PySparkRuntimeError as error:
                 raise UserError(f"Spark did not start with the Java in {java_home}. {log} says why.") from error
         SparkContext._ensure_initialized(gateway=gateway)
-        if brief and dict(chosen)["spark.master"] == "local[*]":
+        if small_job and dict(chosen)["spark.master"] == "local[*]":
             # A spare slot, so that dedup need not wait for thumbnail's tasks. Java knows a container's share of cores.
             cores = gateway.jvm.Runtime.getRuntime().availableProcessors()
             chosen = [("spark.default.parallelism", str(cores)), *chosen, ("spark.master", f"local[{cores + 1}]")]

@@ -1,4 +1,4 @@
-"""classify: scores, and vectors, for the thumbnails that the configured models have not seen."""
+"""Gives scores for safe search, and vectors for visual search, to the thumbnails that the model has not seen."""
 
 import time
 from collections import Counter, deque
@@ -7,20 +7,18 @@ from datetime import timedelta
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from sqlalchemy import Connection
+
 from imgsearch.core.progress import progress, say
-from imgsearch.core.records import CLASSES
 from imgsearch.core.settings import Settings
-from imgsearch.steps.run import Counters, Run
-from imgsearch.store import leases, packs, parquet, parts
-from imgsearch.store.ledger import put, read
+from imgsearch.steps.run import Counters, Run, Step
+from imgsearch.store import leases, meta, packs, parquet, parts
 from imgsearch.store.tables import Part
 
 if TYPE_CHECKING:
     from imgsearch.models.classifier import Classifier, Verdict
 
 STEP = "classify"
-CURRENT_MODEL = "model"  # in the ledger's meta table: whose scores the index prefers
-CURRENT_VECTORS = "vector_model"
 
 _COMMIT_SECONDS = 60
 _COMMIT_IMAGES = 20_000
@@ -33,7 +31,7 @@ def has_work(run: Run) -> bool:
     ledger = run.store.ledger
     return any(
         parts.live(ledger, "thumbnails", left_for=step_name(table, name))
-        or ledger.get(_CURRENT[table]) not in (None, name)
+        or _CURRENT[table].get(ledger) not in (None, name)
         for _, outputs in _passes(run.settings)
         for table, name in outputs.items()
     )
@@ -47,7 +45,7 @@ def work(run: Run) -> Counters:
     return dict(counters)
 
 
-_CURRENT = {"scores": CURRENT_MODEL, "vectors": CURRENT_VECTORS}
+_CURRENT = {"scores": meta.CURRENT_MODEL, "vectors": meta.CURRENT_VECTORS}
 
 
 def step_name(table: str, model: str) -> str:
@@ -84,13 +82,13 @@ def _pass(run: Run, lease: leases.Lease, settings: Settings, outputs: dict[str, 
             with lease.commit() as change:
                 parts.add(change, written)
             counters.update(table for row, _ in batch for table in row["lacks"])
-            unsafe = (_unsafe(verdicts[0]) for row, verdicts in batch if "scores" in row["lacks"])
+            unsafe = (verdicts[0].unsafe for row, verdicts in batch if "scores" in row["lacks"])
             counters["unsafe"] += sum(score >= settings.unsafe_threshold for score in unsafe)
     with lease.commit() as change:
         for table, name in outputs.items():
             parts.mark(change, step_name(table, name), left)
-            if read(change, _CURRENT[table]) != name:
-                put(change, _CURRENT[table], name)
+            if _CURRENT[table].get(change) != name:
+                _CURRENT[table].put(change, name)
                 parts.unmark_table(change, "index", table, name)
     return counters
 
@@ -122,12 +120,7 @@ def _judge(run: Run, classifier: "Classifier", rows: Iterator[_Row]) -> Iterator
     verdicts = classifier.classify(frame for frames in packs.read_frames(run.store.folder, noted()) for frame in frames)
     for first in verdicts:
         row = ahead.popleft()
-        yield row, [max([first, *islice(verdicts, len(row["lengths"]) - 1)], key=_unsafe), first]
-
-
-def _unsafe(verdict: "Verdict") -> float:
-    _, hentai, _, porn, _ = verdict.scores
-    return hentai + porn
+        yield row, [max([first, *islice(verdicts, len(row["lengths"]) - 1)], key=lambda each: each.unsafe), first]
 
 
 def _with_progress(judged: Iterator[Any], total: int, settings: Settings) -> Iterator[Any]:
@@ -160,11 +153,30 @@ def _write(run: Run, outputs: dict[str, str], batch: list[tuple[_Row, list["Verd
         rows: list[_Row] = []
         for row, (worst, shown) in batch:
             if table == "scores" and table in row["lacks"]:
-                scores = {label: round(float(score), 4) for label, score in zip(CLASSES, worst.scores, strict=True)}
-                rows.append({"digest": row["digest"], "generation": generation, "model": name, **scores})
+                rows.append({"digest": row["digest"], "generation": generation, "model": name, **worst.stored})
             elif table in row["lacks"] and shown.vector is not None:
                 rows.append(
                     {"digest": row["digest"], "vectorModel": name, "vector": shown.vector.astype("<f2").tobytes()}
                 )
         written += parquet.write_sorted(run.store.folder, table, name, rows)
     return written
+
+
+def _redo(change: Connection, collection: str | None) -> None:
+    """The same model would give the same scores, so only images that lack one are scored."""
+    for table, key in _CURRENT.items():
+        parts.unmark_table(change, step_name(table, key.get(change) or ""), "thumbnails")
+
+
+DEFINITION = Step(
+    STEP,
+    __doc__,
+    has_work,
+    work,
+    reads=("thumbnails", "packs"),
+    writes=("scores", "vectors"),
+    redo=_redo,
+    redo_means="score the images that the present model has not scored",
+    shared=True,
+    queue="gpu",
+)

@@ -1,11 +1,14 @@
-"""discover: a ledger row for each archive file in the collection's sources."""
+"""Lists the collection's sources, and gives each archive file a row in the ledger.
+
+A file that has gone from its source keeps its images. One that has changed is read again.
+"""
 
 from collections import Counter
 
 from imgsearch.archive import discovery
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say, warn
-from imgsearch.steps.run import Counters, Run
+from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store import catalog, leases
 
 
@@ -14,9 +17,8 @@ def has_work(run: Run) -> bool:
 
 
 def work(run: Run) -> Counters:
-    """A file that has gone from its source keeps its images. One that has changed is read again."""
     ledger, counters = run.store.ledger, Counter[str]()
-    with leases.hold(ledger, f"extract {run.collection}") as lease:
+    with leases.hold(ledger, leases.of_files(run.collection)) as lease:
         known = {file.url: file for file in catalog.files(ledger, run.collection)}
         found = _find_all(run, frozenset(known), counters)
         new = [{"url": url, **facts} for url, facts in sorted(found.items()) if url not in known]
@@ -50,3 +52,14 @@ def _find_all(run: Run, known: frozenset[str], counters: Counter[str]) -> dict[s
             if urls:
                 say(f"Left out, {why}: {urls[0]}{f' and {len(urls) - 1:,} more' if urls[1:] else ''}", "dim")
     return files
+
+
+DEFINITION = Step(
+    "discover",
+    __doc__,
+    has_work,
+    work,
+    reads=(),
+    writes=("files",),
+    redo_means="look for new files, and try failed ones again",
+)

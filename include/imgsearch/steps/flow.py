@@ -1,67 +1,105 @@
-"""The steps in their order. `imgsearch ingest` and the DAGs both run them through here."""
+"""The steps, and the order that follows from what each reads and writes. `ingest` and the DAGs both run them here."""
 
 import errno
-import importlib
 import os
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Protocol, cast
+from dataclasses import replace
+from functools import cache
+from itertools import groupby
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say
-from imgsearch.steps.run import Counters, Run
+from imgsearch.steps import classify, dedup, discover, extract, group, index, merge, thumbnail, warm_up
+from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store import catalog
 
-STEPS = ("discover", "extract", "dedup", "thumbnail", "merge", "classify", "index", "warm_up")
-SPARK_STEPS = ("extract", "dedup", "thumbnail", "merge", "index")
+# A step stands after those whose output it reads.
+_MODULES = (discover, extract, dedup, thumbnail, merge, group, classify, index, warm_up)
+
+_DEFINITIONS: dict[str, Step] = {module.DEFINITION.name: module.DEFINITION for module in _MODULES}
+STEPS = tuple(_DEFINITIONS)
+SPARK_STEPS = tuple(name for name, step in _DEFINITIONS.items() if step.needs_spark)
 
 
-class _Step(Protocol):
-    def has_work(self, run: Run) -> bool: ...
+def definition(step: str) -> Step:
+    if step not in _DEFINITIONS:
+        raise UserError(f"There is no step {step!r}. The steps are {', '.join(STEPS)}.")
+    return _DEFINITIONS[step]
 
-    def work(self, run: Run) -> Counters: ...
+
+def writer_of(table: str) -> Step:
+    return next(step for step in _DEFINITIONS.values() if table in step.writes)
+
+
+def upstream(step: str) -> list[str]:
+    """The steps that write what this one reads."""
+    return [name for name, other in _DEFINITIONS.items() if set(other.writes) & set(definition(step).reads)]
+
+
+def downstream(step: str) -> list[str]:
+    """This step, and every one that its output can give work to."""
+    found = [definition(step).name]
+    for name in STEPS:
+        found += [name] if set(upstream(name)) & set(found) else []
+    return found
 
 
 def has_work(run: Run, step: str) -> bool:
-    """Asks the ledger, and for index also Solr. Starts no Spark and loads no model."""
-    return _module(step).has_work(run)
+    return definition(step).has_work(run)
+
+
+def needs_spark(run: Run, step: str) -> bool:
+    return bool((needs := definition(step).needs_spark) and needs(run))
 
 
 def run_steps(run: Run, steps: Iterable[str]) -> dict[str, Counters]:
-    """The counters of each step that had something to do."""
-    return {step: _timed(run, step) for step in steps if has_work(run, step)}
+    """One after another. Returns the counters of each that had something to do.
+
+    To ask for merge is also to ask for group, so that programs which name their steps keep getting near-duplicates.
+    """
+    named = (each for step in steps for each in ([step, group.STEP] if step == merge.STEP else [step]))
+    return {step: _timed(run, step) for step in named if has_work(run, step)}
 
 
 def run_together(run: Run, steps: Iterable[str]) -> dict[str, Counters]:
-    """For Spark steps that do not read what the others write."""
-    if len(due := [step for step in steps if has_work(run, step)]) < 2:
-        return run_steps(run, due)
-    run.spark()  # or each would start one
+    """For steps that do not read what the others write. The last runs on this thread, which Ctrl-C interrupts."""
+    if not (due := [step for step in steps if has_work(run, step)]):
+        return {}
+    if any(needs_spark(run, step) for step in due[:-1]):
+        run.spark()  # or each would start one
     with ThreadPoolExecutor() as threads:
-        others = {step: threads.submit(_timed, run, step) for step in due[1:]}
-        return {due[0]: _timed(run, due[0])} | {step: done.result() for step, done in others.items()}
+        # A step tunes its session to the size of its own data, so each needs its own.
+        apart = {step: replace(run, spark=cache(lambda: run.spark().newSession())) for step in due[:-1]}
+        others = {step: threads.submit(_timed, its_run, step) for step, its_run in apart.items()}
+        last = _timed(run, due[-1])
+        return {step: done.result() for step, done in others.items()} | {due[-1]: last}
 
 
 def run_overlapped(run: Run, steps: Sequence[str]) -> dict[str, Counters]:
-    """`run_steps` for dedup and what follows it, on so little data that a step alone would leave a core idle."""
-    from imgsearch.steps import index
+    """As `run_steps`, but steps that do not depend on each other run at once, so that no core waits for one of them."""
+    asked, done = sorted({*steps, *([group.STEP] if merge.STEP in steps else [])}, key=_depth), dict[str, Counters]()
+    for depth, level in groupby(asked, _depth):
+        with ThreadPoolExecutor() as threads:
+            later = (definition(step).prepare for step in asked if _depth(step) > depth)
+            preparing = [threads.submit(prepare, run) for prepare in later if prepare]
+            done |= run_together(run, sorted(level, key=STEPS.index))
+        for each in preparing:
+            each.result()
+    return done
 
-    with ThreadPoolExecutor() as beside:
-        # Scoring takes minutes, in which searches should still say that nothing is indexed.
-        preparing = None if "classify" in steps else beside.submit(index.prepare, run)
-        done = run_together(run, ["dedup", "thumbnail"])
-        if preparing:
-            preparing.result()
-    return done | run_steps(run, steps)
+
+def _depth(step: str) -> int:
+    return max((1 + _depth(earlier) for earlier in upstream(step)), default=0)
 
 
 def _timed(run: Run, step: str) -> Counters:
     started = time.time()
     entry = {"collection": run.collection, "step": step, "started": started}
     try:
-        counters = _module(step).work(run)
+        counters = definition(step).work(run)
     except Exception as error:
         explained = explain(run, step, error)
         with suppress(UserError):  # the ledger may be what failed
@@ -90,9 +128,3 @@ def explain(run: Run, step: str, error: Exception) -> UserError | None:
     if "OutOfMemoryError" in text:
         return UserError(f"Spark ran out of memory in {step}. Raise the setting spark_memory and run again.")
     return None
-
-
-def _module(step: str) -> _Step:
-    if step not in STEPS:
-        raise UserError(f"There is no step {step!r}. The steps are {', '.join(STEPS)}.")
-    return cast(_Step, importlib.import_module(f"imgsearch.steps.{step}"))

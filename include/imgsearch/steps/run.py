@@ -1,4 +1,4 @@
-"""What a step is given."""
+"""What a step is, and what it is given."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from pyspark.sql import SparkSession
+    from sqlalchemy import Connection
 
 Counters = dict[str, int]
 
@@ -27,8 +28,31 @@ class Run:
     solr: Callable[[], Solr]
     vmtouch: Callable[[], "Path"]
     collection: str = ""  # discover, extract and dedup need one; the later steps do what any collection has left
-    retry_failed: bool = True  # whether discover gives parked files another try
+    retry_failed: bool = True  # whether discover gives failed files another try
 
     @property
     def retries(self) -> Retries:
         return Retries(self.settings.read_attempts, self.settings.read_backoff_seconds)
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a step's module declares, as DEFINITION. flow.py derives the order, the DAG and a backfill from it."""
+
+    name: str
+    doc: str | None  # shown in Airflow
+    has_work: Callable[[Run], bool]  # starts no Spark and loads no model
+    work: Callable[[Run], Counters]
+    reads: tuple[str, ...]  # the store's tables, "files" for the ledger's archive files, or "solr"
+    writes: tuple[str, ...]
+    # Tells the ledger that the work on a collection, or with None on all, is to be done again.
+    redo: Callable[["Connection", str | None], None] = lambda change, collection: None
+    redo_means: str = ""
+    shared: bool = False  # redoing it is the same whichever collection asks
+    needs_spark: Callable[[Run], bool] | None = None  # None if it never does
+    queue: str = "default"  # Airflow's
+    prepare: Callable[[Run], None] | None = None  # what an ingest may do for it while earlier steps run
+
+
+def always(run: Run) -> bool:
+    return True

@@ -1,4 +1,4 @@
-"""warm_up: the index files into memory, then 50 queries, so that the first searcher waits for neither."""
+"""Loads the index files into memory and sends 50 queries, so that the first searcher waits for neither."""
 
 import re
 import shlex
@@ -17,9 +17,8 @@ from imgsearch.search.guard import Guards
 from imgsearch.search.query import parse_query
 from imgsearch.search.ranking import HIT_FIELDS, by_score, head_size, ranking_named, text_parameters
 from imgsearch.search.request import DEFAULT_LIMIT
-from imgsearch.steps.index import COLD
-from imgsearch.steps.run import Counters, Run
-from imgsearch.store.ledger import put
+from imgsearch.steps.run import Counters, Run, Step
+from imgsearch.store import meta
 
 QUERIES = 50
 _AT_ONCE = 4
@@ -29,14 +28,14 @@ _VMTOUCH_SECONDS = 3600
 
 
 def has_work(run: Run) -> bool:
-    return bool(run.store.ledger.get(COLD))
+    return meta.INDEX_IS_COLD.get(run.store.ledger)
 
 
 def work(run: Run) -> Counters:
     name = collections.current(run.solr(), run.settings)
     counters = warm(run, name) if name else {}
     with run.store.ledger.transaction() as change:
-        put(change, COLD, "")
+        meta.INDEX_IS_COLD.put(change, False)
     return counters
 
 
@@ -96,3 +95,16 @@ def _queries(solr: Solr, collection: str) -> list[str]:
     counts = Counter(word for text in texts for word in set(re.findall(r"[^\W\d_]{4,}", text.lower())))
     words = list(islice(cycle(word for word, _ in counts.most_common(QUERIES)), QUERIES))
     return [f"{word} {words[at - 1]}" if at % 2 else word for at, word in enumerate(words)]
+
+
+DEFINITION = Step(
+    "warm_up",
+    __doc__,
+    has_work,
+    work,
+    reads=("solr",),
+    writes=(),
+    redo=lambda change, _: meta.INDEX_IS_COLD.put(change, True),
+    redo_means="warm the index again",
+    shared=True,
+)

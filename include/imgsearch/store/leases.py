@@ -72,6 +72,11 @@ def hold_all(ledger: Ledger, *names: str) -> Iterator[Lease]:
         yield [stack.enter_context(hold(ledger, name)) for name in sorted(set(names))][-1]
 
 
+def of_files(collection: str) -> str:
+    """The lease on a collection's archive files. Every other lease is named after its step."""
+    return f"extract {collection}"
+
+
 def busy_since(ledger: Ledger) -> float:
     """A time before any step that is still running began, by any machine's clock. Infinite if none is running."""
     held = [row for row in ledger.rows(select(leases)) if not _died_here(row.holder)]

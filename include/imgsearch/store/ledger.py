@@ -8,16 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Executable, create_engine, delete, insert, inspect, make_url, select, text
+from sqlalchemy import Connection, Executable, create_engine, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from imgsearch.core.errors import UserError
-from imgsearch.store import schema
-
-CREATED = "created"  # in the meta table: when the ledger was made
+from imgsearch.store import meta, schema
 
 _WRITE_LOCK = 0x696D6773  # any number that no other user of the database takes
-# SQLite needs a little room even to open. This much is set aside, and given back when the disk fills.
+# SQLite needs a little room even to open. This much is reserved, and given back when the disk fills.
 _RESERVE_BYTES = 1 << 20
 
 
@@ -57,13 +55,14 @@ class Ledger:
             yield connection
 
     def get(self, key: str) -> str | None:
-        found = self.rows(select(schema.meta.c.value).where(schema.meta.c.key == key))
-        return found[0].value if found else None
+        """The text of a key. store/meta.py gives each its name and type."""
+        with self._explained(), self._engine.connect() as connection:
+            return meta.read(connection, key)
 
     def next_generation(self) -> int:
         """A number greater than all before it. Of two rows for one digest, that of the greater generation counts."""
         with self.transaction() as change:
-            put(change, "generation", str(generation := int(read(change, "generation") or 0) + 1))
+            meta.GENERATION.put(change, generation := meta.GENERATION.get(change) + 1)
         return generation
 
     def close(self) -> None:
@@ -79,9 +78,9 @@ class Ledger:
                     connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             with self.transaction() as change:
                 schema.metadata.create_all(change)
-                put(change, "format", str(schema.LEDGER_FORMAT))
-                put(change, CREATED, read(change, CREATED) or str(time.time()))
-        if (found := int(self.get("format") or 0)) > schema.LEDGER_FORMAT:
+                meta.LEDGER_FORMAT.put(change, schema.LEDGER_FORMAT)
+                meta.CREATED.put(change, meta.CREATED.get(change) or time.time())
+        if (found := meta.LEDGER_FORMAT.get(self)) > schema.LEDGER_FORMAT:
             raise UserError(f"The ledger {self._shown} has format {found}, newer than this release. Upgrade imgsearch.")
 
     def _keep_reserve(self) -> None:
@@ -114,12 +113,3 @@ class Ledger:
             if getattr(error.orig, "sqlite_errorcode", None) not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise
             raise UserError(f"The ledger {self._shown} is damaged: {error.orig}. Restore it from a backup.") from error
-
-
-def read(change: Connection, key: str) -> str | None:
-    return change.scalar(select(schema.meta.c.value).where(schema.meta.c.key == key))
-
-
-def put(change: Connection, key: str, value: str) -> None:
-    change.execute(delete(schema.meta).where(schema.meta.c.key == key))
-    change.execute(insert(schema.meta).values(key=key, value=value))

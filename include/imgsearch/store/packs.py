@@ -1,10 +1,30 @@
 """Thumbnails, back to back in pack files, each read by offset and length."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from functools import cache
 from itertools import groupby
 from typing import Any
 
-from imgsearch.store.folder import Folder
+from imgsearch.store.folder import Folder, new_path
+from imgsearch.store.tables import Part
+
+
+class PackWriter:
+    """Streams thumbnails into one pack, which is made only if one comes. `files` closes what it opens."""
+
+    def __init__(self, files: ExitStack, folder: Folder) -> None:
+        self._path, self._count, self._size = new_path("packs", ".pack"), 0, 0
+        self._file = cache(lambda: files.enter_context(folder.create(self._path)))
+
+    def add(self, jpegs: Iterable[bytes]) -> dict[str, Any]:
+        """Takes an image's thumbnail and other frames, and returns their place as a `thumbnails` row has it."""
+        offset, lengths = self._size, [self._file().write(jpeg) for jpeg in jpegs]
+        self._count, self._size = self._count + 1, offset + sum(lengths)
+        return {"pack": self._path, "offset": offset, "lengths": lengths}
+
+    def finish(self) -> list[Part]:
+        return [Part("packs", "", self._path, self._count, self._size)] if self._count else []
 
 
 def address(row: Mapping[str, Any]) -> str:

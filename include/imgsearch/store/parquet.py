@@ -4,18 +4,18 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from imgsearch.store.folder import Folder, new_path
-from imgsearch.store.tables import ROW_GROUP_ROWS, SCHEMAS, Part
+from imgsearch.store.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, Part
 
 _BUFFER_BYTES = 8 << 20
 
-Span = tuple[str, str]  # the digests from the first up to, but without, the second
+DigestRange = tuple[str, str]  # the digests from the first up to, but without, the second
 END = "g"  # after every digest
 
 
@@ -101,19 +101,33 @@ def look_up(
             yield found
 
 
-def spans(count: int) -> list[Span]:
+def digest_ranges(count: int) -> list[DigestRange]:
     """All digests, in equal shares."""
     return list(pairwise(["", *(f"{(at << 32) // count:08x}" for at in range(1, count)), END]))
 
 
-def within(
-    folder: Folder, parts: Iterable[Part], span: Span, columns: Sequence[str] | None = None
+def in_range(
+    folder: Folder, parts: Iterable[Part], digest_range: DigestRange, columns: Sequence[str] | None = None
 ) -> Iterator[pa.Table]:
-    """The rows of a span of digests in sorted parts."""
-    for rows in _row_groups(folder, parts, lambda first, last: first < span[1] and last >= span[0], columns):
-        start, end = (bisect_left(rows["digest"], bound, key=lambda digest: digest.as_py()) for bound in span)
+    """The rows of a range of digests in sorted parts."""
+    low, high = digest_range
+    for rows in _row_groups(folder, parts, lambda first, last: first < high and last >= low, columns):
+        start, end = (bisect_left(rows["digest"], bound, key=lambda digest: digest.as_py()) for bound in digest_range)
         if start < end:
             yield rows[start:end]
+
+
+def current(table: str, found: Iterable[pa.Table]) -> Iterator[dict[str, Any]]:
+    """For each digest in turn, the row that counts."""
+    if tables := list(found):
+        order = [("digest", "ascending"), *([PRECEDENCE[table]] if table in PRECEDENCE else [])]
+        rows = rows_of(pa.concat_tables(tables, promote_options="permissive").sort_by(order).to_batches())
+        yield from (next(same) for _, same in groupby(rows, key=lambda row: row["digest"]))
+
+
+def rows_of(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
+    """A few hundred at a time, since a whole batch is large as Python objects."""
+    return (row for batch in batches for at in range(0, len(batch), 512) for row in batch[at : at + 512].to_pylist())
 
 
 def digests(tables: Iterable[pa.Table]) -> set[str]:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
+from imgsearch.store import meta
 from imgsearch.store.folder import Folder
-from imgsearch.store.ledger import Ledger, put
+from imgsearch.store.ledger import Ledger
 from imgsearch.store.tables import STORE_FORMAT
 
 
@@ -19,10 +20,9 @@ def open_store(settings: Settings) -> Store:
     """Makes an empty store if there is none. Its format is in the ledger, so that both change in one transaction."""
     settings.home.mkdir(parents=True, exist_ok=True)
     ledger = Ledger(settings.ledger)
-    found = ledger.get("store_format")
-    if found is None:
+    if not (found := meta.STORE_FORMAT.get(ledger)):
         with ledger.transaction() as change:
-            put(change, "store_format", str(STORE_FORMAT))
-    elif int(found) > STORE_FORMAT:
+            meta.STORE_FORMAT.put(change, STORE_FORMAT)
+    elif found > STORE_FORMAT:
         raise UserError(f"The store {settings.store} has format {found}, newer than this release. Upgrade imgsearch.")
     return Store(Folder(settings.store), ledger)

@@ -98,10 +98,17 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         **dict.fromkeys(["drawing", "hentai", "neutral", "porn", "sexy"], pa.float64()),
     },
     "vectors": {"digest": _TEXT, "vectorModel": _TEXT, "vector": pa.binary()},  # little-endian float16
-    "groups": {"digest": _TEXT, "group": _TEXT},  # groups only join, so an image's least `group` is its present one
+    "groups": {"digest": _TEXT, "group": _TEXT},
 }
 
 SCHEMAS = {table: pa.schema(columns) for table, columns in _COLUMNS.items()}
+
+# Of several rows for one digest, the first in this order counts. Groups only join, so the least name is the newest.
+PRECEDENCE = {
+    "documents": ("generation", "descending"),
+    "scores": ("generation", "descending"),
+    "groups": ("group", "ascending"),
+}
 
 
 @dataclass(frozen=True)

@@ -11,20 +11,14 @@ from sqlalchemy import Connection, Row, delete, func, insert, select
 
 from imgsearch.core.policy import Policy, Rule, embargo_limit
 from imgsearch.core.settings import Settings
-from imgsearch.store import schema
+from imgsearch.store import meta, schema
 from imgsearch.store.ledger import Ledger
-
-# Keys in the ledger's meta table: the policy of the newest documents, that of the index, and the last verdict in it.
-MERGED_POLICY = "merged_policy"
-INDEXED_POLICY = "indexed_policy"
-INDEXED_VERDICTS = "indexed_verdicts"
-INDEXED_AT = "indexed_at"  # changes whenever the index has
 
 _STATE = select(
     select(func.max(schema.audit.c.id)).scalar_subquery(),
     *(
         select(schema.meta.c.value).filter_by(key=key).scalar_subquery()
-        for key in (INDEXED_POLICY, INDEXED_VERDICTS, INDEXED_AT)
+        for key in (meta.INDEXED_POLICY, meta.INDEXED_VERDICTS, meta.INDEXED_AT)
     ),
 )
 

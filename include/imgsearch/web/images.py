@@ -13,7 +13,7 @@ from imgsearch.index.documents import source_of
 from imgsearch.search import reply, values
 from imgsearch.search.errors import NotFound
 from imgsearch.search.reader import Document
-from imgsearch.search.request import parse_request, switch
+from imgsearch.search.request import parse_request
 from imgsearch.store.packs import read_thumbnail
 from imgsearch.web.parameters import described
 from imgsearch.web.replies import FAILURES, TheLinks, TheSearcher, json_reply
@@ -72,13 +72,7 @@ def history(digest: _Digest, request: Request, searcher: TheSearcher, links: The
 
     `next` holds the parameters of the following page.
     """
-    asked, versions = parse_request(request.query_params), [searcher.image(digest)]
-    if switch("versions", request.query_params.get("versions") or "true"):
-        versions, _ = searcher.versions(versions[0], safe=asked.safe)
-    digests, policy = [version["imgDigest"] for version in versions], searcher.guard().policy
-    return json_reply(
-        request.app.state.histories.page(digests, policy, links, asked.start or 0, asked.offset, asked.limit)
-    )
+    return json_reply(request.app.state.histories.answer(searcher, digest, request.query_params, links))
 
 
 @router.get("/replay/{digest}/{timestamp}/{url:path}", include_in_schema=False)

@@ -71,7 +71,7 @@ def export(request: Request, searcher: TheSearcher) -> Response:
     """Download all of a search's results, in its order."""
     parameters = _parameters(request)
     name = values.choice("format", parameters.get("format") or "jsonl", FORMATS)
-    rows = searcher.every_match(parse_request(parameters))
+    rows = searcher.every_match(parse_request(parameters), scored=name == "jsonl" and parameters.get("more") == "score")
     first = list(islice(rows, 1))  # while a failure can still set the status
     headers = {"Content-Disposition": f'attachment; filename="images.{name}"'}
     return StreamingResponse(_joined(FORMATS[name](chain(first, rows))), headers=headers, media_type=_MEDIA_TYPES[name])

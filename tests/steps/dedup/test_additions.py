@@ -87,7 +87,7 @@ def test_adding_gives_what_making_anew_gives(home, tmp_path, monkeypatch):
     assert added == sightings(home)
     assert before - added
     changed = {row[0] for row in (before - added) + (added - before)}
-    assert parquet.digests(parquet.within(home.store.folder, touched, *parquet.spans(1))) == changed
+    assert parquet.digests(parquet.in_range(home.store.folder, touched, *parquet.digest_ranges(1))) == changed
 
 
 def test_an_original_that_an_old_revisit_waits_for_is_not_missed(home, tmp_path):

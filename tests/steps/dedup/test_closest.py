@@ -21,26 +21,26 @@ def test_the_closest_capture_of_the_exact_url_wins(spark, monkeypatch, crowds):
     cases = examples(
         st.tuples(st.lists(url, min_size=1, max_size=4), st.lists(st.tuples(url, st.integers(0, 3)), max_size=6))
     )
-    askers, offers, expected = [], [], {}
+    lookups, candidates, expected = [], [], {}
     for number, (asked, offered) in enumerate(cases):
-        offers += [(f"{number}{exact.lower()}", exact, time, (time, exact, tag)) for (exact, time), tag in offered]
+        candidates += [(f"{number}{exact.lower()}", exact, time, (time, exact, tag)) for (exact, time), tag in offered]
         for exact, time in asked:
-            askers.append((len(askers), f"{number}{exact.lower()}", exact, time))
+            lookups.append((len(lookups), f"{number}{exact.lower()}", exact, time))
             fitting = [
                 (name != exact, abs(seconds(at) - seconds(time)), at, name, tag)
                 for (name, at), tag in offered
                 if name.lower() == exact.lower()
             ]
-            expected[len(askers) - 1] = min(fitting)[2:] if fitting else None
+            expected[len(lookups) - 1] = min(fitting)[2:] if fitting else None
     frames.size_for(spark, 0)
-    asking = spark.createDataFrame(askers, "id long, surt string, exact string, time long")
+    asking = spark.createDataFrame(lookups, "id long, surt string, exact string, time long")
     offering = spark.createDataFrame(
-        offers, "surt string, exact string, time long, capture struct<t: long, u: string, n: int>"
+        candidates, "surt string, exact string, time long, capture struct<t: long, u: string, n: int>"
     )
-    for name, value in {"_CROWD": 2 if crowds else len(askers), "_LINE": 1, "_SAMPLED": 1.0}.items():
+    for name, value in {"_CROWD": 2 if crowds else len(lookups), "_LINE": 1, "_SAMPLED": 1.0}.items():
         monkeypatch.setattr(f"imgsearch.steps.dedup._closest.{name}", value)
-    crowded = crowded_surts(asking, offering, len(askers))
-    asked, offered = Counter(surt for _, surt, *_ in askers), Counter(surt for surt, *_ in offers)
+    crowded = crowded_surts(asking, offering, len(lookups))
+    asked, offered = Counter(surt for _, surt, *_ in lookups), Counter(surt for surt, *_ in candidates)
     lines = [1 + count // max(1, offered[surt]) for surt, count in asked.items() if crowds and count > 2]
     assert sorted(crowded.values()) == sorted(lines)
     matched = closest(asking, offering, crowded=crowded)

@@ -1,4 +1,4 @@
-"""A large file that is read in stretches gives what one pass gives."""
+"""A large file that is read in splits gives what one pass gives."""
 
 import gzip
 import random
@@ -46,7 +46,7 @@ RECORDS = [*images(12), page("http://a.example/", "<img src=1.png>", "2001-01-01
 
 
 @given(st.booleans(), st.lists(st.tuples(st.floats(0, 1), st.integers(0, 300), st.binary(max_size=9)), max_size=3))
-def test_stretches_give_what_one_pass_gives_whatever_the_damage(tmp_path, zipped, damage):
+def test_splits_give_what_one_pass_gives_whatever_the_damage(tmp_path, zipped, damage):
     data = b"".join(gzip.compress(record, mtime=0) if zipped else record for record in RECORDS)
     for share, lost, stray in damage:
         at = int(share * len(data))

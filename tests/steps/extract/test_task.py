@@ -7,11 +7,11 @@ from collections import Counter
 import pyarrow.parquet as pq
 import pytest
 
+from imgsearch.archive import accounting as module
 from imgsearch.archive.originals import read_original
 from imgsearch.archive.retries import Retries
 from imgsearch.core.records import Location
-from imgsearch.steps.extract import _task as module
-from imgsearch.steps.extract._task import Stretch, extract_file
+from imgsearch.steps.extract._task import Split, extract_file
 from imgsearch.steps.thumbnail._task import make_thumbnails
 from imgsearch.store.folder import Folder
 from imgsearch.store.report import accounting
@@ -28,7 +28,7 @@ def extract(tmp_path):
 
     def extract(*records, url=None):
         url = url or str(warcs.write_warc(tmp_path / "a.warc.gz", *records))
-        result = extract_file(folder, "c", Retries(2, 0), Stretch(7, url))
+        result = extract_file(folder, "c", Retries(2, 0), Split(7, url))
         return result, {part.table: pq.read_table(folder.at(part.path)).to_pylist() for part in result.parts}
 
     extract.folder = folder

@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -46,5 +47,38 @@ def test_close_hashes_are_found_across_tasks_and_only_in_new_buckets(spark, tmp_
     def found(added):
         return {frozenset(pair) for pair in _pairs.close_pairs(spark.sparkContext, folder, old + new, added)}
 
+    assert found(new) == set(map(frozenset, _pairs.close_pairs(None, folder, old + new, new)))
     assert found(new) == {frozenset([f"{at:064x}", f"{100 + at:064x}"]) for at in range(16)}
     assert found(old + new) == found(new) | {frozenset(["f" * 64, f"{39:064x}"])}
+
+
+@given(st.randoms(), st.sampled_from([3, 100]))
+def test_the_groups_do_not_depend_on_what_came_first(draw, crowd):
+    """Hashes on a line, of which those within 31 steps are close. All are in one bucket."""
+    places = [draw.randrange(0, 250, 9) for _ in range(draw.randrange(14))]
+    rows = np.zeros(len(places), ROW)
+    rows["digest"] = [b"%032d" % at for at in range(len(places))]
+    for row, place in zip(rows, places, strict=True):
+        row["hash"] = np.frombuffer(((1 << place) - 1).to_bytes(32), "u8")
+    named = list(zip(rows["digest"].tolist(), places, strict=True))
+    expected = least_connected(
+        (one, other) for one, a in named for other, b in named if one < other and abs(a - b) <= 31
+    )
+    links, come = set(), 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_pairs, "_CROWD", crowd)
+        while come < len(rows):
+            rows["old"][:come], come = True, come + draw.randint(1, len(rows))
+            links |= compare_neighbours(rows[:come])
+    assert least_connected(links) == expected
+
+
+def test_a_pair_is_found_however_many_hashes_sort_between_them():
+    rows = np.zeros(500, ROW)
+    rows["digest"], rows["hash"] = (
+        [b"%032d" % at for at in range(500)],
+        np.random.default_rng(0).integers(0, 2**63, (500, 4)),
+    )
+    rows["hash"][0, 0], rows["hash"][-1] = 0, rows["hash"][0]
+    rows["hash"][-1, 0] = 0xFF
+    assert least_connected(compare_neighbours(rows)) == dict.fromkeys([b"%032d" % 0, b"%032d" % 499], b"%032d" % 0)

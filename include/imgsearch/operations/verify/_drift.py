@@ -1,4 +1,4 @@
-"""How Solr's documents differ from what the store says they should be. Each Spark task reads a span of both."""
+"""How Solr's documents differ from what the store says they should be. Each Spark task reads a range of both."""
 
 import struct
 from collections.abc import Iterable, Mapping
@@ -12,11 +12,11 @@ from imgsearch.spark import frames
 from imgsearch.steps import index
 from imgsearch.steps.index import rows
 from imgsearch.steps.run import Run
-from imgsearch.store.parquet import END, Span
+from imgsearch.store.parquet import END, DigestRange
 
 KINDS = ("missing", "extra", "altered")
 
-_SPANS_AT_ONCE = 100  # every digest in them may differ, and comes to the driver
+_RANGES_AT_ONCE = 100  # every digest in them may differ, and comes to the driver
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,14 @@ def compare(run: Run, collection: str | None, seen: index.Snapshot, limit: int) 
     """Covers every field that Solr can give back. With no collection, every document is missing."""
     spark, solr, source = run.spark(), run.solr(), rows.indexable(run, seen.live)
     fields = _readable_fields(solr, collection) if collection else {}
-    task = partial(_compare_span, source, solr.url, collection, fields)
-    spans, drift = source.spans(spark.sparkContext.defaultParallelism), Drift(dict.fromkeys(KINDS, 0), {})
-    for start in range(0, len(spans), _SPANS_AT_ONCE):
+    task = partial(_compare_range, source, solr.url, collection, fields)
+    digest_ranges, drift = (
+        source.digest_ranges(spark.sparkContext.defaultParallelism),
+        Drift(dict.fromkeys(KINDS, 0), {}),
+    )
+    for start in range(0, len(digest_ranges), _RANGES_AT_ONCE):
         try:
-            results = frames.map_items(spark, spans[start : start + _SPANS_AT_ONCE], task, "verify")
+            results = frames.map_items(spark, digest_ranges[start : start + _RANGES_AT_ONCE], task, "verify")
         except Exception:
             solr.aliases()  # if Solr has gone, say that and not what Spark makes of it
             raise
@@ -51,11 +54,11 @@ def _readable_fields(solr: Solr, collection: str) -> dict[str, bool]:
     return {field["name"]: bool(field.get("stored")) for field in readable if field["name"] != "_version_"}
 
 
-def _compare_span(
-    source: rows.Indexable, url: str, collection: str | None, fields: Mapping[str, bool], span: Span
+def _compare_range(
+    source: rows.Indexable, url: str, collection: str | None, fields: Mapping[str, bool], digest_range: DigestRange
 ) -> dict[str, list[str]]:
-    stored = _prints(fields, (to_solr(row | {"vector": None}) for row in source.rows(span) if row["wanted"]))
-    between = f"imgDigest:[{span[0] or '*'} TO {span[1] if span[1] != END else '*'}}}"
+    stored = _prints(fields, (to_solr(row | {"vector": None}) for row in source.rows(digest_range) if row["wanted"]))
+    between = f"imgDigest:[{digest_range[0] or '*'} TO {digest_range[1] if digest_range[1] != END else '*'}}}"
     parameters = {"q": between, "sort": "imgDigest asc", "fl": ",".join(fields)}
     indexed = _prints(fields, Solr(url).scroll(collection, parameters)) if collection else {}
     altered = [digest for digest in stored.keys() & indexed if stored[digest] != indexed[digest]]

@@ -6,14 +6,12 @@ from sqlalchemy import Connection
 
 from imgsearch.core.errors import UserError
 from imgsearch.operations import compaction
-from imgsearch.steps import classify, dedup, flow, group, merge, thumbnail
+from imgsearch.steps import dedup, flow, group, merge, thumbnail
 from imgsearch.steps.run import Run
-from imgsearch.store import catalog, leases, parquet, parts
-from imgsearch.store.ledger import put, read
+from imgsearch.store import catalog, leases, meta, parquet, parts
 from imgsearch.store.tables import SCHEMAS, Part
 
 _TABLES = (*SCHEMAS, "packs")
-_UNFINISHED = "remaking"  # in the ledger's meta table: the tables whose lost rows are not all made yet
 
 
 def lost_parts(run: Run) -> list[Part]:
@@ -29,8 +27,10 @@ def lost_parts(run: Run) -> list[Part]:
 def write_off(run: Run) -> None:
     """Retires the lost parts, and leaves the steps that made them their work again."""
     ledger = run.store.ledger
-    extracts = (f"extract {collection.name}" for collection in catalog.collections(ledger))
-    with leases.hold_all(ledger, *extracts, dedup.STEP, thumbnail.STEP, merge.STEP, compaction.LEASE) as lease:
+    extracts = (leases.of_files(collection.name) for collection in catalog.collections(ledger))
+    with leases.hold_all(
+        ledger, *extracts, dedup.STEP, thumbnail.STEP, merge.STEP, group.STEP, compaction.LEASE
+    ) as lease:
         lost = lost_parts(run)
         replaced, touched = _without_lost_packs(run, lost), _every_document(run, lost)
         groups = parts.live(ledger, "groups") if parts.of("groups", lost) else []
@@ -42,14 +42,13 @@ def write_off(run: Run) -> None:
                 parts.succeed(change, old, new)
             for part in {(part.table, part.scope, part.file_id): part for part in lost}.values():
                 _leave_to_be_made(change, part)
-            tables = {*(read(change, _UNFINISHED) or "").split(), *(part.table for part in lost)}
-            put(change, _UNFINISHED, " ".join(sorted(tables)))
+            meta.REMAKING.put(change, sorted({*meta.REMAKING.get(change), *(part.table for part in lost)}))
 
 
 def remake(run: Run) -> None:
     """Makes what was written off. The archive files are read again only for what needs them."""
     ledger = run.store.ledger
-    if not (tables := (ledger.get(_UNFINISHED) or "").split()):
+    if not (tables := meta.REMAKING.get(ledger)):
         return
     names = [collection.name for collection in catalog.collections(ledger)]
     failed_before = _failed(run, names)
@@ -63,7 +62,7 @@ def remake(run: Run) -> None:
         )
     flow.run_steps(run, ["merge", "classify"] if {"scores", "vectors"} & set(tables) else ["merge"])
     with ledger.transaction() as change:
-        put(change, _UNFINISHED, "")
+        meta.REMAKING.put(change, [])
 
 
 def _leave_to_be_made(change: Connection, part: Part) -> None:
@@ -71,15 +70,9 @@ def _leave_to_be_made(change: Connection, part: Part) -> None:
         parts.retire_extracted(change, part.file_id)
         catalog.update_file(change, part.file_id, state="pending")
     elif part.table in ("sightings", "wanted"):
-        catalog.update_collection(change, part.scope, stale=True)
-    elif part.table in ("documents", "touched"):
-        parts.unmark_table(change, merge.STEP, "sightings")
-    elif part.table in ("thumbnails", "packs"):
-        parts.unmark_table(change, thumbnail.STEP, "captures")
-    elif part.table == "groups":
-        parts.unmark_table(change, group.STEP, "thumbnails")
-    else:
-        parts.unmark_table(change, classify.step_name(part.table, part.scope), "thumbnails")
+        dedup.DEFINITION.redo(change, part.scope)
+    else:  # a table that all collections share; `touched` only tells merge what to do
+        flow.writer_of("documents" if part.table == "touched" else part.table).redo(change, None)
 
 
 def _without_lost_packs(run: Run, lost: list[Part]) -> list[tuple[list[Part], list[Part]]]:
@@ -96,8 +89,8 @@ def _unused_packs(run: Run, lost: list[Part]) -> list[Part]:
     if not parts.of("thumbnails", lost):
         return []
     left = (part for part in parts.live(run.store.ledger, "thumbnails") if part not in lost)
-    groups = (rows for part in left for rows in parquet.scan(run.store.folder, part, ["pack"]))
-    used = {path for rows in groups for path in rows["pack"].unique().to_pylist()}
+    batches = (rows for part in left for rows in parquet.scan(run.store.folder, part, ["pack"]))
+    used = {path for rows in batches for path in rows["pack"].unique().to_pylist()}
     return [part for part in parts.live(run.store.ledger, "packs") if part.path not in used]
 
 

@@ -3,17 +3,14 @@
 One transaction removes it and leaves the ordinary steps their work, so any later run completes what a crash cut short.
 """
 
-import json
 from dataclasses import replace
 
 from imgsearch.core import registry
 from imgsearch.core.errors import SolrDown
 from imgsearch.steps import dedup, flow, thumbnail
 from imgsearch.steps.run import Counters, Run
-from imgsearch.store import catalog, leases, parts
-from imgsearch.store.ledger import put, read
+from imgsearch.store import catalog, leases, meta, parts
 
-_UNFINISHED = "withdrawals"  # in the ledger's meta table
 _OWN_TABLES = ("captures", "references", "aside", "wanted", "sightings")
 
 
@@ -27,7 +24,7 @@ def withdraw(run: Run, name: str) -> Counters:
 
 
 def unfinished(run: Run) -> list[str]:
-    return list(json.loads(run.store.ledger.get(_UNFINISHED) or "[]"))
+    return list(meta.WITHDRAWALS.get(run.store.ledger))
 
 
 def was_cut_short(run: Run, name: str) -> bool:
@@ -47,15 +44,15 @@ def finish(run: Run) -> Counters:
     counters = purge(run)
     flow.run_steps(run, ["merge", "index"])
     with run.store.ledger.transaction() as change:
-        later = json.loads(read(change, _UNFINISHED) or "[]")
-        put(change, _UNFINISHED, json.dumps(later[len(names) :] if later[: len(names)] == names else later))
+        later = meta.WITHDRAWALS.get(change)
+        meta.WITHDRAWALS.put(change, later[len(names) :] if later[: len(names)] == names else later)
     return counters
 
 
 def _remove(run: Run, name: str) -> None:
     ledger, folder = run.store.ledger, run.store.folder
     catalog.collection(ledger, name)
-    with leases.hold_all(ledger, f"extract {name}", dedup.STEP, thumbnail.STEP) as lease:
+    with leases.hold_all(ledger, leases.of_files(name), dedup.STEP, thumbnail.STEP) as lease:
         own, touched = parts.live(ledger, *_OWN_TABLES, scope=name), []
         if sightings := parts.of("sightings", own):
             from imgsearch.spark import frames
@@ -71,7 +68,7 @@ def _remove(run: Run, name: str) -> None:
             for borrower in borrowers:
                 catalog.update_collection(change, borrower, stale=True)
             catalog.remove(change, name)
-            put(change, _UNFINISHED, json.dumps([*json.loads(read(change, _UNFINISHED) or "[]"), name]))
+            meta.WITHDRAWALS.put(change, [*meta.WITHDRAWALS.get(change), name])
 
 
 def _known(run: Run) -> set[str]:

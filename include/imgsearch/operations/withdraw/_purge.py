@@ -13,17 +13,17 @@ from imgsearch.spark import frames
 from imgsearch.steps import group, index, merge, thumbnail
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store import leases, packs, parquet, parts
-from imgsearch.store.folder import Folder, new_path
+from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
 _THUMBNAILS_PER_PACK = 50_000
 
 
 def purge(run: Run) -> Counters:
-    """Leaves merge the groups to find again, and index the thumbnails that moved."""
+    """Leaves group the near-duplicates to find again, and index the thumbnails that moved."""
     spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
-    with leases.hold_all(ledger, compaction.LEASE, merge.STEP, thumbnail.STEP) as lease:
-        compaction.fold_documents(run, lease)
+    with leases.hold_all(ledger, compaction.LEASE, merge.STEP, group.STEP, thumbnail.STEP) as lease:
+        compaction.compact_documents(run, lease)
         live = parts.live(ledger, "captures", "sightings", "thumbnails", "groups", "packs")
         frames.size_for(spark, frames.rows_in(live))
         # Captures count too: the thumbnail step may have passed over an image whose sightings are yet to be made.
@@ -66,16 +66,8 @@ def _without(digests: DataFrame, rows: DataFrame) -> DataFrame:
 
 def _repack(folder: Folder, emptied: set[str], rows: Iterator[dict[str, Any]]) -> list[Part]:
     """A part of the rows, and a new pack for the thumbnails that were in `emptied`."""
-    path, size, count, moved = new_path("packs", ".pack"), 0, 0, []
     rows, ahead = tee(rows)
     with ExitStack() as files:
-        pack = None
-        for row, jpegs in zip(rows, packs.read_frames(folder, ahead), strict=True):
-            if row["pack"] not in emptied:
-                moved.append(row)
-                continue
-            pack = pack or files.enter_context(folder.create(path))
-            moved.append(row | {"pack": path, "offset": size})
-            size, count = size + pack.write(b"".join(jpegs)), count + 1
-    written = parquet.write_sorted(folder, "thumbnails", "", moved)
-    return [*written, Part("packs", "", path, count, size)] if count else written
+        pack, frames_of_rows = packs.PackWriter(files, folder), zip(rows, packs.read_frames(folder, ahead), strict=True)
+        moved = [row | pack.add(jpegs) if row["pack"] in emptied else row for row, jpegs in frames_of_rows]
+    return [*parquet.write_sorted(folder, "thumbnails", "", moved), *pack.finish()]

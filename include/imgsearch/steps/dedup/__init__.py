@@ -1,17 +1,19 @@
-"""dedup: a collection's sightings, made anew or added to when its files, or the originals of its revisits, change."""
+"""Matches a collection's references to its captures. Each match is a sighting: an image on a page capture.
 
-import json
+It runs when the collection's files change, or the originals of its revisits, which may be in any collection.
+"""
 
-from imgsearch.steps.run import Counters, Run
-from imgsearch.store import catalog, leases, parts
-from imgsearch.store.ledger import put
+from sqlalchemy import Connection
+
+from imgsearch.steps.run import Counters, Run, Step, always
+from imgsearch.store import catalog, leases, meta, parts
 from imgsearch.store.tables import Part
 
 STEP = "dedup"
 
 # Adding takes more of Spark's jobs. It pays from this many old rows, if the new are at most this share and number.
 _ADDED_TO_ROWS, _ADDED_SHARE, _ADDED_ROWS = 500_000, 0.1, 500_000
-_SMALL_ROWS, _MOST_SMALL_PARTS = 200_000, 30  # each addition leaves one, and making the sightings anew folds them
+_SMALL_ROWS, _MOST_SMALL_PARTS = 200_000, 30  # each addition leaves one, and making the sightings anew compacts them
 
 
 def has_work(run: Run) -> bool:
@@ -61,7 +63,7 @@ def _dedup(run: Run, lease: leases.Lease, collection: catalog.Collection, handle
             parts.mark(change, "merge", added)
         parts.mark(change, STEP, handled)
         newest = max((part.id or 0 for part in everything), default=0)
-        put(change, f"{STEP} {name}", json.dumps([newest, len(rows.parts)]))
+        meta.deduplicated(name).put(change, [newest, len(rows.parts)])
         catalog.update_collection(change, name, counters=counters, stale=False)
     return counters
 
@@ -72,7 +74,7 @@ def _files_to_add(
     """The ids of the files that came since the last dedup, if they are few and nothing else has changed."""
     from imgsearch.steps.dedup._revisits import waiting_for
 
-    newest, count = json.loads(run.store.ledger.get(f"{STEP} {collection.name}") or "[0, 0]")
+    newest, count = meta.deduplicated(collection.name).get(run.store.ledger)
     later = [part for part in everything if (part.id or 0) > newest]
     seen = [part for part in everything if part.scope == collection.name and (part.id or 0) <= newest]
     added = [part for part in later if part.scope == collection.name]
@@ -83,3 +85,20 @@ def _files_to_add(
     if sum(part.rows < _SMALL_ROWS for part in stored) > _MOST_SMALL_PARTS or waiting_for(run, wanted, later):
         return set()
     return {part.file_id for part in added}
+
+
+def _redo(change: Connection, collection: str | None) -> None:
+    catalog.update_collection(change, collection or "", stale=True)
+
+
+DEFINITION = Step(
+    STEP,
+    __doc__,
+    has_work,
+    work,
+    reads=("captures", "references"),
+    writes=("sightings", "touched", "wanted"),
+    redo=_redo,
+    redo_means="match its pages and images again",
+    needs_spark=always,
+)

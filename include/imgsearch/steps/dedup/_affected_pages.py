@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 
 from imgsearch.spark.frames import kept
 
-_OFFERED = "kind IN ('image', 'unfit', 'stylesheet', 'script', 'redirect')"
+_CANDIDATE = "kind IN ('image', 'unfit', 'stylesheet', 'script', 'redirect')"
 
 
 def _name(surt: str) -> str:
@@ -37,7 +37,7 @@ def narrowed(captures: DataFrame, references: DataFrame, most: int) -> tuple[Dat
     ).transform(kept)
     # A redirect finds its target at its own time, whatever the time of the page.
     upwards = "SELECT holder AS key, IF(redirects, 0, since) AS since FROM {found} JOIN {links} ON target = key"
-    changed = _spread(_offered_anew(captures.where(_OFFERED)), links, upwards)
+    changed = _spread(_new_keys(captures.where(_CANDIDATE)), links, upwards)
     pages = spark.sql(
         """
         SELECT page_url, page_time FROM {references} WHERE in_page AND new
@@ -57,22 +57,22 @@ def narrowed(captures: DataFrame, references: DataFrame, most: int) -> tuple[Dat
     asked = on_pages.selectExpr("explode(array(surt, retry_surt)) AS key").dropna()
     asked = _spread(asked, links, "SELECT target AS key FROM {found} JOIN {links} ON holder = key")
     held = _among(references.where("NOT in_page"), "page_surt", asked, "false")
-    return _among(captures.where(f"{_OFFERED} OR new"), "surt", asked, "new"), on_pages.unionByName(held)
+    return _among(captures.where(f"{_CANDIDATE} OR new"), "surt", asked, "new"), on_pages.unionByName(held)
 
 
-def _offered_anew(offers: DataFrame) -> DataFrame:
+def _new_keys(candidates: DataFrame) -> DataFrame:
     """The keys of new captures. Pages up to the time `since` have an older capture of the same URL that is closer."""
-    return offers.sparkSession.sql(
+    return candidates.sparkSession.sql(
         f"""
-        WITH added AS (SELECT surt, exact, min(time) AS first FROM {{offers}} WHERE new GROUP BY surt, exact),
+        WITH added AS (SELECT surt, exact, min(time) AS first FROM {{candidates}} WHERE new GROUP BY surt, exact),
         earlier AS (
             SELECT /*+ BROADCAST(added) */ surt, exact, max(time) AS since
-            FROM {{offers}} JOIN added USING (surt, exact) WHERE kind != 'redirect' AND time < first
+            FROM {{candidates}} JOIN added USING (surt, exact) WHERE kind != 'redirect' AND time < first
             GROUP BY surt, exact)
         SELECT explode(array(surt, {_name("surt")})) AS key, coalesce(since, 0) AS since
         FROM added LEFT JOIN earlier USING (surt, exact)
         """,
-        offers=offers,
+        candidates=candidates,
     )
 
 

@@ -44,8 +44,8 @@ def anew(folder: Folder, given: Rows, stored: list[Part], *, merged: bool) -> Ch
         frames.write(sightings, folder, "sightings", given.collection, frames.rows_in(given.parts)),
         Counter(matches),
     )
-    for span in parquet.spans(1 + frames.rows_in(new) // _ROWS_AT_ONCE):
-        counters.update(_count_images(parquet.within(folder, new, span, _COUNTED)))
+    for digest_range in parquet.digest_ranges(1 + frames.rows_in(new) // _ROWS_AT_ONCE):
+        counters.update(_count_images(parquet.in_range(folder, new, digest_range, _COUNTED)))
     if not stored:
         return Change(new, [], counters)
     before, after = (frames.read(sightings.sparkSession, folder, "sightings", these) for these in (stored, new))

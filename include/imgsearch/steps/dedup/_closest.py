@@ -30,27 +30,28 @@ def crowded_surts(references: DataFrame, captures: DataFrame, rows: int) -> dict
     """
     if rows <= _CROWD:
         return {}
-    both = references.selectExpr("surt", "true AS asks").union(captures.selectExpr("surt", "false"))
+    both = references.selectExpr("surt", "true AS is_lookup").union(captures.selectExpr("surt", "false"))
     counts = both.sparkSession.sql(
         f"""
-        SELECT xxhash64(surt) AS key, count_if(asks) / {_SAMPLED} AS askers, count_if(NOT asks) / {_SAMPLED} AS offers
-        FROM {{sample}} GROUP BY key HAVING askers > {_CROWD}
+        SELECT xxhash64(surt) AS key, count_if(is_lookup) / {_SAMPLED} AS lookups,
+               count_if(NOT is_lookup) / {_SAMPLED} AS candidates
+        FROM {{sample}} GROUP BY key HAVING lookups > {_CROWD}
         """,
         sample=both.sample(fraction=_SAMPLED, seed=0),
     )
-    return {row.key: 1 + int(row.askers / max(_LINE, row.offers)) for row in counts.collect()}
+    return {row.key: 1 + int(row.lookups / max(_LINE, row.candidates)) for row in counts.collect()}
 
 
 def closest(
-    askers: DataFrame, offers: DataFrame, only_earlier: str = "false", crowded: Mapping[int, int] | None = None
+    lookups: DataFrame, candidates: DataFrame, only_earlier: str = "false", crowded: Mapping[int, int] | None = None
 ) -> DataFrame:
-    """`askers` with a column `found`: the capture closest in time among the offers with its `exact` key or, if there
-    are none, with its `surt`. Both have surt, exact and time; offers have `capture`.
+    """`lookups` with a column `found`: the capture closest in time among the candidates with its `exact` key or, if
+    there are none, with its `surt`. Both have surt, exact and time; candidates have `capture`.
 
-    Askers and offers are sorted into one line by time, and each asker looks at its two neighbours. An offer stands in
-    the line twice, so that among offers of one second the least is the neighbour from either side.
+    Both are sorted into one line by time, and each lookup looks at its two neighbours. A candidate stands in the line
+    twice, so that among those of one second the least is the neighbour from either side.
 
-    The askers of a `crowded` SURT are dealt into several lines, each with all of its offers.
+    The lookups of a `crowded` SURT are dealt into several lines, each with all of its candidates.
     """
     order, lines, share = "ORDER BY time, side, before DESC, after", "array(0)", "0"
     if crowded:
@@ -58,20 +59,20 @@ def closest(
         count = f"coalesce(try_element_at(map({counts}), xxhash64(surt)), 1)"
         lines, share = f"sequence(0, {count} - 1)", f"pmod(hash(*), {count})"
     # Sorting is quick on a number, and slow on SURTs, which start alike.
-    return askers.sparkSession.sql(
+    return lookups.sparkSession.sql(
         f"""
         WITH line AS (
             SELECT /*+ REPARTITION(key) */ * FROM (
-                SELECT xxhash64(surt) ^ {share} AS key, surt, exact, {_SECONDS} AS time, 0 AS side, struct(*) AS asker,
+                SELECT xxhash64(surt) ^ {share} AS key, surt, exact, {_SECONDS} AS time, 0 AS side, struct(*) AS lookup,
                        NULL AS before, NULL AS after
-                FROM {{askers}}
+                FROM {{lookups}}
                 UNION ALL
                 SELECT xxhash64(surt) ^ share, surt, exact, time, side, NULL,
                        IF(side < 0, struct(time, capture), NULL), IF(side > 0, struct(time, capture), NULL)
-                FROM (SELECT surt, exact, {_SECONDS} AS time, capture FROM {{offers}})
+                FROM (SELECT surt, exact, {_SECONDS} AS time, capture FROM {{candidates}})
                 LATERAL VIEW explode({lines}) AS share LATERAL VIEW explode(array(-1, 1)) AS side)
         ), neighbours AS (
-            SELECT asker, surt, time,
+            SELECT lookup, surt, time,
                    lag(before) IGNORE NULLS OVER same_url AS exact_before,
                    lead(after) IGNORE NULLS OVER same_url AS exact_after,
                    lag(before) IGNORE NULLS OVER same_surt AS surt_before,
@@ -79,10 +80,10 @@ def closest(
             FROM line
             WINDOW same_url AS (PARTITION BY key, surt, exact {order}), same_surt AS (PARTITION BY key, surt {order})
         )
-        SELECT asker.*, coalesce({_nearer("exact_before", "exact_after", only_earlier)},
+        SELECT lookup.*, coalesce({_nearer("exact_before", "exact_after", only_earlier)},
                                  {_nearer("surt_before", "surt_after", only_earlier)}) AS found
-        FROM neighbours WHERE asker IS NOT NULL
+        FROM neighbours WHERE lookup IS NOT NULL
         """,
-        askers=askers,
-        offers=offers,
+        lookups=lookups,
+        candidates=candidates,
     )

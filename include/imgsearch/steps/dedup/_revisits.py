@@ -72,19 +72,19 @@ def resolve(folder: Folder, captures: DataFrame, everything: list[Part]) -> Reso
     spark = captures.sparkSession
     revisits = captures.where("kind = 'revisit'")
     # With the collection in the exact key, an original in the revisit's own collection goes before any other.
-    askers = revisits.selectExpr(
+    lookups = revisits.selectExpr(
         "struct(*) AS revisit", "time", "collection AS exact", "posexplode(names) AS (rank, surt)"
     )
     originals = frames.read(spark, folder, "captures", everything).where("kind != 'revisit'")
-    offers = originals.selectExpr("time", "collection AS exact", f"{CAPTURE} AS capture", "explode(names) AS name")
-    offers = frames.only(offers.withColumnRenamed("name", "surt"), askers.select("surt"), None, on="surt")
+    candidates = originals.selectExpr("time", "collection AS exact", f"{CAPTURE} AS capture", "explode(names) AS name")
+    candidates = frames.only(candidates.withColumnRenamed("name", "surt"), lookups.select("surt"), None, on="surt")
     matched = spark.sql(
         f"""
         SELECT any_value(revisit) AS revisit, min_by(found, IF(found IS NULL, NULL, rank)) AS original,
                bool_or(found IS NOT NULL AND NOT startswith(surt, '{EARLIER_CAPTURE}')) AS certain
         FROM {{matches}} GROUP BY revisit.id
         """,
-        matches=closest(askers, offers, only_earlier=f"startswith(surt, '{EARLIER_CAPTURE}')"),
+        matches=closest(lookups, candidates, only_earlier=f"startswith(surt, '{EARLIER_CAPTURE}')"),
     ).transform(frames.kept)
     summary = matched.selectExpr(
         "count(*) AS revisits",

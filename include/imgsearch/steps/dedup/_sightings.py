@@ -29,9 +29,9 @@ def find_sightings(
     crowded: Mapping[int, int] | None = None,
 ) -> tuple[DataFrame, dict[str, int]]:
     """The sightings, and how many of the pages' references were captured."""
-    offers = _offers(captures.where("kind IN ('image', 'unfit', 'stylesheet', 'script')"))
+    candidates = _candidates(captures.where("kind IN ('image', 'unfit', 'stylesheet', 'script')"))
     if present["kept.redirect"]:
-        offers = _with_redirects(offers, _offers(captures.where("kind = 'redirect'")))
+        candidates = _with_redirects(candidates, _candidates(captures.where("kind = 'redirect'")))
     # A data: image needs no match. It is placed before its style sheet's URL gives way to the page's.
     references = references.selectExpr(
         "* EXCEPT (inline)",
@@ -39,10 +39,10 @@ def find_sightings(
                page_time AS time, concat(page_url, '#image-', left(inline.digest, 12)) AS url, page_surt AS surt,
                page_host AS host, inline.*)) AS inline""",
     )
-    matched = _match(references.where("in_page"), offers, present, crowded)
+    matched = _match(references.where("in_page"), candidates, present, crowded)
     shown = matched
     if present["references.stylesheet"] or present["references.script"]:
-        for level in _through_loaded_files(matched, references.where("NOT in_page"), offers, present):
+        for level in _through_loaded_files(matched, references.where("NOT in_page"), candidates, present):
             shown = shown.unionByName(level)
     image = ["digest", "mime", "width", "height", "url", "surt", "host", "time", "file", "member", "offset", "skip"]
     sightings = captures.sparkSession.sql(
@@ -62,45 +62,45 @@ def find_sightings(
     return sightings, _count(matched)
 
 
-def _offers(captures: DataFrame) -> DataFrame:
+def _candidates(captures: DataFrame) -> DataFrame:
     return captures.selectExpr("surt", "exact", "time", f"{CAPTURE} AS capture")
 
 
-def _with_redirects(offers: DataFrame, redirects: DataFrame) -> DataFrame:
-    """Each redirect that ends at a capture offers that capture under its own URL and time."""
-    steps = offers.union(redirects)
+def _with_redirects(candidates: DataFrame, redirects: DataFrame) -> DataFrame:
+    """Each redirect that ends at a capture makes that a candidate under its own URL and time."""
+    steps = candidates.union(redirects)
     chains = redirects.selectExpr("struct(surt, exact, time) AS start", "capture AS found", "array(capture.id) AS seen")
     for _ in range(MAX_REDIRECTS):
         asking = chains.selectExpr(
             "start", "seen", "found.target_surt AS surt", "found.target_exact AS exact", "start.time"
         )
         moved = closest(asking, steps).where("found IS NOT NULL AND NOT array_contains(seen, found.id)").transform(kept)
-        offers = offers.union(moved.where("found.kind != 'redirect'").selectExpr("start.*", "found"))
+        candidates = candidates.union(moved.where("found.kind != 'redirect'").selectExpr("start.*", "found"))
         chains = moved.where("found.kind = 'redirect'").selectExpr(
             "start", "found", "array_append(seen, found.id) AS seen"
         )
         if chains.isEmpty():
             break
-    return offers
+    return candidates
 
 
 def _match(
-    references: DataFrame, offers: DataFrame, present: Counter[str], crowded: Mapping[int, int] | None = None
+    references: DataFrame, candidates: DataFrame, present: Counter[str], crowded: Mapping[int, int] | None = None
 ) -> DataFrame:
     if present["references_with_accents"]:
         accented = references.where("retry_surt IS NOT NULL")
-        second_try = accented.join(offers, "surt", "left_anti").selectExpr(
+        second_try = accented.join(candidates, "surt", "left_anti").selectExpr(
             "* EXCEPT (surt, exact)", "retry_surt AS surt", "retry_exact AS exact"
         )
-        first_try = references.where("retry_surt IS NULL").unionByName(accented.join(offers, "surt", "left_semi"))
+        first_try = references.where("retry_surt IS NULL").unionByName(accented.join(candidates, "surt", "left_semi"))
         references = first_try.unionByName(second_try)
     columns = f"source, base_href, encoding, surt, exact, inline, {_PAGE}, {_WORDS}".split(", ")
-    askers = references.selectExpr(*columns, "page_time AS time")
-    return closest(askers, offers, crowded=crowded).transform(kept, eager=False)
+    lookups = references.selectExpr(*columns, "page_time AS time")
+    return closest(lookups, candidates, crowded=crowded).transform(kept, eager=False)
 
 
 def _through_loaded_files(
-    matched: DataFrame, held: DataFrame, offers: DataFrame, present: Counter[str]
+    matched: DataFrame, held: DataFrame, candidates: DataFrame, present: Counter[str]
 ) -> list[DataFrame]:
     """What the pages' style sheets and scripts refer to, then what the sheets that those import refer to."""
     spark = matched.sparkSession
@@ -109,12 +109,12 @@ def _through_loaded_files(
     held = spark.sql(
         """
         SELECT held.* FROM {held} AS held
-        LEFT JOIN (SELECT DISTINCT substring_index(surt, '/', -1) AS name FROM {offers}
+        LEFT JOIN (SELECT DISTINCT substring_index(surt, '/', -1) AS name FROM {candidates}
                    WHERE capture.kind IN ('image', 'stylesheet')) ON name = substring_index(held.surt, '/', -1)
         WHERE name IS NOT NULL OR inline IS NOT NULL OR retry_surt IS NOT NULL
         """,
         held=held,
-        offers=offers,
+        candidates=candidates,
     ).transform(kept, eager=False)
     levels: list[DataFrame] = []
     loading = f"{_LOADS} AND found.kind IN ('stylesheet', 'script')"
@@ -133,7 +133,7 @@ def _through_loaded_files(
             break
         if present["references.script"] and not levels:
             references = rebased(references, "holder = 'script' AND inline IS NULL")
-        matched = _match(references, offers, present)
+        matched = _match(references, candidates, present)
         levels.append(matched)
     return levels
 

@@ -1,4 +1,7 @@
-"""extract: each pending file, once, into captures and references."""
+"""Reads each pending archive file once, into captures and references.
+
+Images are hashed and only their headers are read. A large file is split between tasks at record boundaries.
+"""
 
 from collections import Counter
 from functools import partial
@@ -6,14 +9,13 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
-from imgsearch.steps.run import Counters, Run
+from imgsearch.steps.run import Counters, Run, Step, always
 from imgsearch.store import catalog, leases, parts
 
 if TYPE_CHECKING:
     from imgsearch.steps.extract._task import Extracted
 
-# Files are committed a wave at a time, so a crash costs one wave at most.
-_FILES_PER_CORE = 64
+_FILES_PER_CORE = 64  # in a commit batch, which is the most that a crash costs
 
 
 def has_work(run: Run) -> bool:
@@ -27,18 +29,18 @@ def work(run: Run) -> Counters:
 
     spark, ledger, counters = run.spark(), run.store.ledger, Counter[str]()
     extract = partial(extract_file, run.store.folder, run.collection, run.retries)
-    with leases.hold(ledger, f"extract {run.collection}") as lease:
+    with leases.hold(ledger, leases.of_files(run.collection)) as lease:
         # The largest go first, so that the small ones fill the cores at the end.
         pending = sorted(catalog.files(ledger, run.collection, "pending"), key=lambda file: -(file.size or 0))
         size = _FILES_PER_CORE * (cores := spark.sparkContext.defaultParallelism)
         for start in range(0, len(pending), size):
-            wave = {file.id: file for file in pending[start : start + size]}
-            label = f"extract: files {start + 1:,} to {start + len(wave):,} of {len(pending):,}"
-            results = extract_all([*wave.values()], cores, partial(frames.map_items, spark, work=extract, label=label))
+            batch = {file.id: file for file in pending[start : start + size]}
+            label = f"extract: files {start + 1:,} to {start + len(batch):,} of {len(pending):,}"
+            results = extract_all([*batch.values()], cores, partial(frames.map_items, spark, work=extract, label=label))
             borrowers = [each.name for each in catalog.collections(ledger) if each.counters.get("revisits_resolved")]
             with lease.commit() as change:
                 for result in results:
-                    counters[_commit(change, wave[result.file_id], result, borrowers)] += 1
+                    counters[_commit(change, batch[result.file_id], result, borrowers)] += 1
                     counters["records"] += result.counters["records"]
     return dict(counters)
 
@@ -57,3 +59,8 @@ def _commit(change: Connection, file: catalog.ArchiveFile, result: "Extracted", 
                 catalog.update_collection(change, name, stale=True)
         parts.add(change, result.parts)
     return state
+
+
+DEFINITION = Step(
+    "extract", __doc__, has_work, work, reads=("files",), writes=("captures", "references", "aside"), needs_spark=always
+)

@@ -1,13 +1,12 @@
-"""From an archive file, or a stretch of one, to parts of the store. This is what a Spark task of extract runs."""
+"""From an archive file, or a split of one, to parts of the store. This is what a Spark task of extract runs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from imgsearch.archive.framing import Damage, Record
-from imgsearch.archive.interpret import FAILURES, Capture, Image, interpret, read_image
+from imgsearch.archive.accounting import FLAWS_NAMED, captures
+from imgsearch.archive.interpret import Capture, Image, read_image
 from imgsearch.archive.reader import Archive, NoSeam, NotAnArchive
 from imgsearch.archive.retries import Retries
 from imgsearch.archive.sources import ReadError
@@ -18,13 +17,12 @@ from imgsearch.store.folder import Folder
 from imgsearch.store.parquet import PartWriter
 from imgsearch.store.tables import Part
 
-_FLAWS_NAMED = 5
-_ASIDE_REMEMBERED = 100_000
+_STAGED_REMEMBERED = 100_000
 _LOADED = ("stylesheet", "script_file")
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Split:
     """By default a whole file."""
 
     file_id: int
@@ -47,66 +45,38 @@ class Extracted:
     unreadable: bool = False
 
 
-def extract_file(folder: Folder, collection: str, retries: Retries, stretch: Stretch) -> Extracted:
+def extract_file(folder: Folder, collection: str, retries: Retries, split: Split) -> Extracted:
     try:
-        result, attempts = retries.call(lambda: _extract(folder, collection, stretch))
+        result, attempts = retries.call(lambda: _extract(folder, collection, split))
     except ReadError as error:
-        return Extracted(stretch.file_id, attempts=retries.attempts, error=str(error), unreadable=True)
+        return Extracted(split.file_id, attempts=retries.attempts, error=str(error), unreadable=True)
     except (NotAnArchive, NoSeam) as error:
-        return Extracted(stretch.file_id, error=str(error) or "was cut inside a record")
+        return Extracted(split.file_id, error=str(error) or "was split inside a record")
     result.attempts = attempts
     return result
 
 
-def joined(stretches: list[Extracted]) -> Extracted:
-    """The result of a file whose stretches, given in order, were all read."""
-    times = [time for each in stretches for time in (each.first_capture, each.last_capture) if time]
+def joined(splits: list[Extracted]) -> Extracted:
+    """The result of a file whose splits, given in order, were all read."""
+    times = [time for each in splits for time in (each.first_capture, each.last_capture) if time]
     return Extracted(
-        stretches[0].file_id,
-        [part for each in stretches for part in each.parts],
-        sum((each.counters for each in stretches), Counter()),
-        [flaw for each in stretches for flaw in each.flaws][:_FLAWS_NAMED],
+        splits[0].file_id,
+        [part for each in splits for part in each.parts],
+        sum((each.counters for each in splits), Counter()),
+        [flaw for each in splits for flaw in each.flaws][:FLAWS_NAMED],
         min(times, default=None),
         max(times, default=None),
-        max(each.attempts for each in stretches),
+        max(each.attempts for each in splits),
     )
 
 
-def captures(items: Iterable[Record | Damage], counters: Counter[str], flaws: list[str]) -> Iterator[Capture]:
-    """Counts every item once in `records`, and once as kept, skipped or failed."""
-    for item in items:
-        capture, reason, detail = None, None, ""
-        try:
-            if isinstance(item, Damage):
-                raise BadRecord(item.reason)
-            capture = interpret(item)
-            reason = capture.unfit
-        except BadRecord as error:
-            reason = error.reason
-        except Exception as error:  # a fault of ours or of a library's, which must not cost the other records
-            reason, detail = "error", f" ({error!r:.200})"
-        counters["records"] += 1
-        if capture and not reason:
-            counters[f"kept.{capture.kind}"] += 1
-        else:
-            counters[f"{'failed' if reason in FAILURES else 'skipped'}.{reason}"] += 1
-        if (isinstance(item, Damage) or detail) and len(flaws) < _FLAWS_NAMED:
-            at = item.location
-            place = f"offset {at.offset}{f'+{at.skip}' if at.skip else ''}{f' of {at.member}' if at.member else ''}"
-            flaws.append(f"{str(reason).replace('_', ' ')} at {place}{detail}")
-        if capture:
-            yield capture
-
-
-def _extract(folder: Folder, collection: str, stretch: Stretch) -> Extracted:
-    result, file_id = Extracted(stretch.file_id), stretch.file_id
-    with closing(Archive(stretch.url)) as archive, ExitStack() as files:
+def _extract(folder: Folder, collection: str, split: Split) -> Extracted:
+    result, file_id = Extracted(split.file_id), split.file_id
+    with closing(Archive(split.url)) as archive, ExitStack() as files:
         writers = {name: PartWriter(files, folder, name, collection, file_id) for name in _Rows.TABLES}
         rows = _Rows(writers, collection, result.counters, archive.can_seek)
-        records = (
-            archive.records_between(stretch.start, stretch.end) if stretch.start or stretch.end else archive.records()
-        )
-        for number, capture in enumerate(captures(records, result.counters, result.flaws), stretch.first_number):
+        records = archive.records_between(split.start, split.end) if split.start or split.end else archive.records()
+        for number, capture in enumerate(captures(records, result.counters, result.flaws), split.first_number):
             rows.add(file_id << 32 | number, capture)
             result.first_capture = min(capture.time, result.first_capture or capture.time)
             result.last_capture = max(capture.time, result.last_capture or capture.time)
@@ -119,7 +89,7 @@ class _Rows:
 
     def __init__(self, writers: dict[str, PartWriter], collection: str, counters: Counter[str], can_seek: bool) -> None:
         self._writers, self._collection, self._counters, self._can_seek = writers, collection, counters, can_seek
-        self._set_aside: set[str] = set()
+        self._staged: set[str] = set()
 
     def add(self, capture_id: int, capture: Capture) -> None:
         row = {"id": capture_id, "kind": capture.kind, "collection": self._collection, "names": capture.names}
@@ -127,7 +97,7 @@ class _Rows:
         row |= _keys(capture.url) | _keys(capture.target, "target_") | vars(capture.location)
         self._writers["captures"].add(row | _facts(capture.image))
         if capture.image and not self._can_seek:
-            self._keep_aside(capture.image)
+            self._stage(capture.image)
         if capture.page:
             self._add_references(row, capture, capture.page)
 
@@ -162,14 +132,14 @@ class _Rows:
         self._counters["inline.kept"] += 1
         url = f"{source['url']}#image-{image.digest[:12]}"
         self._writers["captures"].add(source | _facts(image) | {"kind": "inline", "url": url, "names": []})
-        self._keep_aside(image)  # so that the thumbnail step need not parse the page again
+        self._stage(image)  # so that the thumbnail step need not parse the page again
         return image
 
-    def _keep_aside(self, image: Image) -> None:
-        if image.digest not in self._set_aside:
-            if len(self._set_aside) >= _ASIDE_REMEMBERED:
-                self._set_aside.clear()
-            self._set_aside.add(image.digest)
+    def _stage(self, image: Image) -> None:
+        if image.digest not in self._staged:
+            if len(self._staged) >= _STAGED_REMEMBERED:
+                self._staged.clear()
+            self._staged.add(image.digest)
             self._writers["aside"].add({"digest": image.digest, "payload": image.data}, len(image.data))
 
 

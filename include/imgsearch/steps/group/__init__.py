@@ -1,44 +1,54 @@
-"""Groups of near-duplicates: images joined by chains of close PDQ hashes. A group is named by its least digest."""
+"""Groups near-duplicates: images that chains of close PDQ hashes join. A group is named by its least digest.
+
+Whether two images are joined depends on their two hashes alone, so the groups do not depend on the order of ingest.
+"""
 
 from collections.abc import Iterable
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from imgsearch.steps.run import Counters, Run
+from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store import leases, parquet, parts
 
 STEP = "group"
+
+_IMAGES_WITHOUT_SPARK = 10_000  # so few are compared before Spark would have started
 
 
 def has_work(run: Run) -> bool:
     return bool(parts.live(run.store.ledger, "thumbnails", left_for=STEP))
 
 
+def work(run: Run) -> Counters:
+    with leases.hold(run.store.ledger, STEP) as lease:
+        return group(run, lease)
+
+
 def group(run: Run, lease: leases.Lease) -> Counters:
-    new = parts.live(run.store.ledger, "thumbnails", left_for=STEP)
-    if not new:
-        return {}
     from imgsearch.steps.group._pairs import close_pairs
 
-    every = parts.live(run.store.ledger, "thumbnails")
-    moved = _regroup(run, close_pairs(run.spark().sparkContext, run.store.folder, every, new))
-    written = parquet.write_sorted(
-        run.store.folder, "groups", "", ({"digest": d, "group": g} for d, g in moved.items())
-    )
+    folder, marked = run.store.folder, parts.with_marks(run.store.ledger, "thumbnails")
+    if not (new := [part for part, marks in marked.items() if STEP not in marks]):
+        return {}
+    moved = _regroup(run, close_pairs(run.spark().sparkContext if _is_large(run) else None, folder, [*marked], new))
+    written = parquet.write_sorted(folder, "groups", "", ({"digest": d, "group": g} for d, g in moved.items()))
     with lease.commit() as change:
         parts.add(change, written)
         parts.mark(change, STEP, new)
     return {"near_duplicates": len(moved)}
 
 
+def _is_large(run: Run) -> bool:
+    return sum(part.rows for part in parts.live(run.store.ledger, "thumbnails")) > _IMAGES_WITHOUT_SPARK
+
+
 def _regroup(run: Run, links: list[tuple[str, str]]) -> dict[str, str]:
     """The images whose group changes, with the new one. Time and memory follow the groups that the pairs touch."""
+    import pyarrow.compute as pc
+
     folder, stored = run.store.folder, parts.live(run.store.ledger, "groups")
-    present: dict[str, str] = {}
-    for rows in parquet.look_up(folder, stored, {digest for link in links for digest in link}):
-        for digest, name in zip(rows["digest"].to_pylist(), rows["group"].to_pylist(), strict=True):
-            present[digest] = min(name, present.get(digest, name))
+    found = parquet.look_up(folder, stored, {digest for link in links for digest in link})
+    present = {row["digest"]: row["group"] for row in parquet.current("groups", found)}
     names = least_connected((present.get(one, one), present.get(other, other)) for one, other in links)
     grouped = set(present.values())
     moved = {digest: name for digest, name in names.items() if digest not in grouped}
@@ -63,3 +73,17 @@ def least_connected(links: Iterable[tuple[str, str]]) -> dict[str, str]:
         least, greater = sorted((root(one), root(other)))
         parent[greater] = least
     return {name: root(name) for name in list(parent)}
+
+
+DEFINITION = Step(
+    STEP,
+    __doc__,
+    has_work,
+    work,
+    reads=("thumbnails",),
+    writes=("groups",),
+    redo=lambda change, _: parts.unmark_table(change, STEP, "thumbnails"),
+    redo_means="look for near-duplicates among all images again",
+    shared=True,
+    needs_spark=_is_large,
+)

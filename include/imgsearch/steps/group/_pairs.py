@@ -1,11 +1,13 @@
 """Pairs of close PDQ hashes, by banding: only hashes that agree on all the bits of some band are compared.
 
-Spark moves the hashes as NumPy arrays, one for each stretch of buckets, since a row for each of 16 bands costs far
+Spark moves the hashes as NumPy arrays, one for each task's buckets, since a row for each of 16 bands costs far
 more.
 """
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, product
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,62 +24,86 @@ if TYPE_CHECKING:
 
 # 24-bit bands that start every 16 bits. With 584 million images a band's bucket holds some 35 of them.
 _BANDS, _BAND_BITS = 16, 24
-_NEIGHBOURS = 100  # in a larger bucket, a hash is compared only with this many that sort next to it
+_CROWD = 100  # a larger bucket is searched on its own, for only as many pairs as connect it
 # Of the tasks that compare; each image is in 16 buckets. They are small while that does not make them too many.
 _IMAGES_PER_TASK, _IMAGES_PER_SMALL_TASK, _MOST_SMALL_TASKS = 40_000, 5000, 200
 _ROWS_AT_ONCE = 10_000  # PySpark holds up to a thousand of the pieces that they are dealt into
-# As bytes, such rows sort by bucket, hash and digest.
-ROW = np.dtype([("bucket", ">u4"), ("hash", "u8", 4), ("digest", "V32")])
+# As bytes, such rows sort by bucket, hash and digest. Two `old` ones were compared when the later came.
+ROW = np.dtype([("bucket", ">u4"), ("hash", "u8", 4), ("digest", "V32"), ("old", "?")])
 
 Pair = tuple[bytes, bytes]
 
 
-def close_pairs(spark: "SparkContext", folder: Folder, every: list[Part], new: list[Part]) -> list[tuple[str, str]]:
-    """Among the thumbnails `every`, enough of the close pairs in the buckets of the `new` to keep them connected."""
+def close_pairs(
+    spark: "SparkContext | None", folder: Folder, every: list[Part], new: list[Part]
+) -> list[tuple[str, str]]:
+    """Among the thumbnails `every`, enough of the close pairs that have one of the `new` to keep them connected."""
+    marks, unseen = _marked(folder, new) if len(every) > len(new) else None, set(new)
+    aged = [(part, part not in unseen) for part in every]
+    if spark is None:
+        return [(one.hex(), other.hex()) for one, other in _compare(_deal(folder, marks, 1, aged))]
     total, added = (sum(part.rows for part in these) for these in (every, new))
-    wanted = spark.broadcast(_marked(folder, new) if len(every) > len(new) else None)
-    crowd = 1 + total // (1 << _BAND_BITS)
+    wanted, crowd = spark.broadcast(marks), 1 + total // (1 << _BAND_BITS)
     compared = min(total, 2 * added * crowd)
     tasks = 1 + max(compared // _IMAGES_PER_TASK, min(compared // _IMAGES_PER_SMALL_TASK, _MOST_SMALL_TASKS))
     readers = min(len(every), 1 + total // _ROWS_AT_ONCE, 4 * spark.defaultParallelism)
-    dealt = spark.parallelize(every, readers).mapPartitions(lambda these: _deal(folder, wanted.value, tasks, these))
+    dealt = spark.parallelize(aged, readers).mapPartitions(lambda these: _deal(folder, wanted.value, tasks, these))
     pairs = dealt.partitionBy(tasks, int).mapPartitions(_compare)
     return [(one.hex(), other.hex()) for one, other in (pairs.distinct() if tasks > 1 else pairs).collect()]
 
 
 def compare_neighbours(rows: np.ndarray) -> set[Pair]:
     """`rows` are of type ROW, in any order."""
-    rows = rows[np.isin(rows["bucket"], _repeated(rows["bucket"]))]
-    rows = np.sort(rows.view(f"S{ROW.itemsize}")).view(ROW)
-    buckets, hashes, at, pairs = rows["bucket"], rows["hash"], np.arange(len(rows)), set[Pair]()
-    for gap in range(1, _NEIGHBOURS + 1):
+    _, bucket, sizes = np.unique(rows["bucket"].astype(np.uint32), return_inverse=True, return_counts=True)
+    rows, crowds = (
+        np.sort(rows[chosen[bucket]].view(f"S{ROW.itemsize}")).view(ROW)
+        for chosen in ((sizes > 1) & (sizes <= _CROWD), sizes > _CROWD)
+    )
+    pairs = {pair for crowd in np.split(crowds, np.cumsum(sizes[sizes > _CROWD])) for pair in _spanning(crowd)}
+    buckets, hashes, old, at = rows["bucket"], rows["hash"], rows["old"], np.arange(len(rows))
+    for gap in range(1, _CROWD):
         at = at[at + gap < len(rows)]
         at = at[buckets[at] == buckets[at + gap]]
         distances = np.bitwise_count(hashes[at] ^ hashes[at + gap]).sum(axis=1)
-        close = at[distances <= MATCH_DISTANCE]
+        close = at[(distances <= MATCH_DISTANCE) & ~(old[at] & old[at + gap])]
         pairs.update(zip(rows["digest"][close].tolist(), rows["digest"][close + gap].tolist(), strict=True))
         at = at[distances > 0]  # its twin makes the same comparisons
     return pairs
 
 
-def _repeated(buckets: np.ndarray) -> np.ndarray:
-    ordered = np.sort(buckets.astype(np.uint32))
-    return ordered[1:][ordered[1:] == ordered[:-1]]
+def _spanning(rows: np.ndarray) -> Iterator[Pair]:
+    """A breadth-first search from each new row. One that was found is not looked for again, so copies are cheap."""
+    columns = np.vstack([rows["hash"].T, np.arange(len(rows), dtype="u8")])
+    unfound = {old: columns.compress(rows["old"] == old, axis=1) for old in (False, True)}
+    while unfound[False].size:
+        found, unfound[False] = [unfound[False][4, 0]], unfound[False][:, 1:]
+        for at in found:
+            for old in (False,) if rows["old"][at] else (False, True):
+                distances = np.bitwise_count(unfound[old][:4] ^ columns[:4, at, None]).sum(axis=0, dtype="u2")
+                if (close := distances <= MATCH_DISTANCE).any():
+                    found += (others := unfound[old][4, close].tolist())
+                    unfound[old] = unfound[old].compress(~close, axis=1)
+                    yield from product([rows["digest"][at].tobytes()], rows["digest"][others].tolist())
 
 
 def _compare(pieces: Iterable[tuple[int, bytes]]) -> set[Pair]:
     return compare_neighbours(np.frombuffer(b"".join(piece for _, piece in pieces), ROW))
 
 
-def _deal(folder: Folder, wanted: bytes | None, tasks: int, these: Iterable[Part]) -> Iterator[tuple[int, bytes]]:
+def _deal(
+    folder: Folder, wanted: bytes | None, tasks: int, aged: Iterable[tuple[Part, bool]]
+) -> Iterator[tuple[int, bytes]]:
     marks = np.frombuffer(zlib.decompress(wanted), np.uint8) if wanted else None
-    for digests, hashes in _read(folder, these):
+    batches = (
+        (old, *batch) for old, same in groupby(aged, itemgetter(1)) for batch in _read(folder, map(itemgetter(0), same))
+    )
+    for old, digests, hashes in batches:
         buckets = _buckets(hashes)
         chosen = np.arange(len(buckets)) if marks is None else np.flatnonzero(marks[buckets >> 3] >> (buckets & 7) & 1)
         chosen = chosen[(buckets[chosen] % tasks).argsort()]
         rows = np.empty(len(chosen), ROW)
         rows["bucket"], rows["hash"] = buckets[chosen], hashes.view("u8")[chosen // _BANDS]
-        rows["digest"] = digests.view("V32")[chosen // _BANDS, 0]
+        rows["digest"], rows["old"] = digests.view("V32")[chosen // _BANDS, 0], old
         pieces = np.split(rows, np.searchsorted(rows["bucket"] % tasks, range(1, tasks)))
         yield from ((task, piece.tobytes()) for task, piece in enumerate(pieces) if len(piece))
 

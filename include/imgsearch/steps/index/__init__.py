@@ -1,38 +1,26 @@
-"""index: changed documents into Solr, whole, with the count verified."""
+"""Sends changed documents to Solr, whole, and checks that all of them arrived.
 
-import json
+It refuses to run while too many of the collection's files cannot be read (`failed_share`).
+"""
+
 import secrets
 import time
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy
 from imgsearch.index import collections
-from imgsearch.steps.classify import CURRENT_MODEL, CURRENT_VECTORS
-from imgsearch.steps.run import Counters, Run
-from imgsearch.store import catalog, leases, parts, takedown
-from imgsearch.store.ledger import put, read
+from imgsearch.steps.run import Counters, Run, Step, always
+from imgsearch.store import catalog, leases, meta, parts, takedown
 from imgsearch.store.tables import Part
 
 STEP = "index"
 TABLES = ("documents", "thumbnails", "scores", "vectors", "groups")
-# In the ledger's meta table. PREVIOUS is the Solr collection to roll back to, and TWIN is set while that one still
-# holds the same documents as the present one.
-STATE, COLD, PREVIOUS, TWIN = "index", "index_is_cold", "previous_index", "previous_index_is_twin"
 
-_MODELS = (CURRENT_MODEL, CURRENT_VECTORS)
-
-
-@dataclass(frozen=True)
-class State:
-    """What the last index step left in Solr. If Solr says otherwise, everything is sent again."""
-
-    collection: str
-    count: int | None  # None while a step is sending
-    complete: bool = True  # False until everything has been sent once
+_MODELS = (meta.CURRENT_MODEL, meta.CURRENT_VECTORS)
 
 
 @dataclass(frozen=True)
@@ -58,7 +46,7 @@ def has_work(run: Run) -> bool:
 def is_behind(run: Run) -> bool:
     """Whether the store has changed since the last index step. Asks only the ledger."""
     ledger = run.store.ledger
-    merged, indexed = (Policy.from_json(ledger.get(key)) for key in (takedown.MERGED_POLICY, takedown.INDEXED_POLICY))
+    merged, indexed = meta.MERGED_POLICY.get(ledger), meta.INDEXED_POLICY.get(ledger)
     return bool(merged != indexed or _new_verdicts(run) or parts.live(ledger, *TABLES, left_for=STEP))
 
 
@@ -83,10 +71,10 @@ def update(run: Run, lease: leases.Lease, collection: str, seen: Snapshot, also:
     """Sends the collection behind the alias what has changed and the digests `also`, or with None everything."""
     with lease.commit() as change:
         begin(change, seen)
-        save_state(change, State(collection, None, also is not None))
+        save_state(change, meta.IndexState(collection, None, also is not None))
     counters = send_all(run, collection, seen) if also is None else send_changes(run, collection, seen, also)
     with lease.commit() as change:
-        commit(change, State(collection, counters["documents"]), seen)
+        commit(change, meta.IndexState(collection, counters["documents"]), seen)
     return counters
 
 
@@ -99,47 +87,42 @@ def refuse_foreign(run: Run, count: int) -> None:
         )
 
 
-def load_state(run: Run) -> State | None:
-    saved = run.store.ledger.get(STATE)
-    return State(**json.loads(saved)) if saved else None
+def load_state(run: Run) -> meta.IndexState | None:
+    return meta.INDEX.get(run.store.ledger)
 
 
-def save_state(change: Connection, state: State) -> None:
-    if (saved := read(change, STATE)) and (before := json.loads(saved)["collection"]) != state.collection:
-        put(change, PREVIOUS, before)
-    put(change, STATE, json.dumps(asdict(state)))
+def save_state(change: Connection, state: meta.IndexState) -> None:
+    if (before := meta.INDEX.get(change)) and before.collection != state.collection:
+        meta.PREVIOUS_INDEX.put(change, before.collection)
+    meta.INDEX.put(change, state)
 
 
 def snapshot(run: Run) -> Snapshot:
     """Read in this order, the documents are at least as new as what is said of them."""
     ledger = run.store.ledger
-    policy, verdicts = ledger.get(takedown.MERGED_POLICY) or Policy().to_json(), takedown.revision(ledger)
-    models, left = [ledger.get(key) for key in _MODELS], parts.live(ledger, *TABLES, left_for=STEP)
+    policy, verdicts = meta.MERGED_POLICY.get(ledger).to_json(), takedown.revision(ledger)
+    models, left = [key.get(ledger) for key in _MODELS], parts.live(ledger, *TABLES, left_for=STEP)
     return Snapshot(policy, verdicts, left, parts.live(ledger, *TABLES), models)
 
 
 def begin(change: Connection, seen: Snapshot) -> None:
     """Until `commit`, searches may meet old or new documents, and so may rely only on what both policies hid."""
-    old, new = Policy.from_json(read(change, takedown.INDEXED_POLICY)), Policy.from_json(seen.policy)
+    old, new = meta.INDEXED_POLICY.get(change), Policy.from_json(seen.policy)
     opening = {rule for rule in old.rules | new.rules if rule.allow}
-    put(
-        change,
-        takedown.INDEXED_POLICY,
-        Policy((old.rules & new.rules) | opening, max(old.newest, new.newest)).to_json(),
-    )
-    put(change, takedown.INDEXED_AT, "")
-    put(change, TWIN, "")
+    meta.INDEXED_POLICY.put(change, Policy((old.rules & new.rules) | opening, max(old.newest, new.newest)))
+    meta.INDEXED_AT.put(change, "")
+    meta.PREVIOUS_IS_TWIN.put(change, False)
 
 
-def commit(change: Connection, state: State, seen: Snapshot) -> None:
+def commit(change: Connection, state: meta.IndexState, seen: Snapshot) -> None:
     """Records that the index now holds `seen`."""
     # If another model took over meanwhile, its rows were passed over and are still to be sent.
-    switched = seen.models != [read(change, key) for key in _MODELS]
+    switched = seen.models != [key.get(change) for key in _MODELS]
     parts.mark(change, STEP, [part for part in seen.left if not (switched and part.table in ("scores", "vectors"))])
-    put(change, takedown.INDEXED_POLICY, seen.policy)
-    put(change, takedown.INDEXED_VERDICTS, str(seen.verdicts))
-    put(change, takedown.INDEXED_AT, str(time.time()))
-    put(change, COLD, "yes")
+    meta.INDEXED_POLICY.put(change, Policy.from_json(seen.policy))
+    meta.INDEXED_VERDICTS.put(change, seen.verdicts)
+    meta.INDEXED_AT.put(change, str(time.time()))
+    meta.INDEX_IS_COLD.put(change, True)
     save_state(change, state)
 
 
@@ -168,7 +151,7 @@ def _send(run: Run, collection: str, seen: Snapshot, judged: list[str] | None) -
 
 
 def _new_verdicts(run: Run) -> dict[str, str | None]:
-    return takedown.verdicts(run.store.ledger, after=int(run.store.ledger.get(takedown.INDEXED_VERDICTS) or 0))
+    return takedown.verdicts(run.store.ledger, after=meta.INDEXED_VERDICTS.get(run.store.ledger))
 
 
 def _stop_if_many_failed(run: Run) -> None:
@@ -179,3 +162,18 @@ def _stop_if_many_failed(run: Run) -> None:
             f"Stopped before indexing: {len(failed):,} of the {len(files):,} files of {run.collection} cannot be read, "
             f"such as {failed[0].url}, which {failed[0].error}. Mend the source and run again, or raise failed_share."
         )
+
+
+DEFINITION = Step(
+    STEP,
+    __doc__,
+    has_work,
+    work,
+    reads=TABLES,
+    writes=("solr",),
+    redo=lambda change, _: parts.unmark_table(change, STEP, "documents"),
+    redo_means="send every document to Solr again",
+    shared=True,
+    needs_spark=always,
+    prepare=prepare,
+)

@@ -1,10 +1,9 @@
 """From every collection's sightings of an image to its one document."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import duckdb
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from imgsearch.core.policy import Policy
 from imgsearch.store.tables import SCHEMAS
@@ -20,22 +19,6 @@ _OLDEST = """page_url IS NULL, page_time, page_url, IF(page_url IS NULL, NULL, c
              page_title, page_images, page_host, mime, width, height, collection, file, member, "offset", skip"""
 
 
-def shown_under(policy: Policy, sightings: pa.Table) -> pa.ChunkedArray:
-    """Whether each sighting may be shown."""
-    shown = pc.less_equal(pc.max_element_wise(sightings["img_time"], sightings["page_time"]), policy.newest)
-    questions: dict[str, Callable[[str], bool]] = {"digest": policy.shows_digest} if policy.digests else {}
-    if policy.has_url_rules:
-        questions |= dict.fromkeys(("img_surt", "page_surt"), policy.shows_url)
-    for column, question in questions.items():
-        shown = pc.and_(shown, _asking(question, sightings[column]))
-    return shown
-
-
-def _asking(question: Callable[[str], bool], values: pa.ChunkedArray) -> pa.ChunkedArray:
-    refused = [value for value in pc.unique(values).to_pylist() if value and not question(value)]
-    return pc.invert(pc.is_in(values, pa.array(refused, values.type)))
-
-
 def merge_sightings(
     database: duckdb.DuckDBPyConnection, sightings: Iterable[pa.Table], policy: Policy, gone: list[str], generation: int
 ) -> pa.Table:
@@ -44,7 +27,7 @@ def merge_sightings(
     An image is `removed` if none of its sightings is shown, or if pages have it and none of those is.
     """
     schema = SCHEMAS["sightings"].append(pa.field("shown", pa.bool_()))
-    judged = (rows.append_column("shown", shown_under(policy, rows)).cast(schema) for rows in sightings)
+    judged = (rows.append_column("shown", policy.shows(rows)).cast(schema) for rows in sightings)
     batches = (batch for rows in judged for batch in rows.to_batches())
     database.execute("SET default_null_order = nulls_first")
     database.register("given", pa.RecordBatchReader.from_batches(schema, batches))

@@ -1,6 +1,6 @@
 """From sightings to one part of documents. This is what a Spark task of merge runs.
 
-Sightings are sorted by digest, so a task reads its own spans of digests from every part, and nothing is shuffled.
+Sightings are sorted by digest, so a task reads its own range of digests from every part, and nothing is shuffled.
 """
 
 import os
@@ -33,7 +33,7 @@ class Merging:
     generation: int
 
 
-def merge_spans(job: Merging, spans: Sequence[parquet.Span]) -> tuple[list[Part], Counter[str]]:
+def merge_ranges(job: Merging, digest_ranges: Sequence[parquet.DigestRange]) -> tuple[list[Part], Counter[str]]:
     import duckdb
 
     from imgsearch.steps.merge._rules import merge_sightings
@@ -44,10 +44,10 @@ def merge_spans(job: Merging, spans: Sequence[parquet.Span]) -> tuple[list[Part]
         scratch = files.enter_context(TemporaryDirectory(dir=os.getenv("SPARK_LOCAL_DIRS", "").split(",")[0] or None))
         database = files.enter_context(duckdb.connect(config={**_DUCKDB, "temp_directory": scratch}))
         writer = parquet.PartWriter(files, job.folder, "documents", "")
-        for span in spans:
+        for digest_range in digest_ranges:
             # An image that has no sighting left still needs a row that says so.
-            gone = list(parquet.digests(parquet.within(job.folder, touched, span)))
-            if documents := merge_sightings(database, _to_merge(job, span), job.policy, gone, job.generation):
+            gone = list(parquet.digests(parquet.in_range(job.folder, touched, digest_range)))
+            if documents := merge_sightings(database, _to_merge(job, digest_range), job.policy, gone, job.generation):
                 writer.add_table(documents)
                 ends += [documents["digest"][at].as_py() for at in (0, -1)]
                 removed, cut = (pc.sum(documents[column]).as_py() for column in ("removed", "textsCut"))
@@ -55,15 +55,13 @@ def merge_spans(job: Merging, spans: Sequence[parquet.Span]) -> tuple[list[Part]
         return writer.finish(min(ends, default=None), max(ends, default=None)), counters
 
 
-def _to_merge(job: Merging, span: parquet.Span) -> Iterable[pa.Table]:
-    from imgsearch.steps.merge._rules import shown_under
-
+def _to_merge(job: Merging, digest_range: parquet.DigestRange) -> Iterable[pa.Table]:
     if set(job.sightings) <= set(job.left):
-        return parquet.within(job.folder, job.sightings, span)
-    changed = parquet.digests(parquet.within(job.folder, job.left, span, ["digest"]))
+        return parquet.in_range(job.folder, job.sightings, digest_range)
+    changed = parquet.digests(parquet.in_range(job.folder, job.left, digest_range, ["digest"]))
     if job.before != job.policy:
         changed |= parquet.digests(
-            rows.filter(pc.not_equal(shown_under(job.before, rows), shown_under(job.policy, rows)))
-            for rows in parquet.within(job.folder, job.sightings, span, _JUDGED_BY)
+            rows.filter(pc.not_equal(job.before.shows(rows), job.policy.shows(rows)))
+            for rows in parquet.in_range(job.folder, job.sightings, digest_range, _JUDGED_BY)
         )
     return parquet.look_up(job.folder, job.sightings, changed)

@@ -1,12 +1,12 @@
 """From records to one pack of thumbnails. This is what a Spark task of the thumbnail step runs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
-from typing import IO, Any
+from typing import Any
 
 from imgsearch.archive.originals import images_in
 from imgsearch.archive.reader import Archive
@@ -16,7 +16,8 @@ from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
 from imgsearch.images.thumbnail import render
 from imgsearch.store import parquet
-from imgsearch.store.folder import Folder, new_path
+from imgsearch.store.folder import Folder
+from imgsearch.store.packs import PackWriter
 from imgsearch.store.tables import Part
 
 
@@ -27,54 +28,43 @@ class Made:
     errors: dict[int, str] = field(default_factory=dict)  # by the id of the file that could not be read
 
 
-class _Pack:
-    def __init__(self, files: ExitStack, folder: Folder) -> None:
-        self._files, self._folder, self.path = files, folder, new_path("packs", ".pack")
-        self._file: IO[bytes] | None = None
-        self.rows: list[dict[str, Any]] = []
-        self.size = 0
+def make_thumbnails(
+    folder: Folder, retries: Retries, staged: Sequence[Part], records: Iterable[dict[str, Any]]
+) -> Made:
+    """`records` come sorted by file and place in it. `staged` holds the payloads that extract kept for this step."""
+    made, thumbnails = Made(), list[dict[str, Any]]()
 
-    def add(self, digest: str, payload: bytes) -> None:
+    def add(digest: str, payload: bytes) -> None:
         try:
             rendition = render(payload)
         except BadRecord as error:
-            self.rows.append({"digest": digest, "error": error.reason})
-            return
-        self._file = self._file or self._files.enter_context(self._folder.create(self.path))
-        lengths = [self._file.write(jpeg) for jpeg in (rendition.thumbnail, *rendition.frames)]
-        place = {"pack": self.path, "offset": self.size, "lengths": lengths}
-        facts = {"pdq": rendition.pdq, "pdq_quality": rendition.pdq_quality, "color": rendition.color}
-        self.rows.append({"digest": digest, **place, **facts})
-        self.size += sum(lengths)
+            thumbnails.append({"digest": digest, "error": error.reason})
+        else:
+            facts = {"pdq": rendition.pdq, "pdq_quality": rendition.pdq_quality, "color": rendition.color}
+            thumbnails.append({"digest": digest, **pack.add([rendition.thumbnail, *rendition.frames]), **facts})
 
-
-def make_thumbnails(folder: Folder, retries: Retries, aside: Sequence[Part], records: Iterable[dict[str, Any]]) -> Made:
-    """`records` come sorted by file and place in it."""
-    made = Made()
     with ExitStack() as files:
-        pack = _Pack(files, folder)
+        pack = PackWriter(files, folder)
         for file_id, rows in groupby(records, key=lambda row: row["file_id"]):
             wanted = {row["digest"]: Location(row["file"], row["member"], row["offset"], row["skip"]) for row in rows}
-            for digest, payload in _set_aside(folder, [part for part in aside if part.file_id == file_id]):
+            for digest, payload in _payloads(folder, [part for part in staged if part.file_id == file_id]):
                 if wanted.pop(digest, None):
-                    pack.add(digest, payload)
+                    add(digest, payload)
             try:
-                retries.call(partial(_from_archive, wanted, pack))
+                retries.call(partial(_from_archive, wanted, add))
             except ReadError as error:
                 made.errors[file_id] = str(error)
-    made.counters.update(f"failed.{row['error']}" if "error" in row else "thumbnails" for row in pack.rows)
-    made.parts = parquet.write_sorted(folder, "thumbnails", "", pack.rows)
-    if pack.size:
-        made.parts.append(Part("packs", "", pack.path, made.counters["thumbnails"], pack.size))
+    made.counters.update(f"failed.{row['error']}" if "error" in row else "thumbnails" for row in thumbnails)
+    made.parts = [*parquet.write_sorted(folder, "thumbnails", "", thumbnails), *pack.finish()]
     return made
 
 
-def _set_aside(folder: Folder, these: list[Part]) -> Iterator[tuple[str, bytes]]:
-    for rows in (rows for part in these for rows in parquet.scan(folder, part)):
+def _payloads(folder: Folder, staged: list[Part]) -> Iterator[tuple[str, bytes]]:
+    for rows in (rows for part in staged for rows in parquet.scan(folder, part)):
         yield from zip(rows["digest"].to_pylist(), rows["payload"].to_pylist(), strict=True)
 
 
-def _from_archive(wanted: dict[str, Location], pack: _Pack) -> None:
+def _from_archive(wanted: dict[str, Location], add: Callable[[str, bytes], None]) -> None:
     """Takes what it has read out of `wanted`, so that a second try reads only the rest."""
     if not wanted:
         return
@@ -83,7 +73,7 @@ def _from_archive(wanted: dict[str, Location], pack: _Pack) -> None:
         for record in archive.records_at(list(left)):
             for digest, payload in images_in(record):
                 if wanted.get(digest) == record.location:
-                    pack.add(digest, payload)
+                    add(digest, payload)
                     del wanted[digest]
                     left[record.location] -= 1
                 if not left[record.location]:

@@ -1,0 +1,1 @@
+"""The Python interface. It imports nothing heavy until it is used."""

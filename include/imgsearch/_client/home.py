@@ -1,0 +1,66 @@
+"""A home, asked in this process with the code that answers the API."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from imgsearch.archive.originals import read_original
+from imgsearch.core.errors import UserError
+from imgsearch.core.settings import load_settings
+from imgsearch.index.documents import source_of
+from imgsearch.index.solr import Solr
+from imgsearch.search import reply
+from imgsearch.search.history import Histories
+from imgsearch.search.links import Links
+from imgsearch.search.request import parse_request
+from imgsearch.search.service import Searcher
+from imgsearch.services.solr import solr_url
+from imgsearch.store.packs import read_thumbnail
+from imgsearch.store.store import open_store
+
+
+class Home:
+    """Its Solr is started when it is first asked."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._settings = load_settings(folder)
+        self.place = str(self._settings.home)
+
+    def search(self, parameters: Mapping[str, str]) -> dict[str, Any]:
+        return reply.answer(self._searcher, parameters, "")
+
+    def export(self, parameters: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+        return self._searcher.every_match(parse_request(parameters), scored=True)
+
+    def example(self, picture: bytes) -> str:
+        return self._searcher.example(picture)
+
+    def details(self, digest: str) -> dict[str, Any]:
+        return self._searcher.image(digest)
+
+    def picture(self, digest: str, form: str) -> bytes:
+        document = self._searcher.image(digest)
+        if form == "original":
+            return read_original(source_of(document), digest)
+        return read_thumbnail(self._searcher.store.folder, document["thumbnail"])
+
+    def history(self, digest: str, parameters: Mapping[str, str]) -> dict[str, Any]:
+        return self._histories.answer(self._searcher, digest, parameters, Links("", None))
+
+    def ingest(self, collection: str, sources: Sequence[str], classify: bool) -> dict[str, Any]:
+        from imgsearch.operations.ingest import ingest
+
+        report, problems = ingest(self._settings, collection, sources, classify=classify)
+        if problems:
+            more = f" {len(problems) - 1:,} more failed." if problems[1:] else ""
+            raise UserError(f"{problems[0]}{more} The rest of {collection} is indexed.")
+        return report
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        return Searcher(self._settings, open_store(self._settings), Solr(solr_url(self._settings)))
+
+    @cached_property
+    def _histories(self) -> Histories:
+        return Histories(self._searcher.store)

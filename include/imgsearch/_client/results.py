@@ -1,0 +1,194 @@
+"""A search's results, made from the API's replies, whether a home or a server gave those."""
+
+import base64
+import html
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
+
+if TYPE_CHECKING:
+    import pandas
+
+_PAGE = 200  # the most that the API gives at once
+_MAX_OFFSET = 10_000  # and how far it pages; the rest comes from its export
+_IN_A_GRID = 48
+
+_Reply = dict[str, Any]
+_Parameters = Mapping[str, str]
+
+# The API's name for each attribute.
+_SHARED = {"digest": "imgDigest", "url": "imgSrc", "captured": "imgTstamp"}
+_SHARED |= {"page_url": "pageURL", "page_captured": "pageTstamp", "page_title": "pageTitle"}
+_TEXTS = {"alt": "imgAlt", "title": "imgTitle", "caption": "imgCaption"}
+_LISTS = _TEXTS | {"collections": "collection"}
+_FACTS = {"mime_type": "imgMimeType", "width": "imgWidth", "height": "imgHeight", "score": "score"}
+_COUNTS = {"captures": "matchingImages", "pages": "matchingPages"}
+
+
+class Backend(Protocol):
+    place: str
+
+    def search(self, parameters: _Parameters) -> _Reply: ...
+
+    def export(self, parameters: _Parameters) -> Iterator[_Reply]: ...
+
+    def example(self, picture: bytes) -> str: ...
+
+    def details(self, digest: str) -> _Reply: ...
+
+    def picture(self, digest: str, form: Literal["thumbnail", "original"]) -> bytes: ...
+
+    def history(self, digest: str, parameters: _Parameters) -> _Reply: ...
+
+    def ingest(self, collection: str, sources: Sequence[str], classify: bool) -> _Reply: ...
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """An image on one capture of a page, with the words used there, or without a page a capture of the image."""
+
+    digest: str
+    url: str
+    captured: datetime
+    page_url: str | None
+    page_captured: datetime | None
+    page_title: str | None
+    alt: str | None
+    title: str | None
+    caption: str | None
+    collection: str
+
+
+@dataclass(frozen=True)
+class Image:
+    """One distinct image. The page is the oldest that shows it, and the texts are those of all."""
+
+    digest: str
+    score: float | None = field(compare=False)  # in the search that found it
+    url: str
+    captured: datetime
+    mime_type: str
+    width: int
+    height: int
+    alt: tuple[str, ...]
+    title: tuple[str, ...]
+    caption: tuple[str, ...]
+    page_url: str | None
+    page_captured: datetime | None
+    page_title: str | None
+    collections: tuple[str, ...]
+    captures: int
+    pages: int
+    _backend: Backend = field(repr=False, compare=False)
+
+    def thumbnail(self) -> bytes:
+        """A JPEG of at most 256 px on a side."""
+        return self._backend.picture(self.digest, "thumbnail")
+
+    def original(self) -> bytes:
+        """The archived bytes."""
+        return self._backend.picture(self.digest, "original")
+
+    def history(self, *, versions: bool = True, safe: bool = True) -> list[Sighting]:
+        """Every sighting, oldest first. `versions` includes those of its near-duplicates, `safe` only of safe ones."""
+        asked = {"versions": str(versions), "safeSearch": "on" if safe else "off", "maxItems": str(_PAGE)}
+        sightings, place = list[Sighting](), {"offset": 0}
+        while place:
+            reply = self._backend.history(self.digest, asked | {name: str(value) for name, value in place.items()})
+            names = _SHARED | _TEXTS | {"collection": "collection"}
+            sightings += [Sighting(**_named(item, names)) for item in reply["responseItems"]]
+            place = reply.get("next", {})
+        return sightings
+
+    def _repr_jpeg_(self) -> bytes:
+        return self.thumbnail()
+
+    @classmethod
+    def _of(cls, backend: Backend, item: _Reply) -> "Image":
+        lists: dict[str, Any] = {name: tuple(item.get(key) or ()) for name, key in _LISTS.items()}
+        return cls(**_named(item, _SHARED | _FACTS | _COUNTS), **lists, _backend=backend)
+
+
+class Results:
+    """Iterating fetches one page after another, and can be done again. In a notebook it shows as a grid."""
+
+    def __init__(self, backend: Backend, parameters: _Parameters, limit: int | None) -> None:
+        self._backend, self._parameters, self._limit = backend, parameters, limit
+        self._first = self._page(0, _PAGE)
+        self.total: int = self._first["totalItems"]  # whatever `limit`; with `fold`, it may be an upper bound
+        self.hint: str | None = self._first.get("hint")  # such as that safe search hid images without a score
+
+    def __iter__(self) -> Iterator[Image]:
+        return (Image._of(self._backend, item) for item in islice(self._items(), self._limit))
+
+    def __len__(self) -> int:
+        if not self._first.get("totalIsExact", True):
+            return sum(1 for _ in self)
+        return self.total if self._limit is None else min(self.total, self._limit)
+
+    @overload
+    def __getitem__(self, at: int) -> Image: ...
+
+    @overload
+    def __getitem__(self, at: slice) -> list[Image]: ...
+
+    def __getitem__(self, at: int | slice) -> Image | list[Image]:
+        bounds = (at.start or 0, at.stop, at.step or 1) if isinstance(at, slice) else (at, at + 1, 1)
+        from_the_end = any(bound is not None and bound < 0 for bound in bounds)
+        return list(islice(self, None if from_the_end else bounds[1]))[at]
+
+    def __repr__(self) -> str:
+        return f"<{self._summary()}>"
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each image, and a column for each of its attributes."""
+        import pandas
+
+        names = [each.name for each in fields(Image) if not each.name.startswith("_")]
+        return pandas.DataFrame([[getattr(image, name) for name in names] for image in self], columns=names)
+
+    def _repr_html_(self) -> str:
+        page = self._page(0, min(_IN_A_GRID, _IN_A_GRID if self._limit is None else self._limit), "imgThumbnailBase64")
+        tiles = []
+        for item in page["responseItems"]:
+            image = Image._of(self._backend, item)
+            words = [*image.title, *image.alt, *image.caption, image.page_title or image.url][0]
+            # Encoded again, since a server's reply is no more trusted than archived text.
+            jpeg = base64.b64encode(base64.b64decode(item.get("imgThumbnailBase64", ""))).decode()
+            tiles.append(
+                '<figure class="tex2jax_ignore mathjax_ignore" style="margin:0;width:160px;font-size:12px">'
+                f'<img src="data:image/jpeg;base64,{jpeg}" alt="" style="width:160px;height:120px;object-fit:contain">'
+                f'<figcaption style="overflow-wrap:anywhere">{image.captured.year}: {html.escape(words[:80])}'
+                "</figcaption></figure>"
+            )
+        more = f" The first {len(tiles)} are shown." if len(tiles) < self.total else ""
+        grid = f'<div style="display:flex;flex-wrap:wrap;gap:12px">{"".join(tiles)}</div>'
+        return f"<p>{html.escape(self._summary())}{more}</p>{grid}"
+
+    def _summary(self) -> str:
+        about = "" if self._first.get("totalIsExact", True) else "About "
+        return f"{about}{self.total:,} {'image' if self.total == 1 else 'images'}. {self.hint or ''}".strip()
+
+    def _page(self, offset: int, size: int, more: str = "") -> _Reply:
+        wanted = ",".join((_SHARED | _LISTS | _FACTS | _COUNTS).values())
+        paging = {"offset": str(offset), "maxItems": str(size), "fields": wanted, "more": more}
+        return self._backend.search({**self._parameters, **paging})
+
+    def _items(self) -> Iterator[_Reply]:
+        page, offset = self._first, 0
+        while True:
+            yield from page["responseItems"]
+            if (offset := offset + _PAGE) >= page["totalItems"] or not page["responseItems"]:
+                return
+            if offset > _MAX_OFFSET:
+                yield from islice(self._backend.export(self._parameters), offset, None)
+                return
+            page = self._page(offset, _PAGE)
+
+
+def _named(item: _Reply, names: Mapping[str, str]) -> dict[str, Any]:
+    values = {name: item.get(key) or (0 if item.get(key) == 0 else None) for name, key in names.items()}
+    times = (name for name in ("captured", "page_captured") if values[name])
+    return values | {name: datetime.strptime(str(values[name]), "%Y%m%d%H%M%S").replace(tzinfo=UTC) for name in times}

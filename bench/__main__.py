@@ -14,8 +14,8 @@ from bench.homes import settings_in
 from imgsearch.services import programs
 
 _PARTS = {
-    "ingest": lambda given: ingest.run(given.work, given.shared),
-    "scale": lambda given: scale.run(given.work, given.shared),
+    "ingest": lambda given: ingest.run(given.work, given.shared, given.crawl),
+    "scale": lambda given: scale.run(given.work, given.shared, given.crawl),
     "skew": lambda given: skew.run(given.work, given.images),
     "store": lambda given: store.run(given.work, given.images),
     "search": lambda given: load.run(given.work, given.images),
@@ -28,12 +28,15 @@ def main() -> int:
     parser.add_argument("work", type=lambda text: Path(text).absolute())
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(_PARTS)}; by default all")
     parser.add_argument("--shared", type=Path, default=Path("../shared"), help="has tools/ and data/")
+    parser.add_argument("--crawl", type=Path, help="your own folder of .warc.gz files, for ingest and scale")
     parser.add_argument("--images", type=int, default=5_000_000, help="in the large store")
     given = parser.parse_args()
     if unknown := set(given.parts) - set(_PARTS):
         parser.error(f"there is no part {min(unknown)}. Use some of: {', '.join(_PARTS)}.")
-    if {"ingest", "scale"} & set(given.parts or _PARTS) and not (given.shared / "tools/baseline-extract").exists():
-        parser.error(f"ingest and scale need {given.shared}/tools and {given.shared}/data. Name them with --shared.")
+    if given.crawl and not any(given.crawl.rglob("*.warc.gz")):
+        parser.error(f"{given.crawl} holds no .warc.gz file.")
+    if {"ingest", "scale"} & set(given.parts or _PARTS) and not (given.crawl or (given.shared / "tools").is_dir()):
+        parser.error("ingest and scale need a crawl. Name a folder of your own with --crawl.")
     given.work.mkdir(parents=True, exist_ok=True)
     for install in (programs.java_home, programs.solr_install, programs.vmtouch):  # so that no download is timed
         install(settings_in(given.work))

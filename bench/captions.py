@@ -1,6 +1,6 @@
 """Caption quality on real pages, with their own <figcaption>s as the truth.
 
-    python -m bench.captions ../shared/data/pages
+    python -m bench.captions PAGES    # a folder with *.html.gz files
 
 First as the pages are. Then with <figure> and <figcaption> renamed to bare <div>s, and once more with every class
 removed too, which leaves the general rule alone. Each is scored by word-level F1 beside the first-ancestor rule.

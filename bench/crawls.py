@@ -64,7 +64,7 @@ def copies(work: Path, source: Path, count: int) -> list[Path]:
                 (out / str(copy)).mkdir(exist_ok=True)
                 (out / str(copy) / file.name).write_bytes(b"".join(igzip.compress(_copy(r, copy)) for r in records))
 
-    folder = _made(work / f"copies-{count}", make)
+    folder = _made(work / f"{source.name}-copies-{count}", make)
     return [folder / str(copy) for copy in range(count)]
 
 
@@ -77,7 +77,7 @@ def unequal(work: Path, folders: list[Path]) -> Path:
             with (out / f"{0 if at % 10 else at + 1}.warc.gz").open("ab") as joined:
                 joined.write(file.read_bytes())
 
-    return _made(work / "unequal", make)
+    return _made(work / f"{folders[0].parent.name}-unequal", make)
 
 
 def _photo(draw: random.Random, sources: list[Path], grain: Image.Image) -> bytes:

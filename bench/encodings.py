@@ -1,6 +1,6 @@
 """How many files of known encoding come out right, with no label and with wrong ones.
 
-python -m bench.encodings ../shared/data/encodings
+python -m bench.encodings FOLDER    # its MANIFEST.tsv has the columns path and encoding
 """
 
 import csv

@@ -62,31 +62,28 @@ def floor(files: list[Path]) -> float:
     return time.process_time() - started
 
 
-def run(work: Path, shared: Path) -> None:
-    for crawl in (crawls.manuals(work, shared), crawls.photos(work, shared)):
+def run(work: Path, shared: Path, own: Path | None = None) -> None:
+    """Without the plain extractor in `shared`, the floor is the only baseline."""
+    for crawl in [own.absolute()] if own else (crawls.manuals(work, shared), crawls.photos(work, shared)):
         files, ours = sorted(crawl.rglob("*.warc.gz")), ingest(work, crawl)
-        started = time.monotonic()
-        plain = subprocess.run(
-            [sys.executable, shared / "tools/baseline-extract", crawl], capture_output=True, check=True
-        )
-        wall, counts, least = time.monotonic() - started, json.loads(plain.stdout), floor(files)
-        cpu, (workers, jvm) = (
-            counts["cpu_seconds"],
-            (ours.cpu(role, "extract", "thumbnail") for role in ("worker", "jvm")),
-        )
+        least, (workers, jvm) = floor(files), (ours.cpu(role, "extract", "thumbnail") for role in ("worker", "jvm"))
+        megabytes = sum(file.stat().st_size for file in files) / 1e6
+        note(f"{crawl.name}: {megabytes:.0f} MB, {ours.documents:,} documents, in {ours.usage.wall:.1f} s")
         note(
-            f"{crawl.name}: {sum(file.stat().st_size for file in files) / 1e6:.0f} MB, {counts['pages']:,} pages, "
-            f"{counts['image_captures']:,} image captures, {ours.documents:,} documents"
+            f"extract + thumbnail: workers {workers:.1f} CPU-s, floor {least:.1f}, Spark's JVM with its start {jvm:.1f}"
         )
-        check(
-            f"extract + thumbnail: workers {workers:.1f} CPU-s, baseline {cpu:.1f}: {cpu / workers:.2f} times less (5)",
-            cpu >= 5 * workers,
-        )
-        note(f"floor {least:.1f} CPU-s, {cpu / least:.1f} times less; Spark's JVM with its start {jvm:.1f} CPU-s")
-        check(
-            f"whole ingest {ours.usage.wall:.1f} s, baseline {wall:.1f} s: {ours.usage.wall / wall:.2f} (0.5)",
-            ours.usage.wall <= wall / 2,
-        )
+        if (baseline := shared / "tools/baseline-extract").exists():
+            started = time.monotonic()
+            counts = json.loads(
+                subprocess.run([sys.executable, baseline, crawl], capture_output=True, check=True).stdout
+            )
+            wall, cpu = time.monotonic() - started, counts["cpu_seconds"]
+            note(f"baseline: {counts['pages']:,} pages, {counts['image_captures']:,} image captures")
+            check(f"baseline {cpu:.1f} CPU-s: the workers take {cpu / workers:.2f} times less (5)", cpu >= 5 * workers)
+            check(
+                f"baseline {wall:.1f} s: the ingest takes {ours.usage.wall / wall:.2f} (0.5)",
+                ours.usage.wall <= wall / 2,
+            )
         note(", ".join(f"{step} {run['seconds']:.1f} s" for step, run in ours.steps.items()))
         note(", ".join(f"{role} {ours.usage.cpu_seconds(role):.1f} CPU-s" for role in sorted(ours.usage.cpu)))
         size = ours.index_bytes / ours.documents

@@ -1,7 +1,7 @@
 """The classifiers' speed beside Keras `predict`, and their accuracy on ordinary photos.
 
-    python -m bench.models speed ../shared/data/photos [--images N]
-    python -m bench.models quality ../shared/data/photos
+    python -m bench.models speed PHOTOS [--images N]
+    python -m bench.models quality PHOTOS
 
 GantMan's model is the one that `model_dir` names, or else the MobileNetV2 that the tests fetch.
 """

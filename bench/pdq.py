@@ -1,6 +1,6 @@
 """How far the PDQ hashes of copies lie from their original's, and those of different photos from each other.
 
-python -m bench.pdq ../shared/data/photos/images
+python -m bench.pdq PHOTOS    # a folder with JPEG files
 """
 
 import io

@@ -18,8 +18,8 @@ _TIMES = 10
 _SAME = 1.15  # within the machine's noise
 
 
-def run(work: Path, shared: Path) -> None:
-    copies = crawls.copies(work, crawls.manuals(work, shared), _TIMES)
+def run(work: Path, shared: Path, own: Path | None = None) -> None:
+    copies = crawls.copies(work, own or crawls.manuals(work, shared), _TIMES)
     small, large = ingest(work, copies[0]), ingest(work, *copies)
     if large.documents != _TIMES * small.documents:
         raise SystemExit(f"{small.documents} documents became {large.documents}.")

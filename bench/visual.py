@@ -1,6 +1,6 @@
 """Visual search and near-duplicates through the real commands and the API, on photos that have no text at all.
 
-    python -m bench.visual ../shared/data/photos [--home FOLDER] [--photos N]
+    python -m bench.visual PHOTOS [--home FOLDER] [--photos N]
 
 With --home the ingested photos are kept, and a second run only measures.
 """

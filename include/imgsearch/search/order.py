@@ -4,6 +4,7 @@ Near-duplicates may lie in different shards, where Solr's collapse cannot see th
 stands where its best hit does. That depends only on what comes before it, so pages agree with each other.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,14 +26,17 @@ class Order:
     tail: dict[str, Any] | None = None
     tail_size: int | None = None  # if it is known without asking
     fetched: bool = False  # whether the hits of `head` have all the fields that will be asked for
-    tail_scale: float = 1.0  # from Solr's scores to those of `head`, which they must not pass
+    tail_scale: float = 1.0  # from Solr's scores to those of `head`
 
     def tail_filters(self, filters: Sequence[str]) -> list[str]:
         return [*filters, once(without("imgDigest", _digests(self.head)))] if self.head else list(filters)
 
     def scaled(self, found: list[Document]) -> list[Document]:
         """Matches of `tail`, with any scores on the scale of `head`."""
-        return [each | {"score": each["score"] * self.tail_scale} if "score" in each else each for each in found]
+        most = self.head[-1]["score"] if self.head else math.inf  # which rounding could pass
+        return [
+            each | {"score": min(most, each["score"] * self.tail_scale)} if "score" in each else each for each in found
+        ]
 
 
 @dataclass(frozen=True)

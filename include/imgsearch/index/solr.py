@@ -6,6 +6,7 @@ import logging
 import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -14,28 +15,62 @@ import orjson
 import pysolr
 import requests
 from requests.adapters import HTTPAdapter
+from tenacity import Retrying, retry_if_exception_message, stop_after_attempt, wait_exponential
 
 from imgsearch.core.errors import SolrDown, SolrRefused
 
 _CONNECT_SECONDS = 3
 _CONNECTIONS = 64
+_UPDATE_ATTEMPTS = 8  # about a minute of waiting
 _UNAVAILABLE = (502, 503, 504, 510)
 _ENCODER = SimpleNamespace(encode=lambda documents: orjson.dumps(documents).decode())  # pysolr's own is slow
 
 logging.getLogger("pysolr").setLevel(logging.CRITICAL)
 
 
-class Solr:
-    """`url` ends in /solr, and may hold a user name and password. Safe to share between threads."""
+class _Adapter(HTTPAdapter):
+    """A short wait for the connection alone. The connect timeout of requests also limits sending the body."""
 
-    def __init__(self, url: str, timeout: float = 600) -> None:
+    def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*arguments, **options)
+        pool.ConnectionCls = _quick_to_connect(type(pool).ConnectionCls)
+        return pool
+
+
+@cache
+def _quick_to_connect(base: Any) -> type:
+    class Connection(base):
+        timeout: float
+
+        def connect(self) -> None:
+            timeout, self.timeout = self.timeout, _CONNECT_SECONDS
+            super().connect()
+            self.timeout = timeout
+            self.sock.settimeout(timeout)
+
+    return Connection
+
+
+class Solr:
+    """`url` ends in /solr, and may hold a user name and password. Safe to share between threads.
+
+    An update that a busy Solr turns away is sent up to `attempts` times. A search is sent once.
+    """
+
+    def __init__(self, url: str, timeout: float = 600, *, attempts: int = _UPDATE_ATTEMPTS) -> None:
         url = url.strip().rstrip("/")
         url = url if "://" in url else f"http://{url}"
         self.url = url if url.count("/") > 2 else f"{url}/solr"
         self._shown = re.sub(r"//[^/]*@", "//", self.url)
-        self._timeout = (_CONNECT_SECONDS, timeout)
+        self._timeout = timeout
+        self._patiently = Retrying(
+            retry=retry_if_exception_message(match=r"Solr at \S+ answered (429|503):.*"),
+            wait=wait_exponential(0.5, max=30),
+            stop=stop_after_attempt(attempts),
+            reraise=True,
+        )
         self._session = requests.Session()
-        self._session.mount(self.url, HTTPAdapter(pool_maxsize=_CONNECTIONS))
+        self._session.mount(self.url, _Adapter(pool_maxsize=_CONNECTIONS))
         # Proxies and certificates are read from the environment once here, not on every request.
         environment = self._session.merge_environment_settings(self.url, {}, None, None, None)
         self._session.proxies, self._session.verify = environment["proxies"], environment["verify"]
@@ -66,6 +101,9 @@ class Solr:
             cursor = reply["nextCursorMark"]
 
     def add(self, collection: str, documents: Sequence[Mapping[str, Any]]) -> None:
+        self._patiently(self._add, collection, documents)
+
+    def _add(self, collection: str, documents: Sequence[Mapping[str, Any]]) -> None:
         client = pysolr.Solr(f"{self.url}/{collection}", timeout=self._timeout, session=self._session, encoder=_ENCODER)
         try:
             client.add(list(documents))
@@ -80,10 +118,10 @@ class Solr:
     def delete(self, collection: str, ids: Sequence[str] = (), query: str | None = None) -> None:
         if query is not None or ids:
             command = {"delete": list(ids) if query is None else {"query": query}}
-            self.call(f"{collection}/update", body=orjson.dumps(command), method="POST")
+            self._patiently(self.call, f"{collection}/update", body=orjson.dumps(command), method="POST")
 
     def commit(self, collection: str) -> None:
-        self.call(f"{collection}/update", body=b'{"commit": {}}', method="POST")
+        self._patiently(self.call, f"{collection}/update", body=b'{"commit": {}}', method="POST")
 
     def admin(self, action: str, **params: Any) -> dict[str, Any]:
         """A Collections API call."""

@@ -9,15 +9,10 @@ from selectolax.lexbor import LexborHTMLParser
 
 from imgsearch.enricher.config import Job
 from imgsearch.enricher.document import Extracted, Rejected
-from imgsearch.enricher.formats import key_content
+from imgsearch.enricher.formats import _damage, key_content
+from imgsearch.enricher.formats._blocks import take_paragraphs
 
 _UNSEEN = ["script", "style", "template", "svg", "iframe", "noembed", "noframes", "title"]
-_BLOCKS = (
-    "address,article,aside,blockquote,caption,dd,details,div,dl,dt,fieldset,figcaption,figure,footer,form,"
-    "h1,h2,h3,h4,h5,h6,header,hr,li,main,nav,ol,p,pre,section,summary,table,tr,ul"
-)
-_SPACED = "br,button,option,td,textarea,th"
-_PARAGRAPH = "\u2029"
 # XHTML may close an element in its start tag, where HTML would take the rest of the page as its content.
 _SELF_CLOSED = re.compile(r"<(?:script|style|title|iframe|textarea)\b[^<>]*/>", re.IGNORECASE)
 _ENTITY = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!(?:amp|lt|gt|quot|apos|#\w+);)", re.DOTALL)
@@ -42,13 +37,7 @@ def read_html(html: str, job: Job) -> Extracted:
 
 def _text(page: LexborHTMLParser) -> str:
     page.strip_tags(_UNSEEN)
-    if not page.body:
-        return ""
-    for selector, gap in ((_BLOCKS, _PARAGRAPH), (_SPACED, " ")):
-        for element in page.body.css(selector):
-            element.insert_before(gap)
-            element.insert_after(gap)
-    return "\n\n".join(" ".join(part.split()) for part in page.body.text().split(_PARAGRAPH))
+    return "\n\n".join(take_paragraphs(page.body)) if page.body else ""
 
 
 def _without_pairs(markup: str, names: Sequence[str]) -> str:
@@ -89,7 +78,10 @@ def read_xml(xml: str, job: Job) -> Extracted:
     except etree.XMLSyntaxError:
         root = None
     if root is None or any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
-        raise Rejected("The document is not readable XML, or is nested over 256 elements deep.")
+        raise Rejected("The document is not readable XML, is cut short, or is nested over 256 elements deep.")
+    name = re.split("[}:]", str(root.tag))[-1]
+    if parser.error_log.filter_from_fatals() and not re.search(rf"</(?:[\w.-]+:)?{re.escape(name)}\s*>", xml):
+        raise _damage.cut_short(f"the XML does not close its element {name[:80]}")
     is_rdf = str(root.tag).startswith(_RDF_SYNTAX)
     parts, titles = [], []
     for event, element in etree.iterwalk(root, events=("start", "end")):

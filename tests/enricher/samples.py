@@ -20,7 +20,8 @@ def batch(*envelopes):
     return f'<autn:import xmlns:autn="http://schemas.autonomy.com/aci/">\n{"".join(envelopes)}</autn:import>\n'
 
 
-def pdf(*lines, title="", rotate=0):
+def pdf(*lines, title="", rotate=0, locked=False):
+    """`locked` gives it a user password, which nobody knows."""
     text = "".join(f"({line}) Tj T* " for line in lines)
     stream = f"BT /F1 12 Tf 16 TL 72 760 Td {text}ET"
     objects = [
@@ -36,7 +37,9 @@ def pdf(*lines, title="", rotate=0):
     for number, content in enumerate(objects, 1):
         table += f"{len(file):010} 00000 n \n"
         file += f"{number} 0 obj\n{content}\nendobj\n"
-    return f"{file}{table}trailer\n<< /Size 7 /Root 1 0 R /Info 6 0 R >>\nstartxref\n{len(file)}\n%%EOF\n".encode()
+    lock = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'ab' * 32}> /U <{'cd' * 32}> >> /ID [<01> <01>]"
+    trailer = f"<< /Size 7 /Root 1 0 R /Info 6 0 R {lock if locked else ''} >>"
+    return f"{file}{table}trailer\n{trailer}\nstartxref\n{len(file)}\n%%EOF\n".encode()
 
 
 def odt(text, prolog=""):

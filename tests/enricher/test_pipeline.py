@@ -62,9 +62,9 @@ def enrich(tmp_path):
             "The yearly report on the railways",
         ),
         (odt("a &lt;b&gt; 𐌲"), "application/vnd.oasis.opendocument.text", "", "a <b> 𐌲"),
-        (b"", "text/plain", "", ""),
+        ('<?xml version="1.0"?><a b="c"/>', "application/xml", "", ""),
     ],
-    ids=["text", "html", "xhtml", "rdf", "pdf", "rotated", "odt", "empty"],
+    ids=["text", "html", "xhtml", "rdf", "pdf", "rotated", "odt", "no-text"],
 )
 def test_formats(enrich, content, mime_type, title, text):
     document = enrich(content, format_field="format")
@@ -95,6 +95,13 @@ def test_unreadable_content(enrich, content, cause):
         enrich(content)
 
 
+@pytest.mark.parametrize("name", ["a.txt", "a.csv", "a.md"])
+@pytest.mark.parametrize("text", ["a <c> b", "<b> is bold"])
+def test_a_default_format_does_not_make_a_text_file_a_page(enrich, name, text):
+    document = enrich(text, name=name, format_field="format", default_format="text/html")
+    assert (document.fields, document.text) == ({"format": ["text/html"]}, text)
+
+
 def test_no_entity_is_expanded(enrich, tmp_path):
     (private := tmp_path / "private.txt").write_text("outside")
     prolog = f'<?xml version="1.0"?><!DOCTYPE RDF [<!ENTITY e SYSTEM "{private.as_uri()}"><!ENTITY i "inside">]>'
@@ -118,6 +125,14 @@ def test_no_entity_is_expanded(enrich, tmp_path):
 )
 def test_the_order_of_encoding_labels(enrich, content, stated):
     assert enrich(content, encoding=stated).text == RUSSIAN
+
+
+@pytest.mark.parametrize(
+    "start", [b"<meta charset=utf-8><p>", b"\xef\xbb\xbf<p>", b'<?xml version="1.0" encoding="UTF-8"?><html>']
+)
+def test_a_stray_byte_does_not_garble_the_page(enrich, start):
+    text = "De coördinator is geïnformeerd over één cliënt."
+    assert enrich(start + text.encode() + b" \x92 ", supported_languages=["nl", "en"]).text.startswith(text)
 
 
 def test_an_unknown_stated_encoding(enrich):
@@ -144,7 +159,10 @@ def test_narrowing_decides_what_detection_alone_cannot(enrich):
         (ENGLISH, "", {}, "en", "en"),
         (GERMAN, "", {}, "de", ""),
         (GERMAN, "", {"supported_languages": ()}, "de", "de"),
-        (ENGLISH, '#DREFIELD LANG="nl-NL"', {}, "nl-NL", "nl"),
+        (ENGLISH, '#DREFIELD LANG="nl-NL"', {}, "nl", "nl"),
+        (ENGLISH, '#DREFIELD lang="dut"\n#DREFIELD lang="nl_BE"', {}, "nl", "nl"),
+        (ENGLISH, '#DREFIELD lang="ger"', {}, "de", ""),
+        (ENGLISH, "#DRELANGUAGETYPE dutchUTF8", {"language_field": "DRELANGUAGETYPE"}, "dutchUTF8", "nl"),
         (ENGLISH, '#DREFIELD lang="onbekend"', {}, "en", "en"),
         (ENGLISH, '#DREFIELD lang="de"', {"fixed_language": "nl"}, "nl", "nl"),
         (DUTCH, "", {"language_field": ""}, "", ""),
@@ -185,6 +203,32 @@ def test_key_content(enrich):
     assert "matras" in enrich(page, key_content=True, keep_names=["ad-slot"]).text
     assert "Contact opnemen" in enrich(page).text
     assert enrich("<div class=menu>Start</div><p>Kort.", key_content=True).text == "Kort."
+
+
+QUESTION, ANSWER = "Wat kost een paspoort?", "Het kost 83 euro."
+
+
+@pytest.mark.parametrize("paragraphs", [1, 4])
+@pytest.mark.parametrize(
+    "part",
+    [
+        '<h3><button aria-expanded="false" aria-controls="a">{}</button></h3><div id="a" hidden><p>{}</p></div>',
+        '<div class="accordion"><h2><button>{}</button></h2><div class="collapse">{}</div></div>',
+        '<button class="accordion">{}</button><div class="panel hidden">{}</div>',
+        '<h3>{}</h3><div style="display: none"><p>{}</p></div>',
+        '<dl><dt>{}</dt><dd aria-hidden="true">{}</dd></dl>',
+        "<details><summary>{}</summary>{}</details>",
+        '<ul><li><a href="/a.pdf">{}</a><li><a href="/b.docx">{}</a></ul>',
+        '<div><p><a href="/formulieren/a">{}</a><p><a href="/forms/b">{}</a></div>',
+        '<h2>Regelen</h2><ul><li><a href="/a">{}</a><li><a href="/b">{}</a></ul>',
+    ],
+)
+def test_key_content_keeps_accordions_and_lists_of_forms(enrich, part, paragraphs):
+    page = f"""<html><body><nav><ul><li><a href="/plan.pdf">Sitemap</a></ul></nav><main><h1>Paspoort</h1>
+        {"".join(f"<p>{number}. {DUTCH}</p>" for number in range(paragraphs))}{part.format(QUESTION, ANSWER)}
+        <p>{ENGLISH}</p></main><footer><ul><li><a href="/privacy.pdf">Privacy</a></ul></footer></body></html>"""
+    text = enrich(page, key_content=True).text
+    assert text.endswith(f"{QUESTION}\n\n{ANSWER}\n\n{ENGLISH.strip()}") and "Sitemap" not in text
 
 
 def test_key_content_on_the_article_benchmark(shared_data):

@@ -59,6 +59,7 @@ class Content:
 class Extracted:
     text: str
     title: str = ""
+    warning: str = ""  # for the sender, in the reply
 
 
 @dataclass(frozen=True)

@@ -12,19 +12,21 @@ MOST_TITLE_CHARACTERS = 2000
 
 _LANGUAGE_FIELDS = ("DRELANGUAGE", "DRELANGUAGETYPE")
 _SENT_PER_CHARACTER = 4
+_NO_TEXT = "The document has no text, so only its metadata is indexed. A scan needs OCR first."
 
 
 @dataclass(frozen=True)
 class Prepared:
     enriched: Enriched
     original: fetch.Original | None
+    warning: str = ""
 
 
 def prepare(envelope: Envelope, document: Document, job: Job, config: Config) -> Prepared:
     """`document` holds what the stub says."""
     _convert_dates(document, job)
     hint = job.fixed_language or _stated_language(document, envelope, job)
-    original = _add_content(document, envelope, hint, job, config)
+    original, warning = _add_content(document, envelope, hint, job, config)
     if job.format_field and (mime_type := job.default_format or document.mime_type):
         _replace_field(document, job.format_field, mime_type)
     _set_language(document, hint, job, config.language_sample)
@@ -36,7 +38,7 @@ def prepare(envelope: Envelope, document: Document, job: Job, config: Config) ->
     enriched = Enriched(document, sections.cut(text, config.least_section_words, config.most_section_words))
     if enriched.characters > _SENT_PER_CHARACTER * config.text_megabytes * MEGABYTE:
         raise Rejected("The fields are too large to repeat in every section (enricher.limit.text.megabytes).")
-    return Prepared(enriched, original)
+    return Prepared(enriched, original, warning)
 
 
 def _convert_dates(document: Document, job: Job) -> None:
@@ -57,8 +59,9 @@ def _stated_language(document: Document, envelope: Envelope, job: Job) -> str | 
 
 def _add_content(
     document: Document, envelope: Envelope, hint: str | None, job: Job, config: Config
-) -> fetch.Original | None:
-    original = None
+) -> tuple[fetch.Original | None, str]:
+    """The local file that was read, and a warning."""
+    original, warning = None, ""
     stated = next(iter(document.fields.pop("DREENCODING", ())), None) or envelope.encoding
     if envelope.url:
         content, original = fetch.fetch(envelope.url, config)
@@ -68,13 +71,14 @@ def _add_content(
         )
         document.text += f"\n\n{extracted.text}"
         document.title = document.title or extracted.title
+        warning = extracted.warning if extracted.text.strip() else _NO_TEXT
     elif not (document.text or document.title or document.fields):
         raise Rejected('The envelope has no content and no fields. Add <autn:document><autn:fetch url="..."/>.')
     if len(document.text) > config.text_megabytes * MEGABYTE:
         raise Rejected(f"The text is over {config.text_megabytes} MB (enricher.limit.text.megabytes).")
     document.text = paragraphs(document.text)
     document.title = one_line(paragraphs(document.title))[:MOST_TITLE_CHARACTERS]
-    return original
+    return original, warning
 
 
 def _set_language(document: Document, hint: str | None, job: Job, sample: int) -> None:
@@ -85,6 +89,8 @@ def _set_language(document: Document, hint: str | None, job: Job, sample: int) -
         return
     if job.language_field and languages.code_of(document._first(job.language_field)) != language:
         _replace_field(document, job.language_field, language)
+    elif (name := document._name_of(job.language_field)) and name != "DRELANGUAGETYPE":  # IDOL's own names stay
+        document.fields[name] = list(dict.fromkeys(languages.code_of(each) or each for each in document.fields[name]))
     if job.fixed_language and job.language_field.upper() != "DRELANGUAGETYPE":
         document.fields.pop("DRELANGUAGETYPE", None)
     if job.language_field.upper() != "DRELANGUAGE":

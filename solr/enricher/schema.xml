@@ -9,7 +9,7 @@
   <field name="_version_" type="long" indexed="false" stored="false"/>
   <field name="_root_" type="string" stored="false" docValues="false"/>
 
-  <!-- Every word of a document, in any language: what a query without a field searches. -->
+  <!-- Every word of a document, in any language, as it is written. -->
   <field name="_text_" type="text" stored="false" multiValued="true"/>
   <copyField source="*" dest="_text_"/>
 

@@ -23,6 +23,14 @@
   <requestHandler name="/select" class="solr.SearchHandler">
     <lst name="defaults">
       <str name="df">_text_</str>
+      <!-- A word without a field is looked for as it is written, and by its stem in each language. -->
+      <str name="defType">edismax</str>
+      <str name="qf">
+        _text_
+        title-da content-da title-de content-de title-en content-en title-es content-es
+        title-fi content-fi title-fr content-fr title-it content-it title-nl content-nl
+        title-no content-no title-pt content-pt title-ru content-ru title-sv content-sv
+      </str>
     </lst>
   </requestHandler>
 </config>

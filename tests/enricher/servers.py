@@ -2,10 +2,11 @@
 
 import re
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 
 @contextmanager
@@ -96,3 +97,21 @@ class RecordingIdol:
             values = {value for name, value in fields if name == options.get("Field", "DREREFERENCE")}
             if database == options["DREDbName"] and values & wanted:
                 del self.documents[database, reference]
+
+
+class Proxy:
+    """Stands before a Solr, and breaks off an update after `cut` bytes. After that it answers only if `recovers`."""
+
+    def __init__(self, solr_url):
+        self.solr, self.cut, self.recovers, self.down = urlsplit(solr_url), None, True, False
+
+    def __call__(self, request, body):
+        if self.down:
+            return 502, {}, b""
+        broken = self.cut is not None and "/update" in request.path and len(body) > self.cut
+        with closing(HTTPConnection(self.solr.netloc)) as solr:
+            headers = {"Content-Type": request.headers.get("Content-Type", "")}
+            solr.request(request.command, request.path, body[: self.cut] if broken else body, headers)
+            reply = solr.getresponse()
+            self.down = broken and not self.recovers
+            return 504 if broken else reply.status, {}, reply.read()

@@ -1,10 +1,15 @@
 """The service against a recording stand-in for IDOL."""
 
+import socket
 from datetime import UTC, datetime
 from urllib.parse import quote_from_bytes
 
 import pytest
 
+from imgsearch.enricher.config import Config, Job
+from imgsearch.enricher.document import Unavailable
+from imgsearch.enricher.engines.idol import Idol
+from imgsearch.enricher.engines.solr import SolrEngine
 from tests.enricher.samples import DUTCH, batch, envelope
 from tests.enricher.servers import RecordingIdol, serving
 
@@ -102,6 +107,14 @@ def test_an_engine_that_goes_down_halfway(service, idol):
     response = service.call("ImportEnvelope", "web", batch(*(note(f"ref{number}") for number in range(30))))
     assert (response.status_code, response.headers["Retry-After"], len(idol.documents)) == (503, "30", 2)
     assert (response.text.count("SUCCESS"), response.text.count("<retry>true")) == (2, 28) and "ref29" in response.text
+
+
+@pytest.mark.parametrize("engine", [Idol, SolrEngine])
+def test_an_engine_that_never_answers_is_given_up(tmp_path, engine):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/"
+        with pytest.raises(Unavailable, match=r"did not answer.*limit\.engine\.seconds"):
+            engine(Config(tmp_path, idol_commit=url, solr_url=url, engine_seconds=0.1)).commit(Job("web"), "Websites")
 
 
 def test_deletes_and_commits(service, idol):

@@ -1,9 +1,12 @@
 """The ACI actions."""
 
 import logging
+import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from imgsearch.enricher import idx, plugins, replies
 from imgsearch.enricher.config import ACI, SOLR, Config, Job
@@ -28,6 +31,7 @@ class Actions:
         plugins.file_types()  # a broken plugin stops the start
         self._config = config
         self._engines: dict[str, Engine] = {SOLR: SolrEngine(config), ACI: Idol(config)}
+        self._places = {name: threading.Semaphore(config.engine_requests) for name in self._engines}
         self._workers = Workers(config)
 
     def close(self) -> None:
@@ -35,8 +39,8 @@ class Actions:
 
     def answer(self, parameters: Parameters) -> Reply:
         actions: dict[str, Callable[[Parameters], Reply]] = {
-            "importenvelope": self._import,
-            "delete": self._delete,
+            "importenvelope": partial(self._for_job, self._import),
+            "delete": partial(self._for_job, self._delete),
             "commit": self._commit,
             "getstatus": self._status,
         }
@@ -53,11 +57,28 @@ class Actions:
     def _job(self, parameters: Parameters) -> Job:
         return self._config.job(parameters.one("JobName", "Job"))
 
+    @contextmanager
+    def _engine(self, job: Job) -> Iterator[Engine]:
+        """The job's engine, for a bounded number of requests, so that one that hangs cannot take every thread."""
+        if not self._places[job.engine].acquire(blocking=False):
+            raise Unavailable(
+                f"{self._config.engine_requests} requests for {'Solr' if job.engine == SOLR else 'IDOL'} are under way "
+                "(enricher.limit.engine.requests). Nothing was done: send this one again later."
+            )
+        try:
+            yield self._engines[job.engine]
+        finally:
+            self._places[job.engine].release()
+
+    def _for_job(self, action: Callable[[Parameters, Job, Engine], Reply], parameters: Parameters) -> Reply:
+        with self._engine(job := self._job(parameters)) as engine:
+            return action(parameters, job, engine)
+
     def _status(self, parameters: Parameters) -> Reply:
         return replies.done("GetStatus", {"jobs": ", ".join(job.name for job in self._config.jobs.values())})
 
-    def _import(self, parameters: Parameters) -> Reply:
-        job, commit = self._job(parameters), _wants_commit(parameters)
+    def _import(self, parameters: Parameters, job: Job, engine: Engine) -> Reply:
+        commit = _wants_commit(parameters)
         if not parameters.xml:
             raise Rejected("There is no XML. Send it as the body of a POST, or as the form field EnvelopeXML.")
         encoding, language = parameters.one("Encoding", "Charset"), parameters.one("Language")
@@ -65,7 +86,6 @@ class Actions:
             replace(envelope, encoding=envelope.encoding or encoding, language=envelope.language or language)
             for envelope in read_envelopes(parameters.xml)
         ]
-        engine = self._engines[job.engine]
         outcomes = Import(self._config, job, self._workers, engine, parameters.one(*_COLLECTION)).run(envelopes)
         failures = [outcome for outcome in outcomes if outcome.failure]
         for reason, outcome in {str(outcome.failure): outcome for outcome in failures}.items():
@@ -78,9 +98,8 @@ class Actions:
             return replies.imported(outcomes, error)
         return replies.imported(outcomes, None)
 
-    def _delete(self, parameters: Parameters) -> Reply:
-        job, commit = self._job(parameters), _wants_commit(parameters)
-        engine, named = self._engines[job.engine], parameters.one(*_COLLECTION)
+    def _delete(self, parameters: Parameters, job: Job, engine: Engine) -> Reply:
+        commit, named = _wants_commit(parameters), parameters.one(*_COLLECTION)
         field, values = parameters.one("Field", "FieldName"), parameters.all("Value", "FieldValue")
         listed = [reference for docs in parameters.all("Docs") for reference in docs.split()]
         references = parameters.all(*_REFERENCE)
@@ -115,7 +134,8 @@ class Actions:
         for job in targets.values():
             try:
                 fixed = named or (job.collection and job is not self._config.job(""))
-                self._engines[job.engine].commit(job, job.collection_for(named) if fixed else None)
+                with self._engine(job) as engine:
+                    engine.commit(job, job.collection_for(named) if fixed else None)
             except (Rejected, Unavailable) as error:
                 failures.append(error)  # the other engine is still committed
         if failures:

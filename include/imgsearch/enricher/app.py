@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from http import HTTPStatus
 
 import uvicorn
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
@@ -22,6 +23,7 @@ from imgsearch.enricher.replies import Reply
 
 TOKEN_VARIABLE = "IMGSEARCH_ENRICHER_TOKEN"
 
+_SPARE_THREADS = 16
 _EXTRA_HEADERS = {
     HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
     HTTPStatus.SERVICE_UNAVAILABLE: {"Retry-After": "30"},
@@ -49,6 +51,8 @@ def serve(config: Config, listener: socket.socket) -> None:
 def create_app(actions: Actions, config: Config) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        # Threads beyond those that the two engines may hold, to answer GetStatus and to refuse.
+        current_default_thread_limiter().total_tokens = 2 * config.engine_requests + _SPARE_THREADS
         yield
         actions.close()
 

@@ -81,6 +81,8 @@ class Config:
     text_megabytes: int = 32
     memory_megabytes: int = 4096
     document_seconds: int = 120
+    engine_seconds: int = 600
+    engine_requests: int = 32
 
     def job(self, name: str) -> Job:
         try:

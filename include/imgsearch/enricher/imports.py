@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from imgsearch.enricher import fetch, idx
 from imgsearch.enricher.config import MEGABYTE, Config, Job
 from imgsearch.enricher.document import COLLECTION_NAME, Rejected, Unavailable
-from imgsearch.enricher.engines import Engine
+from imgsearch.enricher.engines import Engine, Interrupted
 from imgsearch.enricher.envelopes import Envelope
 from imgsearch.enricher.pipeline import Prepared
 from imgsearch.enricher.workers import Workers
@@ -113,15 +113,20 @@ class Import:
         batch = self._waiting.pop(collection)
         documents = [prepared.enriched for _, prepared in batch.values()]
         self._characters -= sum(enriched.characters for enriched in documents)
+        down = None
         try:
             refused = self._engine.add(self._job, collection, documents)
         except Rejected as error:
             refused = dict.fromkeys(batch, str(error))
+        except Interrupted as error:
+            down, refused = error, error.refused
         for reference, (outcome, prepared) in batch.items():
             if reference in refused:
                 outcome.failure = Rejected(refused[reference])
-            else:
-                outcome.sections = len(prepared.enriched.sections)
+            elif not down or reference in down.stored:
+                outcome.sections, outcome.warning = len(prepared.enriched.sections), prepared.warning or None
+        if down:
+            raise down
 
     def _delete_originals(
         self,
@@ -135,7 +140,7 @@ class Import:
         failed = [envelope.url for envelope, outcome in zip(envelopes, outcomes, strict=True) if outcome.failure]
         needed = fetch.files_named(filter(None, failed), self._config.roots)
         for outcome, original in originals:
-            if outcome.sections and original.path in needed:
-                outcome.warning = f"{original.path} is kept for another envelope that was not accepted."
-            elif outcome.sections:
-                outcome.warning = fetch.delete(original)
+            if outcome.sections:
+                shared = f"{original.path} is kept for another envelope that was not accepted."
+                kept = shared if original.path in needed else fetch.delete(original)
+                outcome.warning = " ".join(filter(None, (outcome.warning, kept))) or None

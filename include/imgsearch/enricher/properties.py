@@ -42,6 +42,8 @@ _KEYS: _Keys = {
     "limit.request.megabytes": ("request_megabytes", values.number(1)),
     "limit.document.megabytes": ("document_megabytes", values.number(1)),
     "limit.document.seconds": ("document_seconds", values.number(1)),
+    "limit.engine.seconds": ("engine_seconds", values.number(1)),
+    "limit.engine.requests": ("engine_requests", values.number(1)),
     "limit.text.megabytes": ("text_megabytes", values.number(1)),
     "limit.memory.megabytes": ("memory_megabytes", values.number(1024)),
 }

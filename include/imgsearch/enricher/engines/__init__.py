@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from imgsearch.enricher.config import Job
-from imgsearch.enricher.document import Enriched
+from imgsearch.enricher.document import Enriched, Unavailable
+
+
+class Interrupted(Unavailable):
+    """The engine failed during an upload, of which it has stored some documents and refused others."""
+
+    def __init__(self, message: str, stored: set[str], refused: dict[str, str]) -> None:
+        super().__init__(message)
+        self.stored, self.refused = stored, refused
 
 
 class Engine(Protocol):

@@ -11,7 +11,7 @@ from imgsearch.enricher.config import Config, Job
 from imgsearch.enricher.document import Enriched, Rejected, Unavailable
 from imgsearch.enricher.engines.results import kept
 
-_TIMEOUT = httpx.Timeout(600, connect=5)
+_CONNECT_SECONDS = 5
 _LONGEST_LIST = 4000  # characters of references in one URL
 _QUEUED = re.compile(r"\bINDEXID\s*=\s*\d+", re.IGNORECASE)
 
@@ -46,10 +46,15 @@ class Idol:
         url = f"{base}?{'&'.join(filter(None, (file, options, configured)))}".rstrip("?")
         shown = re.sub(r"//[^/]*@", "//", base)
         headers = {b"User-Agent": self._config.user_agent.encode(), b"Content-Type": b"text/plain; charset=UTF-8"}
+        seconds = self._config.engine_seconds
+        timeout = httpx.Timeout(seconds, connect=_CONNECT_SECONDS)
         try:
             response = httpx.request(
-                "POST" if body else "GET", url, content=body, headers=headers, timeout=_TIMEOUT, trust_env=False
+                "POST" if body else "GET", url, content=body, headers=headers, timeout=timeout, trust_env=False
             )
+        except (httpx.ReadTimeout, httpx.WriteTimeout) as error:
+            late = f"IDOL at {shown} did not answer in {seconds} s (enricher.limit.engine.seconds). Try again later."
+            raise Unavailable(late) from error
         except httpx.RequestError as error:
             raise Unavailable(f"IDOL at {shown} cannot be reached ({error}). Try again later.") from error
         reply = " ".join(response.text[:500].split())

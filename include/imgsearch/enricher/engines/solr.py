@@ -1,10 +1,14 @@
-"""Apache Solr. Each section is a Solr document."""
+"""Apache Solr. Each section is a Solr document.
+
+Solr stores each document of a request as it arrives. So the later sections go as children of the first: such a block is
+stored, and replaces the earlier one, whole or not at all.
+"""
 
 import re
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import orjson
@@ -13,6 +17,7 @@ from imgsearch.core.bundled import bundled
 from imgsearch.core.errors import SolrDown, SolrRefused
 from imgsearch.enricher.config import Config, Job
 from imgsearch.enricher.document import Enriched, Rejected, Unavailable
+from imgsearch.enricher.engines import Interrupted
 from imgsearch.enricher.engines.results import kept
 from imgsearch.index.solr import Solr
 
@@ -22,27 +27,44 @@ SECTION = "section_i"
 
 _TAKEN = re.compile(rf"id|{REFERENCE}|{SECTION}|_.*")
 _TEXT_FIELD = re.compile(r"(?:title|content)(?:-[a-z]{2,3})?")
-_TERMS_PER_QUERY = 400  # with a range for each, still under Solr's 1,024 clauses
+_UNCONFIRMED = "Solr has not confirmed this document, and may hold the old version or the new."
+_TERMS_PER_QUERY = 400  # with a range or a root for each, still under Solr's 1,024 clauses
 
 
 class SolrEngine:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._solr = Solr(config.solr_url)
+        self._solr = Solr(config.solr_url, config.engine_seconds, attempts=1)  # the sender is told to try again
         self._changed: set[str] = set()
         self._locks: dict[str, threading.Lock] = {}
 
     def add(self, job: Job, collection: str, batch: Sequence[Enriched]) -> dict[str, str]:
         with self._using(collection):
             self._ensure(collection, create=True)
-            refused = self._add(job, collection, batch)
-            by_count = defaultdict(list)
-            for enriched in batch:
-                if enriched.document.reference not in refused:
-                    by_count[len(enriched.sections)].append(enriched.document.reference)
+            blocks = self._takes_blocks(collection)
+            counts = {enriched.document.reference: len(enriched.sections) for enriched in batch}
+            before = self._versions(collection, list(counts))
+            stored: set[str] = set()
+            refused: dict[str, str] = {}
+            failure = None
+            try:
+                self._add(job, collection, batch, blocks, stored, refused)
+            except (SolrDown, SolrRefused, Unavailable) as error:
+                failure = error
+                stored |= self._arrived(job, collection, batch, before, stored)
             # After the add, so that a failure in between leaves too much and never too little.
-            for query in _surplus_queries(by_count):
-                self._solr.delete(collection, query=query)
+            new = {name for name, version in before.items() if blocks and not version}
+            replaced = {name: counts[name] for name in stored - new}
+            try:
+                for query in _strays_queries(list(replaced)) if blocks else _surplus_queries(replaced):
+                    self._solr.delete(collection, query=query)
+            except (SolrDown, SolrRefused) as error:
+                failure, stored = failure or error, stored.difference(replaced)
+        if failure:
+            reason = _for_sender(failure)
+            if isinstance(reason, Unavailable):
+                raise Interrupted(f"{reason} {_UNCONFIRMED}", stored, refused) from failure
+            refused = dict.fromkeys(counts.keys() - stored, str(reason)) | refused
         return refused
 
     def delete(self, job: Job, collection: str, references: Sequence[str]) -> None:
@@ -66,14 +88,17 @@ class SolrEngine:
         reserved = self._config.reserved_collection
         if reserved and re.match(rf"{re.escape(reserved)}(?:_f\d+_|$)", collection):
             raise Rejected(f"{collection} is the image index of this Solr. Choose another name for the collection.")
+        lock, seconds = self._locks.setdefault(collection, threading.Lock()), self._config.engine_seconds
+        if not lock.acquire(timeout=seconds):
+            raise Unavailable(
+                f"{collection} was busy for {seconds} s (enricher.limit.engine.seconds). Try again later."
+            )
         try:
-            with self._locks.setdefault(collection, threading.Lock()):
-                yield
-        except SolrDown as error:
-            cause = str(error).partition(" Start it")[0]
-            raise Unavailable(f"{cause} Try again later, or check enricher.generator.solr.uri.") from error
-        except SolrRefused as error:
-            raise (Unavailable if _status(error) in (429, 500) else Rejected)(str(error)) from error
+            yield
+        except (SolrDown, SolrRefused) as error:
+            raise _for_sender(error) from error
+        finally:
+            lock.release()
 
     def _ensure(self, collection: str, *, create: bool) -> None:
         try:
@@ -87,22 +112,65 @@ class SolrEngine:
             self._solr.create_collection(collection, bundled("solr") / "enricher")
         self._changed.add(collection)
 
-    def _add(self, job: Job, collection: str, batch: Sequence[Enriched]) -> dict[str, str]:
+    def _takes_blocks(self, collection: str) -> bool:
+        try:
+            return "field" in self._solr.call(f"{collection}/schema/fields/_root_")
+        except SolrRefused as error:
+            if _status(error) in (429, 500):
+                raise
+            return False
+
+    def _versions(self, collection: str, references: Sequence[str]) -> dict[str, int]:
+        """Solr's version of each document, committed or not, or 0 if it has none. Empty if Solr does not tell."""
+        versions = dict.fromkeys(references, 0)
+        try:
+            for start in range(0, len(references), _TERMS_PER_QUERY):
+                # With a single id, the reply has another form.
+                asked = {"id": [*references[start : start + _TERMS_PER_QUERY], references[start]], "fl": "id,_version_"}
+                found = self._solr.call(f"{collection}/get", asked, method="POST")["response"]["docs"]
+                versions |= {document["id"]: document["_version_"] for document in found}
+        except (SolrRefused, KeyError):
+            return {}
+        return versions
+
+    def _arrived(
+        self, job: Job, collection: str, batch: Sequence[Enriched], before: dict[str, int], known: set[str]
+    ) -> set[str]:
+        """The further documents that Solr stored before an upload broke off, if it can still be asked."""
+        with suppress(SolrDown, Unavailable):
+            after = self._versions(collection, [name for name in before if name not in known])
+            if arrived := {name for name, version in after.items() if version not in (0, before[name])}:
+                with self._kept(job, collection, [each for each in batch if each.document.reference in arrived]):
+                    return arrived
+        return set()
+
+    def _add(
+        self,
+        job: Job,
+        collection: str,
+        batch: Sequence[Enriched],
+        blocks: bool,
+        stored: set[str],
+        refused: dict[str, str],
+    ) -> None:
         """Solr refuses a whole request for one document, so a refused batch is halved until that one stands alone."""
         try:
-            self._upload(job, collection, [section for enriched in batch for section in solr_documents(enriched)])
-            return {}
+            with self._kept(job, collection, batch):
+                self._solr.add(collection, [sent for enriched in batch for sent in _as_sent(enriched, blocks)])
+            stored.update(enriched.document.reference for enriched in batch)
+            return
         except SolrRefused as error:
             if _status(error) not in (400, 413):
                 raise
             if len(batch) == 1:
-                return {batch[0].document.reference: str(error)}
-        half = len(batch) // 2
-        return self._add(job, collection, batch[:half]) | self._add(job, collection, batch[half:])
+                refused[batch[0].document.reference] = str(error)
+                return
+        for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
+            self._add(job, collection, half, blocks, stored, refused)
 
-    def _upload(self, job: Job, collection: str, documents: list[dict[str, Any]]) -> None:
-        with kept(self._config.folder, job, f"{collection}.json", map(orjson.dumps, [documents])):
-            self._solr.add(collection, documents)
+    def _kept(self, job: Job, collection: str, batch: Sequence[Enriched]) -> AbstractContextManager[object]:
+        sections = (section for enriched in batch for section in solr_documents(enriched))
+        return kept(self._config.folder, job, f"{collection}.json", map(orjson.dumps, map(list, [sections])))
 
     def _delete(self, job: Job, collection: str, field: str, values: Sequence[str]) -> None:
         with self._using(collection):
@@ -137,6 +205,21 @@ def solr_documents(enriched: Enriched) -> list[dict[str, Any]]:
     ]
 
 
+def _as_sent(enriched: Enriched, blocks: bool) -> list[dict[str, Any]]:
+    first, *rest = solr_documents(enriched)
+    # Without blocks the first section goes last, since its version is what shows that the document has arrived.
+    return [first | {"_childDocuments_": rest}] if blocks and rest else [*rest, first]
+
+
+def _for_sender(error: SolrDown | SolrRefused | Unavailable) -> Rejected | Unavailable:
+    if isinstance(error, SolrDown):
+        cause = str(error).partition(" Start it")[0]
+        setting = "limit.engine.seconds" if "in time" in cause else "generator.solr.uri"
+        return Unavailable(f"{cause} Try again later, or check enricher.{setting}.")
+    final = isinstance(error, SolrRefused) and _status(error) not in (429, 500)
+    return (Rejected if final else Unavailable)(str(error))
+
+
 def _solr_name(field: str) -> str:
     return f"field_{field}" if _TAKEN.fullmatch(field) else field
 
@@ -151,8 +234,18 @@ def _any_of(field: str, values: Sequence[str]) -> str:
     return re.sub(r"(\W)", r"\\\1", field) + f":({phrases})"
 
 
-def _surplus_queries(by_count: dict[int, list[str]]) -> Iterator[str]:
+def _strays_queries(references: Sequence[str]) -> Iterator[str]:
+    """Queries for the sections of an earlier version that was not stored as a block."""
+    for start in range(0, len(references), _TERMS_PER_QUERY):
+        some = references[start : start + _TERMS_PER_QUERY]
+        yield f"+{SECTION}:[1 TO *] +{_any_of(REFERENCE, some)} -{_any_of('_root_', some)}"
+
+
+def _surplus_queries(counts: dict[str, int]) -> Iterator[str]:
     """Queries for the sections that a longer, earlier version of these documents left behind."""
+    by_count = defaultdict(list)
+    for reference, count in counts.items():
+        by_count[count].append(reference)
     clauses: list[str] = []
     terms = 0
     for count, references in by_count.items():

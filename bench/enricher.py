@@ -1,6 +1,6 @@
 """One batch of HTML envelopes through the service, against the same steps in one process.
 
-    python -m bench.enricher [--envelopes 5000] [--pages FOLDER] [--solr URL]
+    python -m bench.enricher [FOLDER] [--envelopes 5000] [--solr URL]
 
 Both sides parse the same request, enrich each page and upload the same batches. The engine is a stand-in for IDOL that
 only counts documents, unless --solr names a real Solr. Memory is the peak sum over the service's processes.
@@ -145,19 +145,21 @@ def compare(folder: Path, files: list[Path], count: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", nargs="?", type=Path, help="a folder of .html or .html.gz files")
     parser.add_argument("--envelopes", type=int, default=5000)
-    parser.add_argument("--pages", type=Path, default=PAGES, help="a folder of .html or .html.gz files")
+    parser.add_argument("--pages", type=Path, default=PAGES, help="the same as folder")
     parser.add_argument("--solr", help="a SolrCloud in which a collection is made and dropped")
     arguments = parser.parse_args()
+    pages = arguments.folder or arguments.pages
     collection = f"bench_{uuid.uuid4().hex[:8]}"
     with TemporaryDirectory() as scratch, HTTPServer(("127.0.0.1", 0), CountingIdol) as idol:
         threading.Thread(target=idol.serve_forever, daemon=True).start()
         folder, files = Path(scratch), []
-        for number, page in enumerate(sorted(arguments.pages.glob("*.html*"))):
+        for number, page in enumerate(sorted(pages.glob("*.html*"))):
             files.append(folder / f"{number}.html")
             files[-1].write_bytes(gzip.decompress(page.read_bytes()) if page.suffix == ".gz" else page.read_bytes())
         if not files:
-            raise SystemExit(f"{arguments.pages} holds no HTML. Name another folder with --pages.")
+            raise SystemExit(f"{pages} holds no .html or .html.gz files. Name a folder that does.")
         stand_in = f"aci.add.uri = http://127.0.0.1:{idol.server_port}/DREADDDATA"
         keys = ["fetch.roots = .", f"generator.{f'solr.uri = {arguments.solr}' if arguments.solr else stand_in}"]
         keys += [f"envelope.job.bench.{line}" for line in JOB.format(collection=collection).splitlines()]

@@ -56,6 +56,8 @@ class Settings(BaseSettings):
 
     model_dir: Path | None = None
     hub_model: str = "google/siglip2-base-patch16-224"
+    precision: Literal["fast", "exact"] = "fast"
+    classify_tasks: int = Field(1, ge=1, le=1024)
     vectors: Literal["auto", "on", "off"] = "auto"
     vector_quantization: Literal["scalar", "binary"] = "scalar"
     unsafe_threshold: float = Field(0.5, ge=0, le=1)
@@ -76,7 +78,7 @@ class Settings(BaseSettings):
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and Path(str(path).strip()).expanduser().absolute()
 
-    @field_validator("language", "vectors", "vector_quantization", mode="before")
+    @field_validator("language", "precision", "vectors", "vector_quantization", mode="before")
     @classmethod
     def _any_case(cls, choice: object) -> object:
         if isinstance(choice, bool):

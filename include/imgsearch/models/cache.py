@@ -18,6 +18,7 @@ class Recipe:
     kind: str  # "gantman", or the "image" or "text" tower of SigLIP 2
     path: Path
     weights_id: str
+    fast: bool = False  # for a tower: in the quickest form that the device has, not the exact one
 
 
 def cached_folder(cache_dir: Path, label: str, key: object, fill: Callable[[Path], None]) -> Path:

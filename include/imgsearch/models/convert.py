@@ -1,6 +1,7 @@
-"""`python -m imgsearch.models.convert KIND PATH FOLDER` builds a Keras model and saves it for OpenVINO."""
+"""`python -m imgsearch.models.convert KIND PATH FOLDER [MERGED ...]` builds a Keras model and saves it for OpenVINO."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,15 @@ from imgsearch.models import gantman, siglip
 from imgsearch.models.libraries import import_keras, import_openvino
 
 
-def build(kind: str, path: Path) -> Any:
-    return {"gantman": gantman.read_model, "image": siglip.image_tower, "text": siglip.text_tower}[kind](path)
+def build(kind: str, path: Path, merged: Sequence[int] = ()) -> Any:
+    if kind == "gantman":
+        return gantman.read_model(path)
+    return {"image": siglip.image_tower, "text": siglip.text_tower}[kind](path, merged)
 
 
-def _main(kind: str, path: str, folder: str) -> None:
+def _main(kind: str, path: str, folder: str, *merged: str) -> None:
     try:
-        model = build(kind, Path(path))
+        model = build(kind, Path(path), [*map(int, merged)])
     except UserError as error:
         Path(folder, "refusal.txt").write_text(str(error), encoding="utf-8")
         sys.exit(1)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ import numpy as np
 from imgsearch.core.settings import Settings
 from imgsearch.models import hub, pixels
 from imgsearch.models.cache import cached_folder
-from imgsearch.models.runtime import load_network
+from imgsearch.models.runtime import Network, load_network
 
 VECTOR_SIZE = hub.WIDTH
 
@@ -33,8 +34,7 @@ class Encoder:
 
     def __init__(self, settings: Settings) -> None:
         self._reader = _once(lambda: hub.TokenReader(hub.fetch(settings.hub_model)))
-        self._text = _once(lambda: load_network(hub.fetch(settings.hub_model).recipe("text"), settings.cache_dir))
-        self._image = _once(lambda: load_network(hub.fetch(settings.hub_model).recipe("image"), settings.cache_dir))
+        self._text, self._image = (_once(partial(_tower, settings, name)) for name in ("text", "image"))
         self._gibberish = _once(lambda: self._gibberish_vector(settings))
 
     def text(self, query: str) -> np.ndarray:
@@ -59,8 +59,14 @@ class Encoder:
         def fill(folder: Path) -> None:
             np.save(folder / "vector.npy", unit(np.sum([self.sentence(text) for text in _GIBBERISH.split()], axis=0)))
 
-        key = (hub.fetch(settings.hub_model).weights_id, _GIBBERISH)
+        key = (hub.fetch(settings.hub_model).weights_id, _GIBBERISH, settings.precision)
         return np.load(cached_folder(settings.cache_dir, "gibberish", key, fill) / "vector.npy")
+
+
+def _tower(settings: Settings, name: str) -> Network:
+    return load_network(
+        hub.fetch(settings.hub_model).recipe(name, fast=settings.precision == "fast"), settings.cache_dir
+    )
 
 
 def vector_model_name(settings: Settings) -> str:

@@ -33,8 +33,8 @@ class Checkpoint:
         file = self.weights.resolve()
         return file.name if len(file.name) == 64 else f"{file} {file.stat().st_size} {file.stat().st_mtime_ns}"
 
-    def recipe(self, tower: str) -> Recipe:
-        return Recipe(tower, self.weights, self.weights_id)
+    def recipe(self, tower: str, *, fast: bool = False) -> Recipe:
+        return Recipe(tower, self.weights, self.weights_id, fast)
 
 
 class TokenReader:

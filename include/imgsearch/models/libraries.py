@@ -8,7 +8,6 @@ from typing import Any
 def import_keras() -> Any:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # the web app and classify may share a card
-    os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")  # full precision, as on the CPU
     import keras
 
     return keras

@@ -1,6 +1,7 @@
 """A thumbnail as each model's input."""
 
 import io
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from PIL import Image
@@ -10,8 +11,12 @@ from imgsearch.core.errors import UserError
 
 def for_siglip(image: bytes, side: int) -> np.ndarray:
     """Stretched to a square, in -1..1, as the checkpoint's preprocessor_config.json asks."""
-    square = _open(image).resize((side, side), Image.Resampling.BILINEAR)
-    return np.asarray(square, np.float32) / 127.5 - 1
+    return square(image, side).astype(np.float32) / 127.5 - 1
+
+
+def square(image: bytes, side: int) -> np.ndarray:
+    """`for_siglip` as bytes, for a device that scales them itself."""
+    return np.asarray(_open(image).resize((side, side), Image.Resampling.BILINEAR))
 
 
 def for_gantman(image: bytes, side: int) -> np.ndarray:
@@ -25,6 +30,10 @@ def for_gantman(image: bytes, side: int) -> np.ndarray:
     columns = _blend(rows.transpose(1, 0, 2).reshape(width, -1), side).reshape(side, side, 3)
     columns /= 255
     return np.ascontiguousarray(columns.transpose(1, 0, 2))
+
+
+def stacked(prepare: Callable[[bytes], np.ndarray], images: Iterable[bytes]) -> np.ndarray:
+    return np.stack([prepare(image) for image in images])
 
 
 def _blend(lines: np.ndarray, count: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
@@ -17,14 +18,27 @@ from typing import Any
 
 import numpy as np
 
+from imgsearch.core._child import Child
 from imgsearch.core.errors import UserError
+from imgsearch.models import pixels
+from imgsearch.models._quantize import quantize
 from imgsearch.models.cache import Recipe, cached_folder
 from imgsearch.models.libraries import import_keras, import_openvino
 
 _log = logging.getLogger(__name__)
+_BUILDING = threading.Lock()  # Keras has one dtype policy for all threads
 
 _BUILD_VERSION = 1  # raise it when a model is built differently, so that cached conversions are made again
-_GPU_BATCH = 64
+_GPU_BATCH, _FAST_GPU_BATCH = 64, 256
+_MOST_DECODERS = 12
+# By tower, and whether the CPU has instructions for 8 bits: the tokens that each layer merges, and whether it uses 8
+# bits. Without those instructions 8 bits help only a query, whose time goes to fetching the weights.
+_FAST_FORMS: dict[tuple[str, bool], tuple[tuple[int, ...], bool]] = {
+    ("image", False): ((11,) * 12, False),
+    ("image", True): ((12,) * 12, True),
+    ("text", False): ((12, 8, 6, 4, 4, 3, 3, 2, 2, 2, 2), True),
+    ("text", True): ((), True),
+}
 _GPU_DEVICE_FILES = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")  # NVIDIA, WSL, AMD
 
 
@@ -35,32 +49,65 @@ class Network:
     batch: int  # the most inputs that `run` takes
     threads: int  # how many callers keep the device busy
     run: Callable[[Sequence[np.ndarray]], np.ndarray]  # safe to call from any thread
+    takes_bytes: bool = False  # pixels of 0..255, so fast that processes must decode them
 
 
 def load_network(recipe: Recipe, cache_dir: Path, *, bulk: bool = False) -> Network:
     """Tuned for many inputs a second if `bulk`, else for the wait for one."""
     if _has_gpu():
-        from imgsearch.models.convert import build
-
-        return _by_keras(build(recipe.kind, recipe.path), _GPU_BATCH if bulk else 1)
-    key = (recipe.weights_id, _BUILD_VERSION, version("keras"), version("openvino"))
-    return _by_openvino(cached_folder(cache_dir, recipe.kind, key, lambda draft: _convert(recipe, draft)), bulk)
+        return _by_keras(recipe, bulk)
+    merged, in_bytes = _FAST_FORMS[recipe.kind, _has_vnni()] if recipe.fast else ((), False)
+    key = (
+        recipe.weights_id,
+        _BUILD_VERSION,
+        version("keras"),
+        version("openvino"),
+        *[(merged, in_bytes)] * recipe.fast,
+    )
+    folder = cached_folder(cache_dir, recipe.kind, key, lambda draft: _convert(recipe, draft, merged, in_bytes))
+    return _by_openvino(folder, bulk)
 
 
 def run_all(network: Network, prepare: Callable[[bytes], np.ndarray], items: Iterable[bytes]) -> Iterator[np.ndarray]:
     """The output for each item, in order. While some threads wait on the network, the others decode."""
-    remaining = iter(items)
+    remaining, decoders = iter(items), dict[int, Child]()
+
+    def run(batch: list[bytes]) -> np.ndarray:
+        if not network.takes_bytes:
+            return network.run([prepare(item) for item in batch])
+        if (thread := threading.get_ident()) not in decoders:
+            decoders[thread] = Child(OPENBLAS_NUM_THREADS="1")
+        return network.run(decoders[thread].call(pixels.stacked, prepare, batch))  # type: ignore[arg-type]
+
     started: deque[Future[np.ndarray]] = deque()
     pool = ThreadPoolExecutor(network.threads, "classify")
     try:
         while batch := list(islice(remaining, network.batch)):
-            started.append(pool.submit(lambda batch: network.run([prepare(item) for item in batch]), batch))
+            started.append(pool.submit(run, batch))
             if len(started) > 2 * network.threads:
                 yield from started.popleft().result()
         while started:
             yield from started.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+        for decoder in decoders.values():
+            decoder.close()
+
+
+def cards() -> list[str]:
+    """This host's NVIDIA cards that may be used, each as CUDA_VISIBLE_DEVICES would name it."""
+    if not _has_gpu():
+        return []
+    count, named = len(import_keras().distribution.list_devices("gpu")), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return named.split(",")[:count] if named else [*map(str, range(count))]
+
+
+def _has_vnni() -> bool:
+    """Whether the kernels may use VNNI or AMX."""
+    if os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper() in ("SSE41", "AVX", "AVX2", "AVX512_CORE"):
+        return False
+    facts = Path("/proc/cpuinfo")
+    return facts.exists() and not {"avx_vnni", "avx512_vnni", "amx_int8"}.isdisjoint(facts.read_text().split())
 
 
 def _has_gpu() -> bool:
@@ -74,19 +121,38 @@ def _has_gpu() -> bool:
     return False
 
 
-def _by_keras(model: Any, batch: int) -> Network:
-    shape = tuple(model.input_shape[1:])
-    lock = threading.Lock()
+def _by_keras(recipe: Recipe, bulk: bool) -> Network:
+    """Only the many images of classify gain by half precision. A query keeps all 32 bits."""
+    from imgsearch.models.convert import build
+
+    keras, halved, lock = import_keras(), recipe.fast and bulk, threading.Lock()
+    if keras.backend.backend() == "tensorflow":  # XLA ignores NVIDIA_TF32_OVERRIDE
+        import_module("tensorflow").config.experimental.enable_tensor_float_32_execution(False)
+    elif keras.backend.backend() == "jax":
+        import_module("jax").config.update("jax_default_matmul_precision", "default" if halved else "highest")
+    with _BUILDING:
+        usual = keras.config.dtype_policy()
+        keras.config.set_dtype_policy("float16" if halved else usual)
+        try:
+            model = build(recipe.kind, recipe.path)
+        finally:
+            keras.config.set_dtype_policy(usual)
+    shape, batch = tuple(model.input_shape[1:]), _FAST_GPU_BATCH if halved else _GPU_BATCH if bulk else 1
+    if halved:
+        image = keras.Input(shape, dtype="uint8")
+        model = keras.Model(image, keras.ops.cast(model(keras.ops.cast(image, "float32") / 127.5 - 1), "float32"))
+        model.jit_compile = True
 
     def run(inputs: Sequence[np.ndarray]) -> np.ndarray:
-        # Always a full batch: a GPU picks its kernels by shape, and they round differently.
-        padded = np.zeros((batch, *shape), np.float32)
-        padded[: len(inputs)] = inputs
+        # Always a full batch: each shape is compiled anew, and its kernels round differently.
+        padded = np.asarray(inputs, np.uint8 if halved else np.float32)
+        if len(padded) < batch:
+            padded = np.concatenate([padded, np.zeros((batch - len(padded), *shape), padded.dtype)])
         with lock:
             return np.asarray(model.predict_on_batch(padded))[: len(inputs)]
 
-    device = f"the GPU, by Keras on {import_keras().backend.backend()}"
-    return Network(device, shape, batch, min(os.cpu_count() or 1, 8) + 1, run)
+    device = f"the GPU, by Keras on {keras.backend.backend()}"
+    return Network(device, shape, batch, min(os.cpu_count() or 1, _MOST_DECODERS) + 1, run, halved)
 
 
 def _by_openvino(folder: Path, bulk: bool) -> Network:
@@ -121,10 +187,11 @@ def _by_openvino(folder: Path, bulk: bool) -> Network:
     return Network("the CPU, by OpenVINO", tuple(compiled.input().shape)[1:], 1, streams + 1, run)
 
 
-def _convert(recipe: Recipe, target: Path) -> None:
+def _convert(recipe: Recipe, target: Path, merged: Sequence[int], in_bytes: bool) -> None:
     """In a process of its own, which takes TensorFlow's memory and start-up messages away with it."""
     _log.info("Compiling %s for this CPU. This is done once.", recipe.path)
     command = [sys.executable, "-P", "-m", "imgsearch.models.convert", recipe.kind, str(recipe.path), str(target)]
+    command += map(str, merged)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
     if (refusal := target / "refusal.txt").exists():
@@ -134,3 +201,5 @@ def _convert(recipe: Recipe, target: Path) -> None:
         killed = "it was killed, perhaps for want of memory"
         cause = killed if done.returncode < 0 else done.stderr.strip().rpartition("\n")[2]
         raise UserError(f"{recipe.path} could not be compiled for the CPU: {cause}")
+    if in_bytes:
+        quantize(target / "model.xml")

@@ -40,8 +40,48 @@ def test_a_few_accents_under_a_latin1_label_are_western(text):
     assert decode(page.encode("cp1252"), "ISO-8859-1", html=True)[0] == page
 
 
-def test_a_stray_byte_does_not_spoil_utf8():
-    assert PORTUGUESE in mend(decode(PORTUGUESE.encode() * 3 + b" \xa9 2004", "utf-8")[0])
+@pytest.mark.parametrize("text", [*dict(LEGACY), "café", "Мост"])
+@pytest.mark.parametrize(("start", "label"), [(b"", "utf-8"), (b"<meta charset=utf8>", None), (b"\xef\xbb\xbf", None)])
+@pytest.mark.parametrize("stray", [b" \xa9 2004", b"\xff", b"\xe2\x80"])
+def test_a_stray_byte_does_not_spoil_utf8(text, start, label, stray):
+    found, encoding = decode(start + text.encode() + stray, label, html=True)
+    assert (text in found, encoding) == (True, "utf-8")
+
+
+def test_in_utf8_a_stray_byte_is_latin1_or_half_a_letter():
+    assert decode("Мост S".encode() + b"\xe3o " + "река".encode()[:-1], "utf-8")[0] == "Мост São рек\ufffd"
+
+
+@pytest.mark.parametrize("label", [None, "iso-8859-1"])
+def test_nearly_valid_utf8_needs_no_label(label):
+    assert decode(RUSSIAN.encode() + b" \xa9", label)[0] == f"{RUSSIAN} ©"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "stray"),
+    [
+        (PORTUGUESE, "windows-1252", b"\x81"),
+        (RUSSIAN, "windows-1251", b"\x98"),
+        ("ΤΟ ΠΑΛΙΟ ΛΙΜΑΝΙ ΤΗΣ ΠΟΛΗΣ", "iso-8859-7", b"\xff"),
+        ("הנמל הישן של העיר בבוקר", "windows-1255", b"\xff"),
+        *((text, encoding, b"\xdb" if encoding == "tis-620" else b"\xe0") for text, encoding in LEGACY[4:]),
+    ],
+)
+def test_a_label_that_fits_all_but_a_byte_stands(text, encoding, stray):
+    page = f'<html><img src="a.png" alt="{text}"><p>'
+    assert decode(page.encode(encoding) + stray + b"...", encoding, html=True)[0] == page + "\ufffd..."
+
+
+@pytest.mark.parametrize(("text", "encoding"), LEGACY[1:])
+@pytest.mark.parametrize("label", ["shift_jis", "euc-kr", "gb2312", "big5", "windows-1252", "windows-1253"])
+def test_a_false_label_that_misses_some_bytes_is_overruled(text, encoding, label):
+    data = text.encode(encoding)
+    fits = "\ufffd" not in data.decode(label, "replace")
+    assert decode(data, label)[0] == (data.decode(label) if fits else text)
+
+
+def test_utf16_that_is_cut_within_a_letter():
+    assert decode(RUSSIAN.encode("utf-16")[:-1])[0] == RUSSIAN[:-1] + "\ufffd"
 
 
 def test_the_pages_label_wins_over_a_servers_default():

@@ -1,6 +1,8 @@
 """Bytes to text, by Beautiful Soup's UnicodeDammit with chardet, and mojibake mended by ftfy."""
 
+import codecs
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +18,14 @@ _RARE_LATIN = {
 }
 # Guesses too weak to overrule a Latin-1 label.
 _NEAR_LATIN_1 = {"windows-1250", "windows-1254", "iso-8859-2", "iso-8859-9", "maccyrillic", "macgreek"}
+# What writers mean by these labels, and browsers read.
+_WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "shift-jis": "cp932", "euc-kr": "cp949", "tis-620": "cp874"}
+_LABEL_WEIGHT = 1.2  # how much surer of its own guess chardet must be, to overrule a label that nearly fits
+_LETTERS_PER_STRAY = 10
+_UNDECLARED_UTF8 = 4  # letters for each stray byte. Other encodings spell UTF-8 by chance, but seldom this well
+# A stray byte in UTF-8 is mostly pasted Latin-1, but after another letter it is the half of one that was cut off.
+_PASTED = re.compile("(?<![^\0-\x7f])[\udc80-\udcff]++(?![^\0-\x7f])")
+_STRAY = re.compile("[\udc80-\udcff]+")
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
@@ -26,6 +36,7 @@ def decode(
     """The text of `data` and the encoding used. `among` narrows detection.
 
     The first that fits is taken: a byte-order mark, UTF-8, `declared`, the page's own label, chardet's guess.
+    All but the guess fit in spite of a few stray bytes.
     """
     import chardet
     from bs4.dammit import EncodingDetector, UnicodeDammit
@@ -38,7 +49,54 @@ def decode(
         user_encodings=[*([] if data.isascii() else ["utf-8"]), *labels, *([guess] if guess else [])],
         exclude_encodings=_LATIN_1 | _NO_CHARSET | doubted.difference(labels, among),
     )
-    return (decoded.unicode_markup or "").replace("\0", ""), decoded.original_encoding or "utf-8"
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    marked = decoded.detector.sniffed_encoding
+    lossy = decoded.contains_replacement_characters
+    if lossy or (encoding != (marked or "utf-8") and not data.isascii()):
+        for label in dict.fromkeys([marked or "utf-8", *labels]):
+            if label == encoding and not lossy:
+                break
+            codec = _codec(decoded.find_codec(label))
+            if codec and _nearly_fits(decoded.markup, codec, label in (marked, *labels), has_rival=not lossy):
+                text, encoding = _forgiving(decoded.markup, codec), codec
+                break
+    return text.replace("\0", ""), encoding
+
+
+def _codec(label: str | None) -> str | None:
+    """The name that Python and chardet both know for a label, if it says anything."""
+    from chardet.registry import lookup_encoding
+
+    try:
+        name = codecs.lookup(label or "").name.replace("_", "-")
+    except (LookupError, ValueError):
+        return None
+    return _WIDER.get(name, name) if lookup_encoding(name) and name not in {"ascii", *_LATIN_1, *_NO_CHARSET} else None
+
+
+def _nearly_fits(data: bytes, codec: str, declared: bool, *, has_rival: bool) -> bool:
+    import chardet
+
+    text = data.decode(codec, "ignore")
+    letters, strays = len(text) - len(text.encode("ascii", "ignore")), len(data.decode(codec, "replace")) - len(text)
+    if codec.startswith("utf"):
+        return letters >= strays * (1 if declared else _UNDECLARED_UTF8)
+    if strays > 1 + letters / _LETTERS_PER_STRAY:
+        return False
+    if not has_rival:
+        return True
+    # Legacy encodings accept most of each other's bytes, so what is left must also read as a language.
+    sound = text.lower().encode(codec, "ignore")  # chardet knows a language by its small letters
+    rest = chardet.detect(sound, include_encodings=[codec, "utf-8"], no_match_encoding="utf-8")
+    return rest["encoding"] != "utf-8" and _LABEL_WEIGHT * rest["confidence"] >= chardet.detect(data)["confidence"]
+
+
+def _forgiving(data: bytes, codec: str) -> str:
+    if codec != "utf-8":
+        return data.decode(codec, "replace")
+    text = data.decode(codec, "surrogateescape")
+    text = _PASTED.sub(lambda run: run[0].encode(codec, "surrogateescape").decode("cp1252", "replace"), text)
+    return _STRAY.sub("\ufffd", text)
 
 
 def mend(text: str) -> str:

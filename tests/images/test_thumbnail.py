@@ -1,17 +1,19 @@
 import base64
 import io
 
+import pillow_jxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 from imgsearch.core.errors import BadRecord
-from imgsearch.images import isolated
+from imgsearch.images import isolated, thumbnail
+from imgsearch.images.probe import ImageFacts, probe
 from imgsearch.images.thumbnail import render
 from tests.images.pictures import blotches, halves, saved, svg, turned
 
-KINDS = ["jpeg", "png", "gif", "webp", "avif", "bmp", "tiff"]
+KINDS = ["jpeg", "png", "gif", "webp", "avif", "bmp", "tiff", "jxl", "heic", "jp2"]
 RED, BLUE, WHITE = (pytest.approx(color, abs=25) for color in [(255, 0, 0), (0, 0, 255), (255, 255, 255)])
 
 
@@ -35,10 +37,19 @@ def test_thumbnail(kind, mode, size):
     assert (image.getpixel((5, 5)), image.getpixel((250, 125))) == (RED, BLUE)
 
 
-@pytest.mark.parametrize("kind", ["jpeg", "png", "webp", "avif", "tiff"])
+@pytest.mark.parametrize("kind", ["jpeg", "png", "webp", "avif", "tiff", "heic"])
 def test_exif_rotation(kind):
     image = shown(saved(halves(), kind, exif=turned(6)))
     assert (image.size, image.getpixel((70, 10)), image.getpixel((10, 110))) == ((80, 120), RED, BLUE)
+
+
+@pytest.mark.parametrize("can_be_undone", [True, False])
+def test_a_jpeg_xl_made_from_a_turned_jpeg_is_turned_once(can_be_undone):
+    encoder = pillow_jxl.Encoder(mode="RGB", quality=90, use_container=True)
+    payload = bytes(encoder(saved(halves(), "jpeg", exif=turned(6)), 120, 80, jpeg_encode=True))
+    image = shown(payload := payload if can_be_undone else payload.replace(b"jbrd", b"free"))
+    assert (image.size, image.getpixel((70, 10)), image.getpixel((10, 110))) == ((80, 120), RED, BLUE)
+    assert probe(payload) == ImageFacts("image/jxl", 80, 120)
 
 
 def test_sixteen_bits_are_scaled():
@@ -72,7 +83,7 @@ def test_a_cut_image_does_not_pass(kind):
 
 
 @given(
-    st.sampled_from([saved(halves(), kind) for kind in KINDS[:4]]),
+    st.sampled_from([saved(halves(), kind) for kind in KINDS[:4] + KINDS[-3:]]),
     st.integers(4, 160),
     st.binary(min_size=1, max_size=4),
 )
@@ -81,6 +92,33 @@ def test_damage_gives_a_thumbnail_or_a_reason(payload, at, junk):
         assert max(shown(payload[:at] + junk + payload[at + len(junk) :]).size) <= 256
     except BadRecord as error:
         assert error.reason in ("bad_image", "too_many_pixels")
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "size", "options"),
+    [
+        ("webp", "RGB", (6000, 4000), {"method": 0}),
+        ("png", "P", (9000, 6700), {"compress_level": 1}),
+        ("tiff", "L", (8000, 5000), {"compression": "packbits"}),
+        ("tiff", "1", (4961, 7016), {"compression": "group4"}),
+    ],
+)
+def test_large_pictures(kind, mode, size, options):
+    picture = Image.new(mode, size, "white")
+    picture.paste(Image.new(mode, (size[0] // 2, size[1]), 1 if mode == "P" else "black"))
+    if mode == "P":
+        picture.putpalette([255, 255, 255, 0, 0, 0])
+    image = shown(saved(picture, kind, **options))
+    assert (max(image.getpixel((5, 5))) < 25, image.getpixel((image.width - 5, 5))) == (True, WHITE)
+
+
+def test_only_what_needs_much_memory_goes_to_the_child(monkeypatch):
+    sent = []
+    monkeypatch.setattr(thumbnail, "WORKER_BYTES", 100_000)
+    monkeypatch.setattr(thumbnail, "isolated_frames", lambda payload, mime: sent.append(payload) or [halves()])
+    gray, colored = (saved(halves((300, 300)).convert(mode), "png") for mode in ("L", "RGB"))
+    render(gray), render(colored)
+    assert sent == [colored]
 
 
 def test_svg_draws_inline_images_but_no_outside_ones(tmp_path):

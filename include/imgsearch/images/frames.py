@@ -1,12 +1,16 @@
 """Decodes an image to small upright RGB frames, within bounded time and memory."""
 
+import math
+import re
 import struct
 
 from cykooz_resizer import CropBox, FilterType, ImageData, PixelType, ResizeAlg, ResizeOptions, Resizer
 from PIL import Image, ImageStat
 
 from imgsearch.core.errors import BadRecord
+from imgsearch.images.jpeg import END_MARKER, lacks_only_end_marker
 from imgsearch.images.probe import as_bad_image, open_raster, orientation
+from imgsearch.images.profiles import in_srgb
 from imgsearch.images.svg import SVG, draw_svg
 
 SIDE = 256
@@ -16,7 +20,7 @@ _MAX_FRAMES = 1000
 _MAX_ANIMATION_PIXELS = 200_000_000
 _MAX_ANIMATED_CANVAS = 8_500_000
 _STRIP_PIXELS = 4_000_000
-_OPAQUE_MODES = ("L", "RGB", "RGBX")
+_OPAQUE_MODES = ("L", "RGB", "RGBX", "CMYK")
 _PIXELS = {1: PixelType.U8, 3: PixelType.U8x3, 4: PixelType.U8x4}
 _WHITE, _GRAY = (255, 255, 255), (110, 110, 110)
 _TURNS = {
@@ -30,26 +34,36 @@ _TURNS = {
 }
 
 
-def small_frames(payload: bytes, mime: str) -> list[Image.Image]:
-    """One frame, or a few spread over an animation. Raises BadRecord."""
+def small_frames(payload: bytes, mime: str, most_bytes: float = math.inf) -> list[Image.Image]:
+    """One frame, or a few spread over an animation. Raises BadRecord, also if they need over `most_bytes` to decode."""
     with as_bad_image():
         if mime == SVG:
             return [_on_ground(draw_svg(payload, SIDE))]
-        image = open_raster(payload, mime)
+        image = open_raster(payload, mime, most_bytes)
+        if mime == "image/jpeg" and lacks_only_end_marker(image, payload):
+            image = open_raster(payload + END_MARKER, mime)
         turn = _TURNS.get(orientation(image))
         scale = min(1.0, SIDE / max(image.size))
         size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
         box = None
         if mime == "image/jpeg" and (drafted := image.draft(None, size)):
             box = drafted[1]
-        frames = _plain_png(image, payload, size) if mime == "image/png" else []
+        elif mime == "image/jp2":
+            _prepare_jp2(image, payload)
+        frames = _plain_png(image, size) if mime == "image/png" else []
         for number in () if frames else _sampled(image, payload, mime):
             image.seek(number)
-            frames.append(_on_ground(_shrink(image, size, box)))
+            frames.append(_on_ground(in_srgb(_shrink(image, size, box), image)))
         return [frame if turn is None else frame.transpose(turn) for frame in frames]
 
 
-def _plain_png(image: Image.Image, payload: bytes, size: tuple[int, int]) -> list[Image.Image]:
+def _prepare_jp2(image: Image.Image, payload: bytes) -> None:
+    """Takes the profile that Pillow passes over."""
+    if box := re.search(rb"(....)colr\x02..", payload[:4096], re.S):
+        image.info["icc_profile"] = payload[box.end() : box.start() + int.from_bytes(box[1])]
+
+
+def _plain_png(image: Image.Image, size: tuple[int, int]) -> list[Image.Image]:
     """The frame of the commonest PNGs, by libspng, in half of Pillow's time. For any other, nothing."""
     if image.mode not in ("RGB", "RGBA") or "transparency" in image.info or getattr(image, "is_animated", False):
         return []
@@ -58,11 +72,11 @@ def _plain_png(image: Image.Image, payload: bytes, size: tuple[int, int]) -> lis
     import pyspng
 
     try:
-        pixels = pyspng.load(payload, image.mode)
+        pixels = pyspng.load(image.fp.getvalue(), image.mode)  # type: ignore[attr-defined]
     except RuntimeError:
         return []  # like browsers, Pillow forgives flaws that leave the pixels whole
     mode = "RGBX" if image.mode == "RGBA" and pixels.view("<u4").min() >= 0xFF000000 else image.mode
-    return [_on_ground(_resized(pixels.tobytes(), mode, image.size, size, image.size))]
+    return [_on_ground(in_srgb(_resized(pixels.tobytes(), mode, image.size, size, image.size), image))]
 
 
 def _sampled(image: Image.Image, payload: bytes, mime: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""Decodes in a child process the formats whose cost no header shows.
+"""Decodes in a child process the largest pictures, and the formats whose cost no header shows.
 
 A few lines of SVG can ask for hours of filters, and an AVIF or a TIFF can hold more than its header says. The child
 lives on between images, and is replaced when one of them exceeds its CPU time or memory.
@@ -18,22 +18,26 @@ from PIL import Image
 
 from imgsearch.core.errors import BadRecord
 from imgsearch.images.frames import small_frames
+from imgsearch.images.probe import WORKER_BYTES, decoding_bytes
 
 CPU_SECONDS = 10.0
 MEMORY_BYTES = 330 * 2**20
+_BYTES_A_SECOND = 20_000_000  # on top of those, a picture gets the memory that its header asks for, and time to fill it
 
 _lock = threading.Lock()
 _children: dict[int, subprocess.Popen[bytes]] = {}  # by the parent's process id, since Spark forks its workers
 
 
 def isolated_frames(payload: bytes, mime: str) -> list[Image.Image]:
+    needed = decoding_bytes(payload, mime)
+    limits = CPU_SECONDS + needed / _BYTES_A_SECOND, MEMORY_BYTES + needed
     with _lock:
         child = _children.get(os.getpid())
         if child is None or child.poll() is not None:
             child = _start()
         assert child.stdin and child.stdout
         try:
-            pickle.dump((payload, mime, CPU_SECONDS), child.stdin)
+            pickle.dump((payload, mime, *limits), child.stdin)
             child.stdin.flush()
             header = child.stdout.readline().decode().split()
             if header[0] != "frames":
@@ -47,6 +51,9 @@ def isolated_frames(payload: bytes, mime: str) -> list[Image.Image]:
             if isinstance(error, (OSError, IndexError, ValueError)):
                 raise BadRecord("bad_image") from error
             raise
+        finally:
+            if needed > WORKER_BYTES:
+                _stop()  # or it would keep much of that memory
 
 
 def _start() -> subprocess.Popen[bytes]:
@@ -75,21 +82,23 @@ def _stop() -> None:
 
 
 def _serve() -> None:
+    import pillow_heif
     import pyvips  # noqa: F401  (a broken installation fails the start, not each image)
     from PIL import AvifImagePlugin
+    from pillow_jxl import JpegXLImagePlugin
 
-    AvifImagePlugin.DEFAULT_MAX_THREADS = 1
+    AvifImagePlugin.DEFAULT_MAX_THREADS = pillow_heif.options.DECODE_THREADS = JpegXLImagePlugin.DECODE_THREADS = 1
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError):  # a lower limit is already in force
-        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
     out = sys.stdout.buffer
     out.write(b"ready\n")
     while True:
         out.flush()
         try:
-            payload, mime, seconds = pickle.load(sys.stdin.buffer)
+            payload, mime, seconds, memory = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
+        with suppress(ValueError):  # a lower limit is already in force
+            resource.setrlimit(resource.RLIMIT_DATA, (memory, resource.getrlimit(resource.RLIMIT_DATA)[1]))
         signal.setitimer(signal.ITIMER_PROF, seconds)  # unhandled, it ends the process even inside native code
         try:
             frames = small_frames(payload, mime)

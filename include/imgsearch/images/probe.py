@@ -1,6 +1,7 @@
 """What an image is and how large, from its header alone."""
 
 import io
+import math
 import re
 import struct
 import warnings
@@ -12,31 +13,42 @@ from importlib import import_module
 from PIL import Image
 
 from imgsearch.core.errors import BadRecord
+from imgsearch.images.jpeg import held_bytes
+from imgsearch.images.jxl import jxl_size
+from imgsearch.images.png import open_png
 from imgsearch.images.svg import SVG, is_svg, svg_size
 
 MIN_SIDE = 51
-# What each decoder can do in about 250 MB. A JPEG is decoded at an eighth of its size.
-MAX_PIXELS = {
-    "image/jpeg": 250_000_000,
-    "image/png": 52_000_000,
-    "image/gif": 52_000_000,
-    "image/bmp": 25_000_000,
-    "image/tiff": 25_000_000,
-    "image/webp": 14_000_000,
-    "image/avif": 14_000_000,
-    "image/x-icon": 1_100_000,
-}
-_MAX_JPEG_BYTES = 315_000_000  # a JPEG in several scans is held whole, at two bytes a sample
-_MAX_JPEG_SCAN_PIXELS = 2_000_000_000  # every scan is a pass over the picture
+WORKER_BYTES = 250_000_000  # a picture that needs more is decoded in the child process
+
+_KEPT_PIXELS = 110_000_000  # up to the largest cameras' size, a picture gets the memory that it needs
+_MAX_BYTES_BEYOND = 315_000_000
+_MAX_PIXELS = 175_000_000  # Pillow's own guard refuses a little more
+_MAX_JPEG_PIXELS = 250_000_000
+_MAX_ICON_PIXELS = 1_100_000
 _MAX_SIDE = 100_000
+# Pillow's module and class for each type, and the bytes that decoding needs for each byte of the decoded picture.
+_DECODERS = {
+    "image/jpeg": ("PIL.JpegImagePlugin", "JpegImageFile", 0),
+    "image/gif": ("PIL.GifImagePlugin", "GifImageFile", 3),
+    "image/bmp": ("PIL.BmpImagePlugin", "BmpImageFile", 3),
+    "image/tiff": ("PIL.TiffImagePlugin", "TiffImageFile", 4),
+    "image/webp": ("PIL.WebPImagePlugin", "WebPImageFile", 4.4),
+    "image/avif": ("PIL.AvifImagePlugin", "AvifImageFile", 6),
+    "image/jp2": ("PIL.Jpeg2KImagePlugin", "Jpeg2KImageFile", 8),
+    "image/heic": ("pillow_heif.as_plugin", "HeifImageFile", 6),
+    "image/jxl": ("pillow_jxl.JpegXLImagePlugin", "JXLImageFile", 6),
+}
+_DEPTHS = {"1": 1, "L": 1, "P": 1, "I;16": 2, "I;16B": 2}  # Pillow's bytes for a pixel, where they are not 4
 
 _SIGNATURE = re.compile(
     rb"(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG\r\n\x1a\n)|(?P<gif>GIF8[79]a)|(?P<webp>RIFF....WEBP)"
     rb"|(?P<avif>....ftyp(?:avi[fs]|m[is]f1(?:....){1,8}?avi[fs]))|(?P<tiff>II[*+]\0|MM\0[*+])"
-    rb"|(?P<bmp>BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0)|(?P<icon>\0\0\x01\0[\x01-@]\0...[\0\xff][\0\x01]\0)",
+    rb"|(?P<bmp>BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0)|(?P<icon>\0\0\x01\0[\x01-@]\0...[\0\xff][\0\x01]\0)"
+    rb"|(?P<heic>....ftyp(?:m[is]f1(?:....){1,8}?)?he[iv][cxms])|(?P<jxl>\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n)"
+    rb"|(?P<jp2>\0\0\0\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51)",
     re.S,
 )
-_PLUGINS = {"jpeg": "Jpeg", "png": "Png", "gif": "Gif", "webp": "WebP", "avif": "Avif", "tiff": "Tiff", "bmp": "Bmp"}
 _ORIENTATION = 0x0112
 
 
@@ -62,6 +74,9 @@ def probe(payload: bytes) -> ImageFacts:
             raise BadRecord("bad_image")
         if mime == SVG:
             width, height = svg_size(payload)
+        elif mime == "image/jxl":
+            width, height = jxl_size(payload)
+            _checked_bytes(mime, (width, height))
         else:
             image = open_raster(payload, mime)
             width, height = image.size[::-1] if orientation(image) > 4 else image.size
@@ -70,25 +85,27 @@ def probe(payload: bytes) -> ImageFacts:
     return ImageFacts(mime, width, height)
 
 
-def open_raster(payload: bytes, mime: str) -> Image.Image:
-    """The image, not yet decoded, if decoding it fits the limits."""
-    if mime == "image/x-icon":
-        image = _open_icon(payload)
-    else:
-        if mime == "image/gif":
-            _check_size(mime, *struct.unpack_from("<HH", payload, 6))  # opening a GIF already allocates its canvas
-        # The plugin's own class, since Image.open applies one global pixel limit to every format.
-        name = _PLUGINS[mime.removeprefix("image/")]
-        image = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(io.BytesIO(payload))
-    _check_size(mime, *image.size)
-    if mime == "image/jpeg":
-        _check_scans(image, payload)
+def open_raster(payload: bytes, mime: str, most_bytes: float = math.inf) -> Image.Image:
+    """The image, not yet decoded, if decoding it fits the limits and `most_bytes`."""
+    image, needed = _open(payload, mime)
+    if needed > most_bytes:
+        raise BadRecord("too_many_pixels")
     return image
 
 
+def decoding_bytes(payload: bytes, mime: str) -> int:
+    """The most memory that its header lets an image need. Raises BadRecord."""
+    with as_bad_image():
+        if mime == "image/jxl":
+            return _checked_bytes(mime, jxl_size(payload))
+        return 0 if mime == SVG else _open(payload, mime)[1]
+
+
 def orientation(image: Image.Image) -> int:
-    """The EXIF orientation still to be applied: 1 to 8. Pillow turns a TIFF itself."""
+    """The EXIF orientation still to be applied: 1 to 8. The decoders of TIFF and JPEG XL turn a picture themselves."""
     if not (data := image.info.get("exif")) or image.format == "TIFF":
+        return 1
+    if image.format == "JXL" and not image.jpeg:  # type: ignore[attr-defined]
         return 1
     try:
         exif = Image.Exif()
@@ -113,36 +130,39 @@ def as_bad_image() -> Iterator[None]:
             raise BadRecord("bad_image") from error
 
 
-def _check_size(mime: str, width: int, height: int) -> None:
-    if width * height > MAX_PIXELS[mime] or max(width, height) > _MAX_SIDE:
-        raise BadRecord("too_many_pixels")
+def _open(payload: bytes, mime: str) -> tuple[Image.Image, int]:
+    if mime == "image/gif":
+        _checked_bytes(mime, struct.unpack_from("<HH", payload, 6), depth=1)  # opening already allocates the canvas
+    if mime in _DECODERS:
+        # The plugin's own class, since Image.open applies one global pixel limit to every format.
+        module, name, _ = _DECODERS[mime]
+        image = getattr(import_module(module), name)(io.BytesIO(payload))
+    else:
+        image = (open_png if mime == "image/png" else _open_icon)(payload)
+    # The video codecs work in colour whatever the picture is.
+    depth = 4 if mime in ("image/avif", "image/heic") else _DEPTHS.get(image.mode, 4)
+    held = held_bytes(image, payload) if mime == "image/jpeg" else 0
+    return image, _checked_bytes(mime, image.size, depth, held)
 
 
-def _check_scans(image: Image.Image, payload: bytes) -> None:
-    pixels = image.width * image.height
-    if pixels < 1_000_000 and len(payload) < 100_000:
-        return
-    sampling = [across * down for _, across, down, _ in image.layer]  # type: ignore[attr-defined]
-    # The header was read up to the first scan's data. A scan of fewer components than there are is one of several.
-    end = image.fp.tell()  # type: ignore[attr-defined]
-    interleaved = payload[end - 8 - 2 * len(sampling) :][:2] == b"\xff\xda"
-    if interleaved and not image.info.get("progressive"):
-        return
-    if 2 * pixels * sum(sampling) / max(sampling) + len(payload) > _MAX_JPEG_BYTES:
+def _checked_bytes(mime: str, size: tuple[int, ...], depth: int = 4, held: int = 0) -> int:
+    pixels = math.prod(size)
+    needed = held + int(pixels * depth * (_DECODERS[mime][2] if mime in _DECODERS else 1))
+    most = {"image/jpeg": _MAX_JPEG_PIXELS, "image/x-icon": _MAX_ICON_PIXELS}.get(mime, _MAX_PIXELS)
+    if pixels > most or max(size) > _MAX_SIDE or (pixels > _KEPT_PIXELS and needed > _MAX_BYTES_BEYOND):
         raise BadRecord("too_many_pixels")
-    if pixels * payload.count(b"\xff\xda", end, payload.find(b"\xff\xd9", end)) > _MAX_JPEG_SCAN_PIXELS:
-        raise BadRecord("too_many_pixels")
+    return needed
 
 
 def _open_icon(payload: bytes) -> Image.Image:
     """The largest picture in an icon. Its own header counts, since the directory cannot say more than 256."""
-    from PIL import IcoImagePlugin, PngImagePlugin
+    from PIL import IcoImagePlugin
 
     icon = IcoImagePlugin.IcoFile(io.BytesIO(payload))
     entry = max(icon.entry, key=lambda entry: (entry.square, entry.color_depth))
     content = payload[entry.offset :]
     if content.startswith(b"\x89PNG"):
-        return PngImagePlugin.PngImageFile(io.BytesIO(content))
+        return open_png(content)
     width, doubled_height = struct.unpack_from("<II", content, 4)
-    _check_size("image/x-icon", width, doubled_height // 2)
+    _checked_bytes("image/x-icon", (width, doubled_height // 2))
     return icon.frame(icon.entry.index(entry))

@@ -10,11 +10,11 @@ from imgsearch.images.color import dominant_color
 from imgsearch.images.frames import small_frames
 from imgsearch.images.isolated import isolated_frames
 from imgsearch.images.pdq import pdq_hash
-from imgsearch.images.probe import sniff
+from imgsearch.images.probe import WORKER_BYTES, sniff
 from imgsearch.images.svg import SVG
 
 _JPEG_QUALITY = 80
-_ISOLATED = (SVG, "image/avif", "image/tiff")
+_ISOLATED = (SVG, "image/avif", "image/tiff", "image/heic", "image/jxl", "image/jp2")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +30,22 @@ def render(payload: bytes) -> Rendition:
     """Raises BadRecord: `bad_image` for cut or undecodable pixels, `too_many_pixels` past the limits."""
     if (mime := sniff(payload)) is None:
         raise BadRecord("bad_image")
-    frames = (isolated_frames if mime in _ISOLATED else small_frames)(payload, mime)
+    frames = _frames(payload, mime)
     shown = frames[0] if len(frames) == 1 else _first_not_blank(frames)
     thumbnail = _jpeg(shown)
     others = dict.fromkeys(_jpeg(frame) for frame in frames if frame is not shown)
     others.pop(thumbnail, None)
     return Rendition(thumbnail, tuple(others), *pdq_hash(shown), dominant_color(shown))
+
+
+def _frames(payload: bytes, mime: str) -> list[Image.Image]:
+    if mime not in _ISOLATED:
+        try:
+            return small_frames(payload, mime, WORKER_BYTES)
+        except BadRecord as error:
+            if error.reason != "too_many_pixels":
+                raise
+    return isolated_frames(payload, mime)
 
 
 def _first_not_blank(frames: list[Image.Image]) -> Image.Image:

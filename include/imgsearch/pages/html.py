@@ -11,9 +11,10 @@ from imgsearch.core.text import decode
 from imgsearch.core.urls import resolve
 from imgsearch.pages.captions import CAPTION_SELECTOR, Captions
 from imgsearch.pages.css import css_references
+from imgsearch.pages.jsonld import image_objects
 from imgsearch.pages.prose import tidy
 from imgsearch.pages.references import EXTENSION_STARTS, MAX_URL_LENGTH, NO_WORDS, Collector, Page, Words, names_image
-from imgsearch.pages.scripts import script_references
+from imgsearch.pages.scripts import read_script, script_references
 from imgsearch.pages.soup import pieces
 
 _HTML_START = re.compile(
@@ -34,6 +35,12 @@ _URL_LIKE = re.compile(r"[^\s{}<>\[\]\"]*[/.?][^\s{}<>\"]*$")
 _META_IMAGE = re.compile(r"(?:(?:og|twitter):image(?::(?:url|secure_url|src))?|image|thumbnail(?:url)?|.*-tileimage)$")
 _IMAGE_TAGS = ("img", "amp-img", "amp-anim")
 _MAX_PICTURE_SIBLINGS = 60
+_MAX_DEPTH = 5  # of HTML inside HTML
+# In XHTML `<script/>` is empty, where HTML would give it the rest of the page. Real scripts are passed over.
+_XHTML = re.compile(r"<\?xml|w3\.org/1999/xhtml|DTD XHTML")
+_EMPTY_TAG = re.compile(
+    r"<(?:(script|title|style|textarea|iframe|xmp)(?=[\s/])[^<>]*+(?<=/)>|script\b.*?(?:</script|\Z))", re.S
+)
 
 
 def looks_like_html(head: bytes) -> bool:
@@ -48,13 +55,30 @@ def parse_page(url: str, body: bytes, charset: str | None) -> Page:
     text, encoding = decode(body, charset, html=True)
     # Most pages have none of the rarer tags, and every tag in a selector is tried on every element.
     rare = encoding.startswith(("utf-16", "utf-32")) or bool(_RARE_TAG.search(body.lower()))
-    if rare:
-        text = _INERT.sub(lambda tag: f"<{tag[1]}{'x-template' if tag[2].lower() == 'template' else 'div'}", text)
+    if _XHTML.search(text, 0, 4096):
+        text = _EMPTY_TAG.sub(lambda tag: f"{tag[0][:-2]}></{tag[1]}>" if tag[1] else tag[0], text)
     found = Collector(url, encoding)
-    title = base_href = ""
-    for piece in pieces(text):
-        title, base_href = _read_piece(piece, rare, found, title, base_href)
+    title, base_href = _read(text, rare, found)
     return Page(title, found.references, encoding, base_href, found.cut)
+
+
+def read_fragment(html: str, found: Collector) -> None:
+    """Adds to `found` the references of HTML that another document holds as text."""
+    if found.depth >= _MAX_DEPTH:
+        found.cut += 1
+        return
+    base, found.depth = found.base, found.depth + 1
+    _read(html, True, found)
+    found.base, found.depth = base, found.depth - 1
+
+
+def _read(html: str, rare: bool, found: Collector) -> tuple[str, str]:
+    if rare:
+        html = _INERT.sub(lambda tag: f"<{tag[1]}{'x-template' if tag[2].lower() == 'template' else 'div'}", html)
+    title = base_href = ""
+    for piece in pieces(html):
+        title, base_href = _read_piece(piece, rare, found, title, base_href)
+    return title, base_href
 
 
 def _read_piece(html: str, rare: bool, found: Collector, title: str, base_href: str) -> tuple[str, str]:
@@ -210,8 +234,16 @@ def _style(style: LexborNode, _: Captions, found: Collector) -> None:
 
 def _script(script: LexborNode, _: Captions, found: Collector) -> None:
     found.add(script.attrs.get("src"), "script_file")
-    for href in script_references(script.text()):
-        found.add(href, "script")
+    if text := script.text():
+        objects = list(image_objects(text)) if "ld+json" in (script.attrs.get("type") or "").lower() else []
+        for href, words in objects:
+            found.add(href, "meta", words)
+        read_script(text, found, (href for href, _ in objects))
+
+
+def _frame(frame: LexborNode, _: Captions, found: Collector) -> None:
+    if html := frame.attrs.get("srcdoc"):
+        read_fragment(html, found)
 
 
 def _any_element(element: LexborNode, captions: Captions, found: Collector) -> None:
@@ -251,6 +283,7 @@ def _metadata(metas: list[LexborNode], found: Collector) -> None:
 _FINDERS = {
     **dict.fromkeys(_IMAGE_TAGS, _image),
     "source": _picture_source,
+    "iframe": _frame,
     "a": _link,
     "area": _link,
     "input": _input,

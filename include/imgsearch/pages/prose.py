@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from imgsearch.core.text import mend
 
@@ -183,6 +183,14 @@ def has_words(text: str) -> bool:
 def tidy(text: str | None, limit: int = MAX_TEXT) -> str:
     """`text` as it is indexed: mended, on one line, and cut at a word."""
     return _tidy(text.lstrip()[: 4 * MAX_TEXT], limit) if text else ""
+
+
+def plain_text(text: str) -> str:
+    """As `tidy`, for a text that may hold tags and entities."""
+    text = text.lstrip()[: 4 * MAX_TEXT]
+    if ("<" in text or "&" in text) and (body := LexborHTMLParser(f"<body>{text}").body):
+        text = Reader().inside(body).text
+    return tidy(text)
 
 
 @lru_cache(maxsize=2048)

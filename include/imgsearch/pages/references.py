@@ -12,8 +12,22 @@ MAX_REFERENCES = 100_000
 MAX_URL_LENGTH = 8192
 _MAX_URL_CHARACTERS = 20_000_000  # of one page together: a long <base> is repeated in every URL
 
-IMAGE_EXTENSIONS = "jpe?g|jpe|jfif|a?png|gif|webp|avif|svgz?|bmp|tiff?|ico"
-EXTENSION_STARTS = (".jp", ".jfif", "png", ".gif", ".webp", ".avif", ".svg", ".bmp", ".tif", ".ico")
+IMAGE_EXTENSIONS = "jpe?g|jpe|jfif|a?png|gif|webp|avif|svgz?|bmp|tiff?|ico|jxl|hei[cf]|jp[2xf]|j2k"
+EXTENSION_STARTS = (
+    ".jp",
+    ".jfif",
+    "png",
+    ".gif",
+    ".webp",
+    ".avif",
+    ".svg",
+    ".bmp",
+    ".tif",
+    ".ico",
+    ".jxl",
+    ".hei",
+    ".j2k",
+)
 _IMAGE_NAME = re.compile(rf"\.(?:{IMAGE_EXTENSIONS})(?:$|[?#&;:!@/\s])", re.I)
 _EMPTY_SVG = re.compile(rb"\s*<svg\s[^<>]*>\s*(?:</svg>\s*)?")  # holds a place for a picture that loads later
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]")
@@ -24,11 +38,11 @@ class Reference:
     href: str  # as written; "" for inline data
     url: str  # resolved; "" for inline data
     retry_url: str | None  # spelled in the page's encoding, when that differs
-    kind: str  # img, link, background, poster, meta, icon, object, script; stylesheet and script_file are no images
+    kind: str  # img, link, background, poster, meta, icon, object, script, feed; or no image: stylesheet, script_file
     alt: str = ""
     title: str = ""
     caption: str = ""
-    caption_source: str = ""  # figure, wrapper, link, ancestor or sibling
+    caption_source: str = ""  # figure, wrapper, link, ancestor, sibling or metadata
     data: bytes | None = None  # the bytes of a data: image
 
 
@@ -61,6 +75,7 @@ class Collector:
     def __init__(self, base: str, encoding: str) -> None:
         self.base = base
         self.cut = 0
+        self.depth = 0  # of the HTML being read, inside other HTML or a feed
         self._encoding = "utf-8" if encoding.startswith("utf") else encoding
         self._found: dict[tuple[str | bytes, str, Words], Reference] = {}
         self._characters = 0

@@ -5,6 +5,7 @@ import zipfile
 from contextlib import closing
 
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 from warcio.statusandheaders import StatusAndHeaders
@@ -24,6 +25,18 @@ def noise(seed, size=3000):
 BLOCKS = [noise(seed) for seed in range(5)]
 RECORDS = [warcs.record("resource", f"http://a.example/{at}", block) for at, block in enumerate(BLOCKS)]
 MEMBERS = [gzip.compress(record) for record in RECORDS]
+DICTIONARY = zstandard.train_dictionary(2000, [warcs.page(f"http://a/{at}", str(at)) for at in range(99)])
+FRAMES = [zstandard.ZstdCompressor(write_checksum=True).compress(record) for record in RECORDS]
+DICTIONARY_FRAMES = [
+    zstandard.ZstdCompressor(3, DICTIONARY, write_checksum=True).compress(record) for record in RECORDS
+]
+
+
+def skippable(data, kind=0x5D):
+    return bytes([kind]) + b"\x2a\x4d\x18" + len(data).to_bytes(4, "little") + data
+
+
+WITH_DICTIONARY = skippable(DICTIONARY.as_bytes()) + b"".join(DICTIONARY_FRAMES)
 
 
 def arc(*urls, version=1):
@@ -65,6 +78,16 @@ CONTAINERS = {
     "one stream": gzip.compress(PLAIN),
     "members across records": b"".join(gzip.compress(PLAIN[at : at + 1000]) for at in range(0, len(PLAIN), 1000)),
     "padded": b"\0\0".join(MEMBERS) + b"\0" * 600,
+    "zstd": b"".join(FRAMES),
+    "zstd, one stream": zstandard.compress(PLAIN),
+    "zstd, frames across records": b"".join(
+        zstandard.compress(PLAIN[at : at + 999]) for at in range(0, len(PLAIN), 999)
+    ),
+    "zstd, extension frames": skippable(b"extra", 0x50).join([zstandard.compress(b""), *FRAMES, b""]),
+    "zstd, dictionary": WITH_DICTIONARY,
+    "zstd, packed dictionary": skippable(zstandard.compress(DICTIONARY.as_bytes())) + b"".join(DICTIONARY_FRAMES),
+    "zstd in a wacz": zipped({"a": WITH_DICTIONARY}),
+    "arc without schemes": b"".join(arc(*["www.a.example/a.png"] * 5)).replace(b"1835 text/h", b"183500 text/h"),
     "0.17": PLAIN.replace(b"WARC/1.0\r\n", b"WARC/0.17\r\n"),
     "1.1": PLAIN.replace(b"WARC/1.0\r\n", b"WARC/1.1\r\n"),
     "arc": b"".join(arc(*["http://a.example/a b 1", "http://b/", "http://c/", "dns:d", "ftp://e/"])),
@@ -99,11 +122,50 @@ def test_a_flipped_byte_costs_only_its_member(read, victim, at):
     assert [each.location.offset for each in damage] == [sum(map(len, MEMBERS[:victim]))]
 
 
-@given(st.sampled_from([RECORDS, MEMBERS]), st.integers(0, 4), st.integers(40, 2900))
+@given(st.sampled_from([RECORDS, MEMBERS, FRAMES]), st.integers(0, 4), st.integers(40, 2900))
 def test_a_cut_record_is_never_whole_and_costs_no_other(read, pieces, victim, kept):
     blocks, damage = read(b"".join([*pieces[:victim], pieces[victim][:kept], *pieces[victim + 1 :]]), "a.warc")
     assert blocks == BLOCKS[:victim] + BLOCKS[victim + 1 :]
     assert damage[0].location.offset == sum(map(len, pieces[:victim]))
+
+
+@given(st.integers(0, 4), st.integers(0, 3000))
+def test_a_flipped_byte_costs_only_its_frame(read, victim, at):
+    frames = [bytearray(frame) for frame in DICTIONARY_FRAMES]
+    frames[victim][at] ^= 0x55
+    blocks, damage = read(skippable(DICTIONARY.as_bytes()) + b"".join(frames), "a.warc.zst")
+    assert (blocks, len(damage)) == (BLOCKS[:victim] + BLOCKS[victim + 1 :], 1)
+
+
+@pytest.mark.parametrize(
+    ("start", "why"),
+    [
+        (b"\x5d\x2a\x4d\x18\xff\xff\xff\x7f", "dictionary of over 32 MB"),
+        (skippable(zstandard.compress(bytes(40 << 20))), "dictionary of over 32 MB"),
+        (skippable(DICTIONARY.as_bytes()[:20]), "damaged Zstandard dictionary"),
+    ],
+    ids=range(3),
+)
+def test_a_dictionary_that_cannot_be_used_is_named(read, start, why):
+    with pytest.raises(NotAnArchive, match=why):
+        read(start + b"".join(DICTIONARY_FRAMES), "a.warc.zst")
+
+
+@pytest.mark.parametrize("container", ["plain", "per record", "zstd", "zstd, dictionary"])
+def test_splits_give_what_the_whole_file_does(tmp_path, container):
+    (tmp_path / "a").write_bytes(CONTAINERS[container])
+    with closing(Archive(str(tmp_path / "a"))) as archive:
+        whole = list(archive.records())
+        boundary = archive.record_near(whole[2].location.offset - 99)
+        assert boundary == whole[2].location.offset
+        assert [*archive.records_between(0, boundary), *archive.records_between(boundary, None)] == whole
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress])
+def test_a_header_past_the_limit_is_named(read, pack):
+    swollen = warcs.record("resource", "http://a/", b"x", note="x" * 5_000_000)
+    blocks, damage = read(b"".join(map(pack, [swollen, RECORDS[0], swollen, RECORDS[1]])))
+    assert (blocks, [each.reason for each in damage]) == (BLOCKS[:2], ["header_too_large"] * 2)
 
 
 def test_an_arc_is_read_on_after_a_cut_record(read):
@@ -129,6 +191,11 @@ def test_a_length_of_gigabytes_does_not_swallow_the_file(read):
 def test_members_larger_than_what_is_held_back(read):
     large = noise(9, 5_000_000)
     assert read(gzip.compress(warcs.record("resource", "http://a/", large), 1) + MEMBERS[0]) == ([large, BLOCKS[0]], [])
+    large += bytes(30_000_000)
+    assert read(zstandard.compress(warcs.record("resource", "http://a/", large)) + FRAMES[0]) == (
+        [large, BLOCKS[0]],
+        [],
+    )
 
 
 def test_a_record_past_the_limit_is_passed_over_unread(read, monkeypatch):
@@ -144,7 +211,9 @@ def test_nesting_has_a_limit(read):
     assert (blocks, [each.reason for each in damage]) == ([BLOCKS[0]], ["nested_too_deep"])
 
 
-@pytest.mark.parametrize("data", [b"", b"hello\n", gzip.compress(b"hello"), zipped({"a.txt": "x"}), noise(1)])
+@pytest.mark.parametrize(
+    "data", [b"", b"hello\n", gzip.compress(b"hello"), zstandard.compress(b"hello"), zipped({"a.txt": "x"}), noise(1)]
+)
 def test_other_files_are_no_archives(read, tmp_path, data):
     with pytest.raises(NotAnArchive):
         read(data, "named.warc.gz")

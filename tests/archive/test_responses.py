@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imgsearch.archive import responses
-from imgsearch.archive.headers import clean_url, digest_name, parse_fields, parse_time
+from imgsearch.archive.headers import clean_url, digest_name, parse_fields, parse_time, target_url
 from imgsearch.archive.responses import parse_response
 from imgsearch.core.errors import BadRecord
 from imgsearch.search.originals import payload_of
@@ -123,3 +123,26 @@ def test_a_digest_has_one_name_however_it_is_spelled(data, algorithm):
     ]
     names = {digest_name(f"{algorithm.upper()}:{spelling.decode()}") for spelling in spellings}
     assert names == {f"{algorithm}:{raw.hex()}"}
+
+
+@pytest.mark.parametrize(("line", "status"), [(b"HTTP 200 Document follows", 200), (b"HTTP 404 Not found", 404)])
+def test_a_status_line_without_a_version(line, status):
+    response = parse_response(line + b"\nContent-type: image/png\n\n" + IMAGE, "")
+    assert (response.status, response.body) == (status, IMAGE)
+
+
+def test_the_limit_on_layers_is_named():
+    body = gzip.compress(gzip.compress(gzip.compress(IMAGE)))
+    assert payload_of(parse_response(warcs.http(body), "")).data == IMAGE
+    with pytest.raises(BadRecord, match="too_many_compression_layers"):
+        payload_of(parse_response(warcs.http(gzip.compress(body)), ""))
+
+
+@pytest.mark.parametrize("bare", ["a.example", "www.a.example:8080/a.png", "//a.example/?x", "<192.0.2.1/a>"])
+def test_a_target_without_a_scheme_is_http(bare):
+    assert target_url({"warc-target-uri": bare}) == "http://" + bare.strip("<>").removeprefix("//")
+
+
+@pytest.mark.parametrize("url", ["", "https://a.example/", "dns:a.example", "urn:view:http://a.example/", "/a.png"])
+def test_other_targets_stay(url):
+    assert target_url({"warc-target-uri": url}) == url

@@ -16,8 +16,10 @@ _LOOK_AHEAD = 1 << 14
 
 _WARC_START = re.compile(rb"WARC/\d\.\d+[ \t\r]{0,8}\n[A-Za-z][\w-]{0,80}:")
 # URL, address, date, type, (five more fields in version 2,) length. The URL and the type may hold spaces.
+# A URL without a scheme is believed only before a proper address and date.
 _ARC_LINE = (
-    rb"([A-Za-z][\w+.-]{1,20}:[^\n]{1,8192}?) ([\w.:-]{0,64}) (\d{8}(?:\d{2,9})?) ([^\n]{0,512}?) ?(\d{1,18}) *\r?\n"
+    rb"((?:[A-Za-z][\w+.-]{1,20}:|(?=[\w-]{1,63}\.\S{1,2048} [\d.]{7,15} \d{14} ))[^\n]{1,8192}?)"
+    rb" ([\w.:-]{0,64}) (\d{8}(?:\d{2,9})?) ([^\n]{0,512}?) ?(\d{1,18}) *\r?\n"
 )
 _ARC_START = re.compile(_ARC_LINE)
 _ARC_AFTER_DAMAGE = re.compile(rb"(?:(?<=\n)|(?=https?://[^\s\"'<>]{1,2048} [\d.]{7,15} \d{8,17} ))" + _ARC_LINE)
@@ -36,7 +38,7 @@ class Record:
 @dataclass(frozen=True, slots=True)
 class Damage:
     location: Location
-    reason: str  # cut_record, damaged or nested_too_deep
+    reason: str  # cut_record, damaged, or the limit that was passed
 
 
 def opens_record(data: bytes) -> bool:
@@ -96,7 +98,7 @@ def frame(
             buffer.fill(_MAX_HEAD_BYTES)
         is_warc = _WARC_START.match(buffer.data)
         if not (head := _warc_head(buffer.data) if is_warc else _arc_head(buffer.data)):
-            yield Damage(location, "damaged")
+            yield Damage(location, "header_too_large" if is_warc and _is_all_head(buffer.data) else "damaged")
             buffer.drop(1)
             buffer.advance_to(next_start)
             continue
@@ -143,6 +145,11 @@ def _warc_head(data: bytearray) -> tuple[dict[str, str], int, int] | None:
     fields = parse_fields(bytes(data[: end.start()]))
     length = fields.get("content-length", "")
     return (fields, end.end(), int(length)) if length.isascii() and length.isdigit() and len(length) < 19 else None
+
+
+def _is_all_head(data: bytearray) -> bool:
+    ends = HEAD_END.search(data, 0, _MAX_HEAD_BYTES) or _WARC_START.search(data, 1, _MAX_HEAD_BYTES)
+    return len(data) >= _MAX_HEAD_BYTES and not ends
 
 
 def _arc_head(data: bytearray) -> tuple[dict[str, str], int, int] | None:

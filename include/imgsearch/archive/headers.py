@@ -9,6 +9,7 @@ from functools import lru_cache
 HEAD_END = re.compile(rb"\n\r{0,2}\n")
 
 _RAW_BYTE = re.compile("[\udc80-\udcff\0]")
+_BARE_HOST = re.compile(r"(?://)?(?=(?:[\w-]+\.)+[\w-]+\.?(?::\d+)?(?:[/?#]|$))|//")
 _ZONE = re.compile(r"T.*[+-]\d\d:?\d\d$")
 _DAY_OF_YEAR = re.compile(r"\d{4}-\d\d-\d{3}T")  # as ClueWeb09 has it
 _CHARSET = re.compile(r"charset\s*=\s*[\"']?([\w.:-]+)", re.I | re.A)
@@ -41,6 +42,12 @@ def clean_url(value: str) -> str:
     if url.startswith("<"):
         url = url[1:].removesuffix(">").strip()
     return _RAW_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", url)
+
+
+def target_url(fields: dict[str, str]) -> str:
+    """A record's URL. One that starts with its host is taken for `http`, as its keys are."""
+    url = clean_url(fields.get("warc-target-uri", ""))
+    return f"http://{url[bare.end() :]}" if (bare := _BARE_HOST.match(url)) else url
 
 
 @lru_cache(maxsize=64)

@@ -1,12 +1,9 @@
-"""The members of a gzip file, with their offsets, read on past damage."""
+"""The members of a gzip or Zstandard file, with their offsets, read on past damage."""
 
-import zlib
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
-from isal import isal_zlib
-
-GZIP_MAGIC = b"\x1f\x8b\x08"
+from imgsearch.archive.compression import ERRORS, GZIP, Compression
 
 _READ = 1 << 16
 _FEED = 1 << 14
@@ -39,33 +36,35 @@ class _Window:
             self.start = before
 
 
-def inflate(read: Callable[[int], bytes], offset: int, opens_record: Callable[[bytes], bool]) -> Iterator[Piece]:
+def inflate(
+    read: Callable[[int], bytes], offset: int, opens_record: Callable[[bytes], bool], compression: Compression = GZIP
+) -> Iterator[Piece]:
     """`read` stands at `offset`. After damage, reading goes on at the next member that `opens_record`."""
     window = _Window(read, offset)
     while head := window.get(offset, 64):
         window.forget(offset)
         if padding := len(head) - len(head.lstrip(_PADDING)):
             offset += padding
-        elif (end := (yield from _member(window, offset))) is not None:
+        elif (end := (yield from _member(window, offset, compression))) is not None:
             offset = end
         else:
             yield Piece(offset, False, None)
-            if (following := _find_member(window, max(offset + 1, window.start), opens_record)) is None:
+            if (following := _find_member(window, max(offset + 1, window.start), opens_record, compression)) is None:
                 return
             offset = following
 
 
-def first_bytes(member: bytes, size: int = 4096) -> bytes | None:
+def first_bytes(member: bytes, size: int = 4096, compression: Compression = GZIP) -> bytes | None:
     """The start of what a member holds; None if it is damaged from the outset."""
     try:
-        return zlib.decompressobj(31).decompress(member, size)
-    except zlib.error:
+        return compression.exact_inflater().decompress(member, size)[:size]
+    except ERRORS:
         return None
 
 
-def _member(window: _Window, start: int) -> Generator[Piece, None, int | None]:
+def _member(window: _Window, start: int, compression: Compression) -> Generator[Piece, None, int | None]:
     """Returns the offset of the member's end, or None if it has no sound one."""
-    inflater = isal_zlib.decompressobj(31)
+    inflater = compression.inflater()
     offset, first, held = start, True, bytearray()
     while not inflater.eof:
         if not (raw := inflater.unconsumed_tail):
@@ -74,13 +73,14 @@ def _member(window: _Window, start: int) -> Generator[Piece, None, int | None]:
             window.forget(offset - _WINDOW)
         try:
             data = inflater.decompress(raw, _HELD)
-        except isal_zlib.error:  # type: ignore[misc]
-            sound = _salvage(window.get(start, offset - start)) if first and window.start <= start else bytes(held)
+        except ERRORS:
+            again = first and window.start <= start
+            sound = _salvage(window.get(start, offset - start), compression) if again else bytes(held)
             # The record in which the damage shows cannot be trusted, even if it has its full length.
             yield Piece(start, first, sound[: sound.rfind(b"\r\n\r\nWARC/") + 1])
             return None
         if not raw and not data and not inflater.eof:
-            if window.start > start or not _runs_into_member(window.get(start, offset - start), held):
+            if window.start > start or not _runs_into_member(window.get(start, offset - start), held, compression):
                 yield Piece(start, first, bytes(held))
             return None
         held += data
@@ -92,29 +92,31 @@ def _member(window: _Window, start: int) -> Generator[Piece, None, int | None]:
     return offset - len(inflater.unused_data)
 
 
-def _runs_into_member(raw: bytes, held: bytearray) -> bool:
+def _runs_into_member(raw: bytes, held: bytearray, compression: Compression) -> bool:
     """Whether a lone record, cut short, has taken in the members that were written after it."""
-    at = raw.find(GZIP_MAGIC, 1)
-    return at > 0 and b"\r\n\r\nWARC/" not in held and b"WARC/" in (first_bytes(raw[at:], 16) or b"")
+    at = raw.find(compression.magic, 1)
+    return at > 0 and b"\r\n\r\nWARC/" not in held and b"WARC/" in (first_bytes(raw[at:], 16, compression) or b"")
 
 
-def _salvage(raw: bytes) -> bytes:
+def _salvage(raw: bytes, compression: Compression) -> bytes:
     """What comes out before the error. A call that fails returns nothing, so this one feeds a little at a time."""
-    inflater, sound = zlib.decompressobj(31), bytearray()
+    inflater, sound = compression.exact_inflater(), bytearray()
     try:
         for at in range(0, len(raw), 64):
             sound += inflater.decompress(raw[at : at + 64])
-    except zlib.error:
+    except ERRORS:
         pass
     return bytes(sound)
 
 
-def _find_member(window: _Window, offset: int, opens_record: Callable[[bytes], bool]) -> int | None:
-    while len(raw := window.get(offset, _READ)) >= len(GZIP_MAGIC):
+def _find_member(
+    window: _Window, offset: int, opens_record: Callable[[bytes], bool], compression: Compression
+) -> int | None:
+    while len(raw := window.get(offset, _READ)) >= len(compression.magic):
         at = -1
-        while (at := raw.find(GZIP_MAGIC, at + 1)) >= 0:
-            if opens_record(first_bytes(window.get(offset + at, _FEED)) or b""):
+        while (at := raw.find(compression.magic, at + 1)) >= 0:
+            if opens_record(first_bytes(window.get(offset + at, compression.lead), compression=compression) or b""):
                 return offset + at
-        offset += len(raw) - len(GZIP_MAGIC) + 1
+        offset += len(raw) - len(compression.magic) + 1
         window.forget(offset)
     return None

@@ -8,17 +8,24 @@ from functools import partial
 from itertools import chain, groupby
 from typing import Any
 
-from imgsearch.archive import wacz
+from imgsearch.archive import compression, segments, wacz
 from imgsearch.archive.framing import Damage, Record, frame, holds_warc_record, opens_record
-from imgsearch.archive.members import GZIP_MAGIC, Piece, first_bytes, inflate
-from imgsearch.archive.sources import Source
+from imgsearch.archive.members import Piece, first_bytes, inflate
+from imgsearch.archive.neighbours import neighbours
+from imgsearch.archive.sources import ReadError, Source
+from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
 
 MAX_NESTING = 4
 _HEAD_BYTES = 1 << 16
 _SEARCHED_BYTES = 4 << 20
 _NESTED = "!/"
-_ARCHIVE_NAME = re.compile(r"\.(w?arc(\.gz)?|wacz)$", re.I)
+_ARCHIVE_NAME = re.compile(r"\.(w?arc(\.gz|\.zstd?)?|wacz)$", re.I)
+_STARTS_OF_RECORDS = ("cut_record", "header_too_large")
+_REFUSALS = {
+    "dictionary_too_large": f"has a Zstandard dictionary of over {compression.MAX_DICTIONARY_BYTES >> 20} MB",
+    "bad_dictionary": "has a damaged Zstandard dictionary",
+}
 
 _Reader = Callable[[Any, str, str, int, bytes], Iterator[Record | Damage]]
 
@@ -28,7 +35,7 @@ class NotAnArchive(Exception):
 
 
 class NoSeam(Exception):
-    """The file cannot be read in these stretches."""
+    """The file cannot be read in these splits."""
 
 
 class Archive:
@@ -43,16 +50,18 @@ class Archive:
 
     def records(self) -> Iterator[Record | Damage]:
         """One pass over the file. Raises `NotAnArchive` if it holds no record, whole or cut."""
-        found = False
+        found, why = False, "is not an ARC, WARC or WACZ file, or holds no record"
         for item in _read(self._source, self._url, "", None):
-            found = found or isinstance(item, Record) or item.reason == "cut_record"
+            found = found or _is_record(item)
+            if isinstance(item, Damage):
+                why = _REFUSALS.get(item.reason, why)
             yield item
         if not found:
-            raise NotAnArchive("is not an ARC, WARC or WACZ file, or holds no record")
+            raise NotAnArchive(why)
 
     def record_near(self, offset: int) -> int | None:
         """Where a record seems to start soon after `offset`. It may be one inside another's payload."""
-        if (read_from := self._reader_of_stretches()) is None:
+        if (read_from := self._reader_of_splits()) is None:
             return None
         self._source.seek(offset)
         items = read_from(io.BytesIO(self._source.read(_SEARCHED_BYTES)), self._url, "", 0, b"")
@@ -61,10 +70,10 @@ class Archive:
 
     def records_between(self, start: int, end: int | None) -> Iterator[Record | Damage]:
         """The same as `records` gives there, if a record starts at `start`. Raises `NoSeam` if none does at `end`."""
-        if (read_from := self._reader_of_stretches()) is None:
+        if (read_from := self._reader_of_splits()) is None:
             raise NoSeam
         self._source.seek(start)
-        for item in read_from(self._source, self._url, "", start, b""):
+        for item in _joined(read_from, self._source, self._url, "", start, b""):
             if end is not None and item.location.offset >= end:
                 if isinstance(item, Record) and (item.location.offset, item.location.skip) == (end, 0):
                     return
@@ -73,12 +82,12 @@ class Archive:
         if end is not None:
             raise NoSeam
 
-    def _reader_of_stretches(self) -> _Reader | None:
+    def _reader_of_splits(self) -> _Reader | None:
         if not self.can_seek:
             return None
         self._source.seek(0)
         head = self._source.read(_HEAD_BYTES)
-        return None if head.startswith(wacz.ZIP_MAGIC) else _reader_for(head, has_archive_name(self._url))
+        return None if head.startswith(wacz.ZIP_MAGIC) else _reader_for(self._source, head, self._url)[0]
 
     def records_at(self, locations: Iterable[Location]) -> Iterator[Record]:
         """Those of the records that are still there, in one forward pass."""
@@ -97,8 +106,12 @@ def has_archive_name(url: str) -> bool:
 
 def is_archive(url: str) -> bool:
     with closing(Archive(url)) as archive, suppress(NotAnArchive):
-        return any(isinstance(item, Record) or item.reason == "cut_record" for item in archive.records())
+        return any(map(_is_record, archive.records()))
     return False
+
+
+def _is_record(item: Record | Damage) -> bool:
+    return isinstance(item, Record) or item.reason in _STARTS_OF_RECORDS
 
 
 def _read(stream: Any, url: str, member: str, wanted: set[Location] | None) -> Iterator[Record | Damage]:
@@ -126,11 +139,12 @@ def _read(stream: Any, url: str, member: str, wanted: set[Location] | None) -> I
 def _read_stream(
     stream: Any, head: bytes, url: str, member: str, wanted: set[Location] | None
 ) -> Iterator[Record | Damage]:
-    if (reader := _reader_for(head, has_archive_name(member or url))) is None:
+    reader, head = _reader_for(stream, head, member or url)
+    if reader is None:
         if has_archive_name(member) and head:
             yield Damage(Location(url, member), "damaged")
         return
-    read_from = partial(reader, stream, url, member)
+    read_from = partial(_joined, reader, stream, url, member)
     if wanted is None or not stream.seekable():
         yield from read_from(0, head)
         return
@@ -143,16 +157,56 @@ def _read_stream(
                 break
 
 
-def _reader_for(head: bytes, named_as_archive: bool) -> _Reader | None:
-    """None if it is no archive. The name only says whether to search past a damaged start."""
+def _joined(reader: _Reader, stream: Any, url: str, member: str, offset: int, head: bytes) -> Iterator[Record | Damage]:
+    return segments.joined(reader(stream, url, member, offset, head), partial(_continuations_nearby, url, member))
+
+
+def _continuations_nearby(url: str, member: str) -> Iterator[Record]:
+    """Those with which the other files of a folder, or of a WACZ, start."""
+    for name, stream in neighbours(url, member, has_archive_name):
+        with suppress(ReadError, *wacz.ZIP_ERRORS):  # a neighbour's fault must not fail this file
+            reader, head = _reader_for(stream, stream.read(_HEAD_BYTES), name)
+            for item in reader(stream, name, "", 0, head) if reader else ():
+                if isinstance(item, Damage) or item.fields.get("warc-type") not in ("warcinfo", "continuation"):
+                    break
+                yield item
+
+
+def _reader_for(stream: Any, head: bytes, name: str) -> tuple[_Reader | None, bytes]:
+    """None if it is no archive; and `head` with what more had to be read.
+
+    The name only says whether to search past a damaged start.
+    """
+    named_as_archive, gzipped = has_archive_name(name), partial(_compressed, compression.GZIP)
     if opens_record(head):
-        return _plain
-    starts = (found.start() for found in re.finditer(re.escape(GZIP_MAGIC), head))
+        return _plain, head
+    if compression.starts_as_zstd(head):
+        return _zstd_reader(stream, head, named_as_archive)
+    starts = (found.start() for found in re.finditer(re.escape(compression.GZIP_MAGIC), head))
     if any(opens_record(first_bytes(head[start : start + 8192]) or b"") for start in starts):
-        return _gzipped
+        return gzipped, head
+    if named_as_archive and head and re.search(r"\.zstd?(\?|$)", name, re.I):
+        return _zstd_reader(stream, head, named_as_archive)
     if holds_warc_record(head):
-        return _plain if named_as_archive or head.startswith(wacz.ZIP_MAGIC) else None
-    return _gzipped if named_as_archive and head else None
+        return _plain if named_as_archive or head.startswith(wacz.ZIP_MAGIC) else None, head
+    return gzipped if named_as_archive and head else None, head
+
+
+def _zstd_reader(stream: Any, head: bytes, named_as_archive: bool) -> tuple[_Reader | None, bytes]:
+    try:
+        end = compression.dictionary_end(head)
+        head += stream.read(end + compression.ZSTD_LEAD)
+        kind = compression.zstd(head[8:end])
+    except BadRecord as error:
+        return partial(_refused, error.reason), head
+    opening = next(
+        (piece.data for piece in inflate(io.BytesIO(head[end:]).read, 0, opens_record, kind) if piece.data), b""
+    )
+    return partial(_compressed, kind) if named_as_archive or opens_record(opening) else None, head
+
+
+def _refused(reason: str, stream: Any, url: str, member: str, offset: int, head: bytes) -> Iterator[Record | Damage]:
+    yield Damage(Location(url, member), reason)
 
 
 def _plain(stream: Any, url: str, member: str, offset: int, head: bytes) -> Iterator[Record | Damage]:
@@ -168,10 +222,12 @@ def _plain(stream: Any, url: str, member: str, offset: int, head: bytes) -> Iter
     )
 
 
-def _gzipped(stream: Any, url: str, member: str, offset: int, head: bytes) -> Iterator[Record | Damage]:
+def _compressed(
+    kind: compression.Compression, stream: Any, url: str, member: str, offset: int, head: bytes
+) -> Iterator[Record | Damage]:
     """A member that opens with a record starts afresh, so a wrong length cannot swallow the records after it."""
     unread = [head] if head else []
-    pieces = inflate(lambda size: unread.pop() if unread else stream.read(size), offset, opens_record)
+    pieces = inflate(lambda size: unread.pop() if unread else stream.read(size), offset, opens_record, kind)
     start, broken = offset, False
 
     def run_of(piece: Piece) -> int:

@@ -5,20 +5,20 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from typing import Any
 
 import brotli
 import zstandard
 
+from imgsearch.archive.compression import GZIP_MAGIC, ZSTD_MAGIC
 from imgsearch.archive.framing import MAX_RECORD_BYTES
 from imgsearch.archive.headers import HEAD_END, parse_fields
-from imgsearch.archive.members import GZIP_MAGIC
 from imgsearch.core.errors import BadRecord
 
 MAX_PAYLOAD_BYTES = MAX_RECORD_BYTES
 _MAX_LAYERS = 3
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_STATUS = re.compile(rb"\s{0,8}HTTP/[\d.]+[ \t]+(\d{3})", re.I)
+_STATUS = re.compile(rb"\s{0,8}HTTP/?[\d.]*[ \t]+(\d{3})", re.I)  # NCSA's server gave no version
 _CHUNK = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,12})[ \t]*(?:;[^\n]{0,256})?(?:\r?\n|\Z)")
 _WHOLE_RANGE = re.compile(r"bytes[ =]*0-([0-9]{1,18})/([0-9]{1,18})")
 
@@ -59,9 +59,11 @@ def decode_payload(response: Response, is_plain: Callable[[bytes], bool]) -> Pay
     length = headers.get("content-length", "")
     if re.fullmatch("[0-9]{1,18}", length) and data is response.body:
         short = len(data) < int(length) and not declared.replace("identity", "").strip()
-    for _ in range(_MAX_LAYERS):
+    for layer in count(1):
         if not (decoded := _decompress(data, declared, headers.get("content-type", ""), is_plain)):
             break
+        if layer > _MAX_LAYERS:
+            raise BadRecord("too_many_compression_layers")
         data, whole = decoded  # a compressed stream that ends properly is whole, even without its last chunk
     return Payload(data, cut=not whole, short=short)
 
@@ -82,7 +84,7 @@ def _unchunk(body: bytes, declared: bool) -> tuple[bytes, bool]:
 
 
 def _decompress(data: bytes, declared: str, kind: str, is_plain: Callable[[bytes], bool]) -> tuple[bytes, bool] | None:
-    if data.startswith((GZIP_MAGIC, _ZSTD_MAGIC)):
+    if data.startswith((GZIP_MAGIC, ZSTD_MAGIC)):
         return (_gzip if data.startswith(GZIP_MAGIC) else _zstd)(data)
     if not data or is_plain(data):
         return None
@@ -116,7 +118,7 @@ def _frames(new_decoder: Callable[[], Any], magic: bytes | None, feed: int, data
 _gzip = partial(_frames, partial(zlib.decompressobj, 31), GZIP_MAGIC, 1 << 14)
 _zlib = partial(_frames, partial(zlib.decompressobj, 15), None, 1 << 14)
 _raw_deflate = partial(_frames, partial(zlib.decompressobj, -15), None, 1 << 14)
-_zstd = partial(_frames, lambda: zstandard.ZstdDecompressor().decompressobj(), _ZSTD_MAGIC, 512)
+_zstd = partial(_frames, lambda: zstandard.ZstdDecompressor().decompressobj(), ZSTD_MAGIC, 512)
 
 
 def _brotli(data: bytes) -> tuple[bytes, bool]:

@@ -9,6 +9,7 @@ import fsspec
 
 _REMOTE_BLOCK = 2 << 20
 _SILENCE_SECONDS = 120
+_AS_STORED = {"Accept-Encoding": "identity"}
 
 
 class ReadError(Exception):
@@ -31,21 +32,24 @@ def is_web(url: str) -> bool:
     return url.lower().startswith(("http://", "https://"))
 
 
-def file_system(url: str) -> Any:
+def file_system(url: str, *, decompress: bool = True) -> Any:
     if not is_web(url):
         return fsspec.filesystem(url.partition("://")[0] if "://" in url else "file")
     from aiohttp import ClientTimeout
 
     # aiohttp's default ends any download after five minutes.
     timeout = ClientTimeout(total=None, sock_connect=30, sock_read=_SILENCE_SECONDS)
-    return fsspec.filesystem("http", client_kwargs={"timeout": timeout, "trust_env": True})
+    client = {"timeout": timeout, "trust_env": True, "headers": _AS_STORED, "auto_decompress": decompress}
+    return fsspec.filesystem("http", client_kwargs=client)
 
 
 class Source(io.RawIOBase):
     def __init__(self, url: str) -> None:
         with reading():
-            self._can_seek = not is_web(url) or _serves_ranges(url)
-            self._file = file_system(url).open(url, "rb", block_size=_REMOTE_BLOCK if self._can_seek else 0)
+            if is_web(url):
+                self._file, self._can_seek = _open_web(url)
+            else:
+                self._file, self._can_seek = file_system(url).open(url, "rb", block_size=_REMOTE_BLOCK), True
 
     def readable(self) -> bool:
         return True
@@ -71,9 +75,21 @@ class Source(io.RawIOBase):
         super().close()
 
 
-def _serves_ranges(url: str) -> bool:
+def _open_web(url: str) -> tuple[Any, bool]:
+    """The file, and whether it can seek."""
     import requests
 
-    with requests.get(url, headers={"Range": "bytes=0-0"}, stream=True, timeout=_SILENCE_SECONDS) as response:
-        response.raise_for_status()
-        return response.status_code == 206
+    with requests.get(
+        url, headers={"Range": "bytes=0-0", **_AS_STORED}, stream=True, timeout=_SILENCE_SECONDS
+    ) as reply:
+        reply.raise_for_status()
+        size = reply.headers.get("Content-Range", "").rpartition("/")[2]
+        can_seek = reply.status_code == 206
+        # `Content-Encoding: gzip` is mostly a label on a .gz file, whose ranges must be taken as they come.
+        # If one byte comes as several, the server really does compress each reply.
+        as_stored = can_seek and len(reply.raw.read(2)) == 1
+    files = file_system(url, decompress=not as_stored)
+    if not can_seek:
+        return files.open(url, "rb", block_size=0), False
+    # fsspec believes no Content-Length beside a Content-Encoding, and without a size it cannot seek.
+    return files.open(url, "rb", block_size=_REMOTE_BLOCK, size=int(size) if size.isdecimal() else None), True

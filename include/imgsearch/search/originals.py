@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 
 from imgsearch.archive.framing import Record
-from imgsearch.archive.headers import charset, clean_url
+from imgsearch.archive.headers import charset, target_url
 from imgsearch.archive.reader import Archive
 from imgsearch.archive.responses import Payload, Response, decode_payload, parse_response
 from imgsearch.archive.sources import ReadError
@@ -13,6 +13,7 @@ from imgsearch.core.errors import BadRecord, UserError
 from imgsearch.core.records import Location
 from imgsearch.images.probe import sniff
 from imgsearch.pages.css import parse_stylesheet
+from imgsearch.pages.feeds import looks_like_feed, parse_feed
 from imgsearch.pages.html import looks_like_html, parse_page
 from imgsearch.pages.scripts import parse_script
 
@@ -43,8 +44,8 @@ def images_in(record: Record) -> Iterator[tuple[str, bytes]]:
     with suppress(BadRecord):
         data = payload_of(response).data
         yield hashlib.sha256(data).hexdigest(), data
-        url, label = clean_url(record.fields.get("warc-target-uri", "")), response.headers.get("content-type", "")
-        for parse in (parse_page, parse_stylesheet, parse_script):
+        url, label = target_url(record.fields), response.headers.get("content-type", "")
+        for parse in [parse_feed] * looks_like_feed(data) + [parse_page, parse_stylesheet, parse_script]:
             for reference in parse(url, data, charset(label)).references:
                 if reference.data:
                     yield hashlib.sha256(reference.data).hexdigest(), reference.data

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from cachetools import FIFOCache
 
 from imgsearch.archive.framing import Record
-from imgsearch.archive.headers import charset, clean_url, digest_name, media_type, parse_time
+from imgsearch.archive.headers import charset, clean_url, digest_name, media_type, parse_time, target_url
 from imgsearch.archive.responses import Payload, Response
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
 from imgsearch.core.urls import exact_key, resolve
 from imgsearch.images.probe import ImageFacts, probe, sniff
 from imgsearch.pages.css import parse_stylesheet
+from imgsearch.pages.feeds import looks_like_feed, parse_feed
 from imgsearch.pages.html import looks_like_html, parse_page
 from imgsearch.pages.references import MAX_URL_LENGTH, Page
 from imgsearch.pages.scripts import parse_script
@@ -22,8 +23,8 @@ from imgsearch.search.originals import payload_of, response_of
 
 # A record that is left out for one of these reasons is broken; for any other it is merely not wanted.
 FAILURES = frozenset(
-    ["cut_record", "damaged", "nested_too_deep", "cut_payload", "bad_image", "bad_date", "bad_url", "error"]
-)
+    ["cut_record", "damaged", "nested_too_deep", "header_too_large", "dictionary_too_large", "bad_dictionary"]
+) | frozenset(["cut_payload", "bad_image", "bad_date", "bad_url", "error"])
 EARLIER_CAPTURE = "earlier "  # starts the name of "the last capture of this URL before me"
 
 _PARSERS: dict[str, Callable[[str, bytes, str | None], Page]] = {
@@ -32,7 +33,7 @@ _PARSERS: dict[str, Callable[[str, bytes, str | None], Page]] = {
     "script": parse_script,
 }
 _REDIRECTS = (301, 302, 303, 307, 308)
-_PACKED_FILE = re.compile(r"\.(t?gz|zst)$", re.I)
+_PACKED_FILE = re.compile(r"(?<!\.xml)\.(t?gz|zst)$", re.I)  # but sitemaps are often packed
 _IMAGE_ENDS = {"image/jpeg": b"\xff\xd9", "image/png": b"IEND\xaeB`\x82", "image/gif": b"\0;", "image/svg+xml": b"svg>"}
 
 # Most image captures repeat one seen a moment ago. By digest: its facts, or why it is left out.
@@ -66,7 +67,7 @@ def interpret(record: Record) -> Capture:
     record_type = fields.get("warc-type", "").lower()
     if record_type not in ("response", "resource", "revisit"):
         raise BadRecord("not_a_capture")
-    url, time = clean_url(fields.get("warc-target-uri", "")), parse_time(fields.get("warc-date", ""))
+    url, time = target_url(fields), parse_time(fields.get("warc-date", ""))
     if url.startswith(("dns:", "metadata:", "whois:", "urn:pageinfo:", "urn:text")):
         raise BadRecord("not_a_capture")
     if not url or len(url) > MAX_URL_LENGTH:
@@ -123,8 +124,13 @@ def _content(record: Record, url: str, time: int, response: Response) -> Capture
             return Capture("unfit", url, time, record.location, _names(record, url, time, response), unfit=error.reason)
         names = list(dict.fromkeys([*_names(record, url, time, response), f"sha256:{image.digest}"]))
         return Capture("image", url, time, record.location, names, image)
-    kind = _text_kind(url, media_type(label), payload.data[:1024])
-    page = _PARSERS[kind](url, payload.data, charset(label))
+    if looks_like_feed(payload.data):
+        kind, page = "page", parse_feed(url, payload.data, charset(label))
+        if not page.references and not page.references_cut:
+            raise BadRecord("other_type")
+    else:
+        kind = _text_kind(url, media_type(label), payload.data[:1024])
+        page = _PARSERS[kind](url, payload.data, charset(label))
     return Capture(kind, url, time, record.location, _names(record, url, time, response), page=page)
 
 

@@ -95,3 +95,17 @@ def test_any_text_gives_storable_answers(start, rest):
     url = start + rest
     for answer in surt_key(url), exact_key(url), host_of(url), url_words(url), resolve(url, rest, "cp1252") or "":
         assert b"\0" not in answer.encode()
+
+
+@pytest.mark.parametrize(
+    "url", ["http://a.pt/i.png{}", "http://a.pt/{}", "http://a.pt/d/{}?x=1", "http://a.pt/d{}/i.png"]
+)
+@pytest.mark.parametrize("session", [";jsessionid=0AF3", ";JSESSIONID=x-Y_z!-12.node1"])
+def test_a_session_in_a_path_is_no_part_of_the_surt_or_the_words(url, session):
+    assert surt_key(url.format(session)) == surt_key(url.format(""))
+    assert url_words(url.format(session)) == url_words(url.format(""))
+    assert exact_key(url.format(session)) != exact_key(url.format(""))
+
+
+def test_other_path_parameters_count():
+    assert surt_key("http://a.pt/i;size=2;jsessionid=1") == "pt,a)/i;size=2"

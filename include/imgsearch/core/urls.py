@@ -20,10 +20,11 @@ _NON_ASCII = re.compile(r"[^\0-\x7f]")
 _RAW_BYTE = re.compile("[\ud800-\udfff]")
 _WWW = re.compile(r"www\d*\.")
 _SESSION_HINT = re.compile(r"sessionid|sessid|sid=|cftoken=|\.aspx")
+_PATH_SESSION = re.compile(r"(?:(?<!\))/)?;(?:jsessionid|phpsessid|sessionid)=[^/;#]*", re.I)
 _UNESCAPED = "!\"$&'()*+,-./:;<=>?@[\\]^_`{|}~"  # as in the Internet Archive's canonicalizer
 _MAX_UNESCAPES = 8
 _EXTENSION = re.compile(r"\.(?=\d?[A-Za-z])[A-Za-z0-9]{2,5}$")
-_QUERY_EXTENSION = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp|tiff?|ico)\b", re.I)
+_QUERY_EXTENSION = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp|tiff?|ico|jxl|hei[cf]|jp2)\b", re.I)
 _SEPARATORS = re.compile(r"[\0-/:-@\[-`{-\xa9\xab-\xb4\xb6-\xb9\xbb-\xbf\u2000-\u206f\u3000-\u3002\ufffd]+")
 _WORD_BREAK = re.compile(r"(?<=a)(?=[A0])|(?<=A)(?=0|Aaa)|(?<=0)(?=[Aa])")
 
@@ -68,7 +69,15 @@ def surt_key(url: str) -> str:
         return "file:" + path
     if www := _WWW.match(host):
         host = host[www.end() :]
-    return f"{','.join(reversed(host.strip('[]').split('.')))}{port and ':'}{port}){path}"
+    return without_session(f"{','.join(reversed(host.strip('[]').split('.')))}{port and ':'}{port}){path}")
+
+
+def without_session(surt: str) -> str:
+    """A SURT without a `;jsessionid=` in its path. Stores and block lists may hold keys that still have one."""
+    if ";" not in surt:
+        return surt
+    path, mark, query = surt.partition("?")
+    return _PATH_SESSION.sub("", path) + mark + query
 
 
 @lru_cache(maxsize=_CACHE)
@@ -99,7 +108,7 @@ def url_words(url: str) -> str:
         host = ".".join(map(_unicode_label, host.split(".")))
     if www := _WWW.match(host):
         host = host[www.end() :]
-    text = f"{host} {_EXTENSION.sub('', _unescape(path))} {_QUERY_EXTENSION.sub('', _unescape(query))}"
+    text = f"{host} {_EXTENSION.sub('', _unescape(without_session(path)))} {_QUERY_EXTENSION.sub('', _unescape(query))}"
     return " ".join(word for token in _SEPARATORS.sub(" ", text).split() for word in _split_token(token))
 
 

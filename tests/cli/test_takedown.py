@@ -82,3 +82,12 @@ def test_a_list_can_replace_earlier_ones(tmp_path, monkeypatch, listed):
         (tmp_path / "list.aclj").write_text("".join(f'{key} - {{"access": "block"}}\n' for key in keys))
         block("from replay", aclj=tmp_path / "list.aclj", replace_lists=True, defer=True)
     assert {row["target"] for row in listed()} == {"c.pt", "pt,b)/", "pt,d)/"}
+
+
+def test_a_stored_block_with_a_session_in_its_key_can_be_taken_back(tmp_path, monkeypatch, listed):
+    monkeypatch.setenv("IMGSEARCH_HOME", str(tmp_path))
+    with monkeypatch.context() as patch:
+        patch.setattr("imgsearch.search.targets.surt_key", lambda url: "pt,a)/i.png;jsessionid=0a")
+        block("by hand", "a.pt/i.png;jsessionid=0A", defer=True)
+    unblock("a.pt/i.png;jsessionid=0A", defer=True)
+    assert listed() == []

@@ -78,3 +78,10 @@ def test_a_bad_line_is_named(tmp_path, line):
     (path := tmp_path / "list.aclj").write_text(ACCESS_LIST + line)
     with pytest.raises(UserError, match=r"list\.aclj, line 6"):
         read_access_list(path)
+
+
+@pytest.mark.parametrize("rule", ["pt,a)/i.png", "pt,a)/i.png;jsessionid=0a"])
+@pytest.mark.parametrize("capture", ["pt,a)/i.png", "pt,a)/i.png;jsessionid=0a", "pt,a)/i.png;jsessionid=1b"])
+def test_stored_keys_with_a_session_still_meet_their_blocks(rule, capture):
+    policy = Policy(frozenset([Rule("url", rule)]))
+    assert (policy.shows_url(capture), policy.shows_url("pt,a)/i.png2")) == (False, True)

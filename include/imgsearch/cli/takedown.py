@@ -63,13 +63,15 @@ def unblock(
 ) -> None:
     """Take a block back."""
     from imgsearch.core.progress import say, warn
+    from imgsearch.core.urls import without_session
     from imgsearch.store import takedown
 
     rules, described = _rules(target, kind, aclj)
     settings, ledger = _open()
     before = takedown.policy(ledger, settings)
-    imported = {twin: typed for rule, typed in rules.items() if (twin := replace(rule, imported=True)) in before.rules}
-    if takedown.remove_rules(ledger, rules | imported, reason.strip()):
+    as_typed = {held: replace(held, key=without_session(held.key), imported=False) for held in before.rules}
+    twins = {held: rules[rule] for held, rule in as_typed.items() if rule in rules}
+    if takedown.remove_rules(ledger, rules | twins, reason.strip()):
         say(f"Unblocked {described}.")
     elif not rules.keys() & Policy.from_json(ledger.get(takedown.INDEXED_POLICY)).rules:  # or an unblock was cut short
         raise UserError(f"There is no block of {described}. `imgsearch blocks` lists those in force.")

@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Literal
 
+from imgsearch.core.urls import without_session
+
 NO_EMBARGO = 99991231235959
 
 RuleKind = Literal["digest", "url", "prefix", "host"]
@@ -40,7 +42,7 @@ class Policy:
     def shows_url(self, surt: str | None) -> bool:
         if not surt or not self.has_url_rules:
             return True
-        subject = surt.partition("#")[0] + "#"
+        subject = without_session(surt.partition("#")[0]) + "#"
         return all(
             next((starts[subject[:length]] for length in lengths if subject[:length] in starts), True)
             for starts, lengths in self._starts
@@ -60,7 +62,7 @@ class Policy:
         endings = {"digest": [], "url": ["#"], "prefix": [""], "host": [")", ",", ":"]}
         groups: list[dict[str, bool]] = [{}, {}]
         for rule in self.rules:
-            for start in (rule.key + ending for ending in endings[rule.kind]):
+            for start in (without_session(rule.key) + ending for ending in endings[rule.kind]):
                 groups[rule.imported][start] = rule.allow and groups[rule.imported].get(start, True)
         return [(starts, sorted(set(map(len, starts)), reverse=True)) for starts in groups]
 

@@ -167,3 +167,19 @@ def test_close_hashes_are_found_across_tasks_and_only_in_new_buckets(spark, tmp_
 
     assert found(new) == {frozenset([f"{at:064x}", f"{100 + at:064x}"]) for at in range(16)}
     assert found(old + new) == found(new) | {frozenset(["f" * 64, f"{39:064x}"])}
+
+
+def test_a_feed_stands_in_only_where_no_page_has_the_image():
+    feed = {"via": "feed", "page_url": "feed", "page_surt": "feed", "page_time": 1}
+    pages = {name: {"via": "img", "page_url": name, "page_surt": name, "page_time": 2} for name in ("open", "hidden")}
+    rows = [feed | {"digest": name} for name in ("alone", *pages)] + [
+        row | {"digest": name} for name, row in pages.items()
+    ]
+    table = pa.Table.from_pylist([row | {"img_time": 1} for row in rows], SCHEMAS["sightings"])
+    documents = merge_sightings(
+        duckdb.connect(), [table], Policy(frozenset([Rule("url", "hidden")])), [], 1
+    ).to_pylist()
+    assert {row["digest"]: row["pageURL"] for row in documents if not row["removed"]} == {
+        "alone": "feed",
+        "open": "open",
+    }

@@ -16,7 +16,10 @@ _TEXTS = {"imgAlt": "alt", "imgTitle": "title", "imgCaption": "caption"}
 _HOSTS = {"pageHosts": "page_host", "imgHosts": "img_host"}
 # "Oldest" is by time, then URL, then collection: the page's or, for an image on no page, the capture's.
 _AGE = "page_time, page_url, collection"
-_OLDEST = """page_url IS NULL, page_time, page_url, IF(page_url IS NULL, NULL, collection), img_time, img_url,
+# A feed or sitemap stands in only for an image that no real page has, so it cannot outlast the block of one.
+_STANDING = "CASE WHEN page_url IS NULL THEN 0 WHEN via = 'feed' THEN 1 ELSE 2 END"
+_OLDEST = f"""{_STANDING} DESC,
+             page_time, page_url, IF(page_url IS NULL, NULL, collection), img_time, img_url,
              page_title, page_images, page_host, mime, width, height, collection, file, member, "offset", skip"""
 
 
@@ -66,13 +69,13 @@ def _query(generation: int) -> str:
     return f"""
         WITH visible AS NOT MATERIALIZED (FROM sightings WHERE shown),
         images AS (
-            SELECT digest, bool_or(on_a_page) AS on_a_page
-            FROM (SELECT digest, page_url IS NOT NULL AS on_a_page FROM sightings UNION ALL SELECT *, false FROM gone)
+            SELECT digest, max(standing) AS best_standing
+            FROM (SELECT digest, {_STANDING} AS standing FROM sightings UNION ALL SELECT *, 0 FROM gone)
             GROUP BY digest
         ), oldest AS (
             SELECT digest, img_url AS imgSrc, img_time AS imgTstamp, mime AS imgMimeType, width AS imgWidth,
                    height AS imgHeight, page_url AS pageURL, page_time AS pageTstamp, page_title AS pageTitle,
-                   page_host AS pageHost, page_images, file, member, "offset", skip
+                   page_host AS pageHost, page_images, file, member, "offset", skip, {_STANDING} AS standing
             FROM sightings WHERE rowid IN (
                 SELECT first(rowid ORDER BY {_OLDEST}) FROM sightings WHERE shown GROUP BY digest)
         ), totals AS (
@@ -84,7 +87,7 @@ def _query(generation: int) -> str:
                    {", ".join(f"{_set_of(value)} AS {name}" for name, value in sets.items())}
             FROM visible GROUP BY digest
         )
-        SELECT *, {generation} AS generation, imgTstamp IS NULL OR (on_a_page AND pageURL IS NULL) AS removed,
+        SELECT *, {generation} AS generation, imgTstamp IS NULL OR standing < best_standing AS removed,
                coalesce(page_images, 0) AS imagesInOriginalPage, coalesce(n_pageHosts, 0) AS matchingSites,
                greatest(wordings - 1, 0) AS imageMetadataChanges, greatest(titles - 1, 0) AS pageMetadataChanges,
                greatest(n_pageHosts, n_imgHosts, 0) > {MAX_HOSTS} AS hostsCut,

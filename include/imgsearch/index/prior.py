@@ -13,7 +13,7 @@ _WIDEST = 3  # the ratio of sides beyond which it is a banner or a rule
 _ORDINARY_PAGES = 20  # an article's picture also shows in a few lists and translations
 _SHORT_CAPTION = 160  # characters
 _DECORATION = {"background", "icon", "script"}
-_MARKED = {"figure", "wrapper", "link"}
+_MARKED = {"figure", "wrapper", "link", "metadata"}
 
 
 def prior(row: Mapping[str, Any]) -> float:

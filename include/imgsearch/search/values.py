@@ -17,6 +17,7 @@ KINDS = ("photo", "drawing")
 _MAX_VALUE_LENGTH = 2000
 _SPELLINGS = {"small": "sm", "medium": "md", "large": "lg", "grey": "gray"}
 _SUBTYPES = {"jpg": "jpeg", "svg": "svg+xml", "svg xml": "svg+xml", "tif": "tiff", "ico": "x-icon"}
+_SUBTYPES |= {"heif": "heic", "j2k": "jp2", "jpeg2000": "jp2"}
 _TIME = re.compile(r"(\d{4})(?:[-/]?(\d\d)(?:[-/]?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?(\d\d))?)?Z?)?)?)?", re.A)
 
 

@@ -17,6 +17,7 @@ from tests.web.serving import serving
 
 SCRIPTED_SVG = b"""<svg xmlns="http://www.w3.org/2000/svg" width="300" height="200" onload="window.hacked=1">
 <script>window.hacked=1</script><rect width="300" height="200" fill="red"/></svg>"""
+JPEG_2000 = warcs.picture(1, (900, 600), "JPEG2000")
 PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 
 expect.set_options(timeout=30_000)
@@ -38,6 +39,9 @@ def site(tmp_path_factory, solr_url):
     facts = {"digest": warcs.digest(SCRIPTED_SVG), "imgMimeType": "image/svg+xml", "file": str(archive), "offset": 0}
     with corpus(home, solr_url, replay_url="https://replay.example/{timestamp}/{url}") as index:
         index.add([image("svg", "scripted", **facts)])
+        archive = warcs.write_warc(home / "jp2.warc", warcs.response("http://a.pt/a.jp2", JPEG_2000))
+        facts = {"digest": warcs.digest(JPEG_2000), "imgMimeType": "image/jp2", "file": str(archive), "offset": 0}
+        index.add([image("jp2", "unshowable", **facts)])
         with serving(index.settings, solr_url) as url:
             yield url
 
@@ -165,6 +169,15 @@ def test_archived_text_and_svg_run_nothing(visit):
     expect(page.locator(".shown.loaded")).to_be_visible()
     assert page.goto(f"/images/{warcs.digest(SCRIPTED_SVG)}/original").body() == SCRIPTED_SVG
     assert page.evaluate("[window.hacked ?? null, origin]") == [None, "null"]
+
+
+def test_a_format_that_the_browser_lacks_is_offered_as_a_file(visit):
+    page = visit(f"?q=unshowable&image={warcs.digest(JPEG_2000)}", **PHONE)
+    with page.expect_download() as download:
+        page.locator("#picture").get_by_role("link", name="Download the file").click()
+    assert download.value.suggested_filename.endswith(".jp2")
+    assert Path(download.value.path()).read_bytes() == JPEG_2000
+    expect(page.locator(".shown .preview")).to_be_visible()
 
 
 def test_export_holds_what_the_page_shows(visit):

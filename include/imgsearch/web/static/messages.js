@@ -118,6 +118,7 @@ export const MESSAGES = {
   gone: ["This image is not available", "Esta imagem não está disponível"],
   goneWhy: ["It is not in this archive, or it has been withdrawn.", "Não existe neste arquivo, ou foi retirada."],
   thumbnailOnly: ["The original cannot be shown here. This is its thumbnail.", "Não é possível mostrar o original. Esta é a miniatura."],
+  downloadFile: ["Download the file", "Transferir o ficheiro"],
   maybeUnsafe: ["Safe search hides this image.", "A pesquisa segura oculta esta imagem."],
   showAnyway: ["Show it anyway", "Mostrar mesmo assim"],
   similar: ["More like this", "Imagens parecidas"],

@@ -67,7 +67,8 @@ async function load(digest) {
 function pictureOf(item) {
   const frame = h("div.shown", { style: { "--width": item.imgWidth, "--height": item.imgHeight } });
   const onload = () => frame.classList.add("loaded");
-  const onerror = (event) => event.target.replaceWith(h("p.caveat", {}, t("thumbnailOnly")));
+  const file = h("a", { href: original(item.imgDigest), download: "" }, t("downloadFile"));
+  const onerror = (event) => event.target.replaceWith(h("p.caveat", {}, t("thumbnailOnly"), " ", file));
   return fill(
     frame,
     h("img.preview", { src: thumbnail(item.imgDigest), alt: "" }),

@@ -76,3 +76,19 @@ def test_merge_follows_the_rules_in_any_order(monkeypatch):
         assert found["removed"] == (expected is None)
         found["imgAlt"] = found["imgAlt"] or []
         assert {name: found[name] for name in expected or ()} == (expected or {}), case
+
+
+def test_a_feed_stands_in_only_where_no_page_has_the_image():
+    feed = {"via": "feed", "page_url": "feed", "page_surt": "feed", "page_time": 1}
+    pages = {name: {"via": "img", "page_url": name, "page_surt": name, "page_time": 2} for name in ("open", "hidden")}
+    rows = [feed | {"digest": name} for name in ("alone", *pages)] + [
+        row | {"digest": name} for name, row in pages.items()
+    ]
+    table = pa.Table.from_pylist([row | {"img_time": 1} for row in rows], SCHEMAS["sightings"])
+    documents = merge_sightings(
+        duckdb.connect(), [table], Policy(frozenset([Rule("url", "hidden")])), [], 1
+    ).to_pylist()
+    assert {row["digest"]: row["pageURL"] for row in documents if not row["removed"]} == {
+        "alone": "feed",
+        "open": "open",
+    }

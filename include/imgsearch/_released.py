@@ -12,6 +12,7 @@ from typing import Any
 
 # For each old module, its names that have gone from it. "*" is the module that has all the others.
 _MOVED = {
+    "archive.members": {"GZIP_MAGIC": "archive.compression:GZIP_MAGIC"},
     "cli.context": {"*": "operations.context", "is_brief": "operations.context:is_small_job"},
     "cli.step": {"*": "operations.tasks"},
     "search.originals": {"*": "archive.originals"},

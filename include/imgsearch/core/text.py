@@ -2,7 +2,6 @@
 
 import codecs
 import logging
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,9 +22,6 @@ _WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "shift-jis": "cp932", "euc-kr":
 _LABEL_WEIGHT = 1.2  # how much surer of its own guess chardet must be, to overrule a label that nearly fits
 _LETTERS_PER_STRAY = 10
 _UNDECLARED_UTF8 = 4  # letters for each stray byte. Other encodings spell UTF-8 by chance, but seldom this well
-# A stray byte in UTF-8 is mostly pasted Latin-1, but after another letter it is the half of one that was cut off.
-_PASTED = re.compile("(?<![^\0-\x7f])[\udc80-\udcff]++(?![^\0-\x7f])")
-_STRAY = re.compile("[\udc80-\udcff]+")
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
@@ -58,7 +54,7 @@ def decode(
                 break
             codec = _codec(decoded.find_codec(label))
             if codec and _nearly_fits(decoded.markup, codec, label in (marked, *labels), has_rival=not lossy):
-                text, encoding = _forgiving(decoded.markup, codec), codec
+                text, encoding = decoded.markup.decode(codec, "replace"), codec
                 break
     return text.replace("\0", ""), encoding
 
@@ -89,14 +85,6 @@ def _nearly_fits(data: bytes, codec: str, declared: bool, *, has_rival: bool) ->
     sound = text.lower().encode(codec, "ignore")  # chardet knows a language by its small letters
     rest = chardet.detect(sound, include_encodings=[codec, "utf-8"], no_match_encoding="utf-8")
     return rest["encoding"] != "utf-8" and _LABEL_WEIGHT * rest["confidence"] >= chardet.detect(data)["confidence"]
-
-
-def _forgiving(data: bytes, codec: str) -> str:
-    if codec != "utf-8":
-        return data.decode(codec, "replace")
-    text = data.decode(codec, "surrogateescape")
-    text = _PASTED.sub(lambda run: run[0].encode(codec, "surrogateescape").decode("cp1252", "replace"), text)
-    return _STRAY.sub("\ufffd", text)
 
 
 def mend(text: str) -> str:

@@ -23,9 +23,6 @@ WORKER_BYTES = 250_000_000  # a picture that needs more is decoded in the child 
 
 _KEPT_PIXELS = 110_000_000  # up to the largest cameras' size, a picture gets the memory that it needs
 _MAX_BYTES_BEYOND = 315_000_000
-_MAX_PIXELS = 175_000_000  # Pillow's own guard refuses a little more
-_MAX_JPEG_PIXELS = 250_000_000
-_MAX_ICON_PIXELS = 1_100_000
 _MAX_SIDE = 100_000
 # Pillow's module and class for each type, and the bytes that decoding needs for each byte of the decoded picture.
 _DECODERS = {
@@ -38,6 +35,11 @@ _DECODERS = {
     "image/jp2": ("PIL.Jpeg2KImagePlugin", "Jpeg2KImageFile", 8),
     "image/heic": ("pillow_heif.as_plugin", "HeifImageFile", 6),
     "image/jxl": ("pillow_jxl.JpegXLImagePlugin", "JXLImageFile", 6),
+}
+# Pillow's own guard refuses a little over 175 million. A JPEG is decoded at an eighth of its size.
+MAX_PIXELS = dict.fromkeys([*_DECODERS, "image/png"], 175_000_000) | {
+    "image/jpeg": 250_000_000,
+    "image/x-icon": 1_100_000,
 }
 _DEPTHS = {"1": 1, "L": 1, "P": 1, "I;16": 2, "I;16B": 2}  # Pillow's bytes for a pixel, where they are not 4
 
@@ -148,8 +150,7 @@ def _open(payload: bytes, mime: str) -> tuple[Image.Image, int]:
 def _checked_bytes(mime: str, size: tuple[int, ...], depth: int = 4, held: int = 0) -> int:
     pixels = math.prod(size)
     needed = held + int(pixels * depth * (_DECODERS[mime][2] if mime in _DECODERS else 1))
-    most = {"image/jpeg": _MAX_JPEG_PIXELS, "image/x-icon": _MAX_ICON_PIXELS}.get(mime, _MAX_PIXELS)
-    if pixels > most or max(size) > _MAX_SIDE or (pixels > _KEPT_PIXELS and needed > _MAX_BYTES_BEYOND):
+    if pixels > MAX_PIXELS[mime] or max(size) > _MAX_SIDE or (pixels > _KEPT_PIXELS and needed > _MAX_BYTES_BEYOND):
         raise BadRecord("too_many_pixels")
     return needed
 

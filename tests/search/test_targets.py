@@ -1,7 +1,10 @@
+from urllib.parse import quote
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from imgsearch.core._wrapped import wrapped_host
 from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy, Rule
 from imgsearch.core.urls import surt_key
@@ -36,6 +39,35 @@ def blocked(rules, *urls):
 def test_what_a_target_covers(target, covered, spared):
     assert all(blocked(rules_for(target), *covered))
     assert not any(blocked(rules_for(target), *spared))
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        *(f"{wrapper}:{{}}".format for wrapper in ("urn:view", "urn:fullPageFinal", "Screenshot", "youtube-dl:00001")),
+        lambda url: f"urn:X-wpull:snapshot?url={quote(url, safe='')}",
+        lambda url: f"urn:X-wpull:snapshot?url={url.replace('&', '%26')}",
+        lambda url: f"thumbnail:{url.partition('://')[2]}",
+    ],
+)
+@pytest.mark.parametrize("target", ["example.pt", "example.pt/fotos/*", "http://example.pt/fotos/S%C3%A3o?a=1&b=2"])
+def test_a_block_covers_the_uris_that_wrap_its_urls(spell, target):
+    uris = [spell(f"https://www.{host}/fotos/São?b=2&a=1#top") for host in ("example.pt", "example.pt.com")]
+    assert blocked(rules_for(target), *uris) == [True, False]
+    assert wrapped_host(uris[0]) == "www.example.pt"
+
+
+@pytest.mark.parametrize(
+    "uri", ["urn:uuid:7f3a", "cid:part1@mail.example", "file:///a/b.png", "urn:view:http://a.pt/x"]
+)
+def test_a_uri_without_a_host_is_a_target(uri):
+    assert blocked(rules_for(uri), uri, f"{uri}2", "http://a.pt/x") == [True, False, False]
+    assert blocked(rules_for(f"{uri[:-2]}*"), uri, "http://a.pt/x") == [True, False]
+
+
+def test_a_list_that_allows_one_site_allows_its_screenshots():
+    rules = [Rule("prefix", "", True), Rule("prefix", "pt,a)/", True, True)]
+    assert blocked(rules, "urn:view:http://a.pt/", "urn:view:http://b.pt/", "urn:uuid:1") == [False, True, True]
 
 
 def test_digests_and_forced_kinds():

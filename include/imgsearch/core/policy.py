@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+from imgsearch.core._wrapped import wrapped_surts
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
@@ -33,6 +35,7 @@ class Rule:
 class Policy:
     rules: frozenset[Rule] = frozenset()
     newest: int = NO_EMBARGO  # the latest capture time that may be shown
+    keyed: bool = True  # False as store format 1 applied it, blind to the URL that a screenshot's URI wraps
 
     def shows_digest(self, digest: str) -> bool:
         return digest not in self.digests
@@ -61,9 +64,15 @@ class Policy:
     def shows_url(self, surt: str | None) -> bool:
         if not surt or not self.has_url_rules:
             return True
+        if inner := wrapped_surts(surt):
+            # A list that blocks everything and then allows a site allows its screenshots.
+            return all(map(self._allows, inner)) and self._allows(surt, shortest=1)
+        return self._allows(surt)
+
+    def _allows(self, surt: str, shortest: int = 0) -> bool:
         subject = surt.partition("#")[0] + "#"
         return all(
-            next((starts[subject[:length]] for length in lengths if subject[:length] in starts), True)
+            next((starts[subject[:end]] for end in lengths if end >= shortest and subject[:end] in starts), True)
             for starts, lengths in self._starts
         )
 
@@ -86,14 +95,15 @@ class Policy:
         return [(starts, sorted(set(map(len, starts)), reverse=True)) for starts in groups]
 
     def to_json(self) -> str:
-        return json.dumps({"rules": [astuple(rule) for rule in sorted(self.rules)], "newest": self.newest})
+        rules = [astuple(rule) for rule in sorted(self.rules)]
+        return json.dumps({"rules": rules, "newest": self.newest, "keyed": self.keyed})
 
     @staticmethod
     def from_json(text: str | None) -> "Policy":
         if not text:
             return Policy()
         saved = json.loads(text)
-        return Policy(frozenset(Rule(*rule) for rule in saved["rules"]), saved["newest"])
+        return Policy(frozenset(Rule(*rule) for rule in saved["rules"]), saved["newest"], saved.get("keyed", False))
 
 
 def embargo_limit(days: int) -> int:

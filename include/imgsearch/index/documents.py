@@ -6,6 +6,7 @@ import struct
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from imgsearch.core._wrapped import screenshot_of, wrapped_url
 from imgsearch.core.records import CLASSES, VERDICT_SCORES, Location, unsafe_score
 from imgsearch.core.urls import site_of, url_words
 from imgsearch.index.prior import prior
@@ -33,7 +34,7 @@ def to_solr(row: Mapping[str, Any]) -> dict[str, Any]:
     document = {
         "imgDigest": row["digest"],
         **{field: row.get(field) for field in _COPIED},
-        "imgUrlTokens": url_words(row["imgSrc"]),
+        "imgUrlTokens": url_words(wrapped_url(row["imgSrc"]) or row["imgSrc"]),
         "pageUrlTokens": row["pageURL"] and url_words(row["pageURL"]),
         "words": all_words(row),
         "prior": prior(row),
@@ -56,11 +57,11 @@ def to_solr(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def exported(document: Mapping[str, Any]) -> dict[str, Any]:
-    """Every field of the export. One that the image lacks is null, or an empty list."""
+    """Every field of the export. One that the image lacks is null, or an empty list. A screenshot has one more."""
     row = {field: document.get(field) for field in EXPORT_FIELDS}
     row.update({field: row[field] or [] for field in _LISTS})
     row.update({field: str(row[field]) for field in _TIMES if row[field]})
-    return row
+    return row | ({"screenshotOf": page} if (page := screenshot_of(row["imgSrc"] or "")) else {})
 
 
 def source_of(document: Mapping[str, Any]) -> Location:

@@ -5,13 +5,17 @@ every document that it may affect.
 """
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+from imgsearch.core._wrapped import wrapped_host
 from imgsearch.core.policy import NO_EMBARGO, Policy, Rule, embargo_limit
 from imgsearch.core.records import VERDICT_SCORES
 from imgsearch.core.settings import Settings
+from imgsearch.core.urls import site_of
+from imgsearch.search._unkeyed import hiding_blocked
 from imgsearch.search.filters import among, without
+from imgsearch.search.reader import Reader
 from imgsearch.store import takedown
 from imgsearch.store.ledger import Ledger
 
@@ -25,6 +29,7 @@ class Guard:
     verdicts: dict[str, str | None]  # those that the index lacks
     threshold: float
     indexed_at: str | None = None  # names what the index holds, unless that is changing
+    reader: Reader | None = field(default=None, compare=False)
 
     def filters(self, *, safe: bool) -> list[str]:
         return [*self._hidden, self._safe] if safe else list(self._hidden)
@@ -47,6 +52,8 @@ class Guard:
         if domains := {_domain(rule) for rule in stricter if rule.kind != "digest"}:
             hosts = f"{without('domains', domains)} -{among('imgDomains', domains)} -hostsCut:true"
             filters.append("*:* -*:*" if "" in domains else hosts)
+        if self.reader and self.policy.has_url_rules and not self.indexed.keyed:
+            filters += hiding_blocked(self.reader, self.policy)
         return filters
 
     @cached_property
@@ -63,8 +70,8 @@ class Guard:
 class Guards:
     """Asks the ledger on every request, and works the guard out again only when something has changed."""
 
-    def __init__(self, ledger: Ledger, settings: Settings) -> None:
-        self._ledger, self._settings = ledger, settings
+    def __init__(self, ledger: Ledger, settings: Settings, reader: Reader | None = None) -> None:
+        self._ledger, self._settings, self._reader = ledger, settings, reader
         self._lock = threading.Lock()
         self._known: tuple[object, Guard] | None = None
 
@@ -74,13 +81,15 @@ class Guards:
         with self._lock:
             if self._known is None or self._known[0] != state:
                 policy, verdicts = takedown.policy(ledger, settings), takedown.verdicts(ledger, int(judged or 0))
-                guard = Guard(policy, Policy.from_json(indexed), verdicts, settings.unsafe_threshold, indexed_at)
-                self._known = state, guard
+                applied, threshold = Policy.from_json(indexed), settings.unsafe_threshold
+                self._known = state, Guard(policy, applied, verdicts, threshold, indexed_at, self._reader)
             return self._known[1]
 
 
 def _domain(rule: Rule) -> str:
     """The longest domain that holds every host that the rule can match; empty if there is none."""
+    if rule.kind == "url" and (inner := wrapped_host(rule.key)):
+        return site_of(inner)
     host, closed, _ = rule.key.partition(")")
     if host.count(":") > 1 or (rule.kind == "url" and not closed):  # IPv6, or a URL without a host
         return ""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlencode
 
+from imgsearch.core._wrapped import screenshot_of
 from imgsearch.core.text import storable
 from imgsearch.index.documents import EXPORT_FIELDS
 from imgsearch.search.errors import BadParameter
@@ -18,7 +19,7 @@ SERVICE_NAME = "imgsearch - image search for web archives"
 DEFAULT_FIELDS = (
     *("imgDigest", "imgSrc", "imgMimeType", "imgHeight", "imgWidth", "imgTstamp", "imgTitle", "imgAlt", "imgCaption"),
     *("pageURL", "pageTstamp", "pageTitle", "collection", "imgLinkToArchive", "pageLinkToArchive"),
-    *("imgLinkToThumbnail", "versions"),
+    *("imgLinkToThumbnail", "versions", "screenshotOf"),
 )
 _ARQUIVO_MORE = ("pageHost", "matchingImages", "pageImages", "imgThumbnailBase64", "safe")
 _INDEXED = ("kind", "color", "group", "matchingSites", "firstCapture", "lastCapture", "versions", "score")
@@ -28,6 +29,7 @@ _MADE_FROM = {
     "pageLinkToArchive": ["pageTstamp", "pageURL"],
     "pageImages": ["imagesInOriginalPage"],
     "safe": ["unsafe"],
+    "screenshotOf": ["imgSrc"],
     "imgThumbnailBase64": ["thumbnail"],
 }
 _TIMES = ("imgTstamp", "pageTstamp", "firstCapture", "lastCapture")
@@ -75,6 +77,8 @@ def item(searcher: Searcher, document: Document, links: Links, wanted: Sequence[
         known["imgLinkToArchive"] = links.image(digest, known["imgTstamp"], known["imgSrc"])
     if "pageLinkToArchive" in wanted and "pageURL" in known:
         known["pageLinkToArchive"] = links.page(digest, known["pageTstamp"], known["pageURL"])
+    if "screenshotOf" in wanted:
+        known["screenshotOf"] = screenshot_of(known["imgSrc"])
     if known.get("unsafe") is not None:
         known["safe"] = round(max(0.0, 1 - known["unsafe"]), 4)
     if "imgThumbnailBase64" in wanted and "thumbnail" in known:

@@ -77,7 +77,7 @@ class Searcher:
     def __init__(self, settings: Settings, store: Store, solr: Solr) -> None:
         self.settings, self.store = settings, store
         self._reader = Reader(settings, solr)
-        self._guards = Guards(store.ledger, settings)
+        self._guards = Guards(store.ledger, settings, self._reader)
         self._facets = Facets(self._reader)
         self._vectors = Vectors(settings, store, self._reader)
         self._scored = "", False

@@ -14,6 +14,7 @@ from imgsearch.search import values
 KINDS = ("digest", "url", "prefix", "host")
 
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\]")
+_ODD_URI = re.compile(r"(?!(?:https?|ftp):)[a-z][a-z0-9+-]*:(?!\d+(?:/|$))", re.I)
 _LINE = re.compile(r"(?P<key>[^\s{]+)\s+(?:[^\s{]+\s+)?(?P<fields>\{.*)")
 _ALLOWS = {"allow": True, "allow_ignore_embargo": True, "block": False, "exclude": False}
 _DATE_CONDITIONS = {"before", "after", "newer", "older"}
@@ -32,7 +33,9 @@ def rules_for(target: str, kind: str | None = None) -> list[Rule]:
     if kind == "digest":
         return [Rule("digest", values.digest("The target", target))]
     address = target.removeprefix("*.") if kind == "host" else target.rstrip("*") if kind == "prefix" else target
-    if not _HOST.fullmatch(host := host_of(address)) or re.match(r"\.*/(?!/)", address):
+    host = host_of(address)
+    hostless = kind != "host" and not host and _ODD_URI.match(address)
+    if not (hostless or _HOST.fullmatch(host)) or re.match(r"\.*/(?!/)", address):
         raise UserError(f"{target!r} has no host. Write a digest, a URL, a URL prefix that ends in *, or a host.")
     if kind == "host":
         return [Rule("host", surt_key(f"http://{host}/").partition(")")[0])]
@@ -80,7 +83,7 @@ def _kind_of(target: str) -> str:
         return "digest"
     if target.endswith("*"):
         return "prefix"
-    if "/" in target or "?" in target:
+    if "/" in target or "?" in target or _ODD_URI.match(target):
         return "url"
     if "." not in target or re.search(r"\.(jpe?g|png|gif|webp|svg)$", target, re.I):
         raise UserError(f"{target!r} is no digest, URL, prefix or host. If it is a host, add --kind host.")

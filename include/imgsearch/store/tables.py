@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2
 ROW_GROUP_ROWS = 4096
 
 _TEXT, _INT, _LONG = pa.string(), pa.int32(), pa.int64()

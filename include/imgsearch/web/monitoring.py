@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
@@ -59,7 +60,8 @@ def metrics(request: Request, searcher: TheSearcher) -> Response:
     up = False
     with suppress(UserError):
         guard = searcher.guard()
-        kept.behind.set(guard.policy != guard.indexed or bool(guard.verdicts))
+        indexed = guard.indexed if guard.policy.has_url_rules else replace(guard.indexed, keyed=True)
+        kept.behind.set(guard.policy != indexed or bool(guard.verdicts))
         kept.images.set(searcher.size() or 0)
         up = True
     kept.up.set(up)

@@ -109,7 +109,8 @@ def begin(change: Connection, seen: Snapshot) -> None:
     """Until `commit`, searches may meet old or new documents, and so may rely only on what both policies hid."""
     old, new = meta.INDEXED_POLICY.get(change), Policy.from_json(seen.policy)
     opening = {rule for rule in old.rules | new.rules if rule.allow}
-    meta.INDEXED_POLICY.put(change, Policy((old.rules & new.rules) | opening, max(old.newest, new.newest)))
+    both = Policy((old.rules & new.rules) | opening, max(old.newest, new.newest), old.keyed and new.keyed)
+    meta.INDEXED_POLICY.put(change, both)
     meta.INDEXED_AT.put(change, "")
     meta.PREVIOUS_IS_TWIN.put(change, False)
 

@@ -9,7 +9,7 @@ from functools import partial
 from imgsearch.core.policy import Policy
 from imgsearch.steps.run import Counters, Run, Step, always
 from imgsearch.store import leases, meta, parquet, parts, takedown
-from imgsearch.store.tables import Part
+from imgsearch.store.tables import STORE_FORMAT, Part
 
 STEP = "merge"
 
@@ -39,6 +39,7 @@ def work(run: Run) -> Counters:
             parts.mark(change, STEP, parts.of("sightings", left))
             parts.retire(change, parts.of("touched", left))
             meta.MERGED_POLICY.put(change, policy)
+            meta.STORE_FORMAT.put(change, STORE_FORMAT)  # the first merge under a `keyed` policy is the migration
     return dict(sum((counters for _, counters in results), Counter[str]()))
 
 

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from imgsearch.core._wrapped import wrapped_host
 from imgsearch.core.policy import Policy
 from imgsearch.store.tables import SCHEMAS
 
@@ -27,7 +29,7 @@ def merge_sightings(
     An image is `removed` if none of its sightings is shown, or if pages have it and none of those is.
     """
     schema = SCHEMAS["sightings"].append(pa.field("shown", pa.bool_()))
-    judged = (rows.append_column("shown", policy.shows(rows)).cast(schema) for rows in sightings)
+    judged = (_with_hosts(rows).append_column("shown", policy.shows(rows)).cast(schema) for rows in sightings)
     batches = (batch for rows in judged for batch in rows.to_batches())
     database.execute("SET default_null_order = nulls_first")
     database.register("given", pa.RecordBatchReader.from_batches(schema, batches))
@@ -35,6 +37,16 @@ def merge_sightings(
     database.execute("CREATE OR REPLACE TEMP TABLE sightings AS SELECT * EXCLUDE (img_surt, page_surt) FROM given")
     documents = database.sql(_query(generation)).to_arrow_table()
     return documents.select(SCHEMAS["documents"].names).cast(SCHEMAS["documents"])
+
+
+def _with_hosts(rows: pa.Table) -> pa.Table:
+    """A screenshot gets the host of the page that it shows."""
+    for side in ("img", "page"):
+        hosts = rows[name := f"{side}_host"].combine_chunks()
+        if pc.any(lacking := pc.fill_null(pc.equal(hosts, ""), False)).as_py():
+            found = pa.array(map(wrapped_host, rows[f"{side}_url"].filter(lacking).to_pylist()), hosts.type)
+            rows = rows.set_column(rows.column_names.index(name), name, pc.replace_with_mask(hosts, lacking, found))
+    return rows
 
 
 def _query(generation: int) -> str:

@@ -20,7 +20,7 @@ from imgsearch.store.tables import Part
 
 # Beyond this memory, as for a logo on millions of pages, it works on disk.
 _DUCKDB = {"threads": "1", "memory_limit": "400MB", "autoload_known_extensions": "false"}
-_JUDGED_BY = ("img_surt", "img_time", "page_surt", "page_time")
+_JUDGED_BY = ("img_surt", "img_host", "img_time", "page_surt", "page_host", "page_time")
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,15 @@ def _to_merge(job: Merging, digest_range: parquet.DigestRange) -> Iterable[pa.Ta
         return parquet.in_range(job.folder, job.sightings, digest_range)
     changed = parquet.digests(parquet.in_range(job.folder, job.left, digest_range, ["digest"]))
     if job.before != job.policy:
-        changed |= parquet.digests(
-            rows.filter(pc.not_equal(job.before.shows(rows), job.policy.shows(rows)))
-            for rows in parquet.in_range(job.folder, job.sightings, digest_range, _JUDGED_BY)
-        )
+        judged = parquet.in_range(job.folder, job.sightings, digest_range, _JUDGED_BY)
+        changed |= parquet.digests(rows.filter(_treated_differently(job, rows)) for rows in judged)
     return parquet.look_up(job.folder, job.sightings, changed)
+
+
+def _treated_differently(job: Merging, rows: pa.Table) -> pa.ChunkedArray:
+    before, now = job.before.shows(rows), job.policy.shows(rows)
+    if job.before.keyed:
+        return pc.not_equal(before, now)
+    # Format 1 read keys in another way, so what it hid is not known.
+    hostless = pc.or_kleene(pc.equal(rows["img_host"], ""), pc.equal(rows["page_host"], ""))
+    return pc.or_kleene(hostless, pc.invert(pc.and_(before, now)))

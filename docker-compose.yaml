@@ -73,6 +73,7 @@ services:
     environment:
       ZK_HOST: zookeeper:2181
       SOLR_HOST_ADVERTISE: solr
+      SOLR_MODULES: analysis-extras
       SOLR_HEAP: ${SOLR_HEAP:-2g}
     volumes: [solr:/var/solr]
     depends_on: [zookeeper]

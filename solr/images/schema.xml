@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- One document per image. The stemmer and the vector type are filled from the settings when a collection is made. -->
-<schema name="imgsearch-1" version="1.7">
+<schema name="imgsearch-2" version="1.7">
   <uniqueKey>imgDigest</uniqueKey>
   <field name="_version_" type="long"/>
   <field name="imgDigest" type="key" docValues="true" required="true"/>
@@ -80,19 +80,41 @@
   <fieldType name="vector_binary" class="solr.BinaryQuantizedDenseVectorField" vectorDimension="768"
              similarityFunction="cosine"/>
 
-  <!-- Accents go before stemming, so that a word typed without them gets the same stem. Thai and Lao, which have no
-       spaces, are split into letters, as the tokenizer does with Chinese, and a query matches them as a phrase.
-       Every archive holds English, so 's goes whatever the language. -->
+  <!-- Case and accents go before stemming, so that a word typed without them gets the same stem. Kana and Thai keep
+       their marks, which tell words apart. Every archive holds English, so 's goes whatever the language.
+
+       Scripts without spaces are matched as phrases: Thai, Lao, Burmese and Khmer of letters, and Chinese, Japanese and
+       Korean of bigrams. The index also has their single letters, so there a run is one position longer than its
+       bigrams. A query makes that up with an accent (U+02C7) after each run, which folds to nothing and leaves a gap. -->
   <fieldType name="words" class="solr.TextField" stored="false" positionIncrementGap="100"
              autoGeneratePhraseQueries="true">
-    <analyzer>
-      <charFilter name="patternReplace" pattern="[\u0300-\u036F]" replacement=""/>
-      <charFilter name="patternReplace" pattern="([\u0E00-\u0EFF&amp;&amp;\p{L}]\p{M}*)" replacement="$1 "/>
+    <analyzer type="index">
+      <charFilter name="cjkWidth"/>
+      <charFilter name="icuNormalizer2" form="nfc"/>
+      <charFilter name="patternReplace" pattern="([\u0E00-\u0EFF\u1000-\u109F\u1780-\u17FF&amp;&amp;\p{L}]\p{M}*)" replacement="$1 "/>
+      <charFilter name="patternReplace" pattern="[\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsHangul}\u30FC]+" replacement=" $0 "/>
       <tokenizer name="standard"/>
-      <filter name="cjkWidth"/>
+      <filter name="cjkBigram" outputUnigrams="true"/>
       <filter name="englishPossessive"/>
-      <filter name="lowercase"/>
-      <filter name="asciiFolding"/>
+      <filter name="icuFolding" filter="[^[:Hiragana:][:Katakana:][:Han:][:Thai:][:Lao:]\u30FC]"/>
+      <filter name="length" min="1" max="1000"/>
+      <filter name="arabicNormalization"/>
+      <filter name="persianNormalization"/>
+      @STEMMER@
+    </analyzer>
+    <analyzer type="query">
+      <charFilter name="cjkWidth"/>
+      <charFilter name="icuNormalizer2" form="nfc"/>
+      <charFilter name="patternReplace" pattern="([\u0E00-\u0EFF\u1000-\u109F\u1780-\u17FF&amp;&amp;\p{L}]\p{M}*)" replacement="$1 "/>
+      <charFilter name="patternReplace" pattern="[\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsHangul}\u30FC]+" replacement=" $0 "/>
+      <charFilter name="patternReplace" pattern="[\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsHangul}\u30FC]{2,}" replacement="$0 &#x2C7;"/>
+      <tokenizer name="standard"/>
+      <filter name="cjkBigram" outputUnigrams="false"/>
+      <filter name="englishPossessive"/>
+      <filter name="icuFolding" filter="[^[:Hiragana:][:Katakana:][:Han:][:Thai:][:Lao:]\u30FC]"/>
+      <filter name="length" min="1" max="1000"/>
+      <filter name="arabicNormalization"/>
+      <filter name="persianNormalization"/>
       @STEMMER@
     </analyzer>
   </fieldType>

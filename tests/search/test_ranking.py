@@ -34,6 +34,8 @@ def _images():
     yield image("book", "Shakespeare's Sonnets")
     yield image("film", "Película de filme")
     yield image("filme", "filme", time=OLD)
+    yield image("fort", "Old fort")
+    yield image("formulas", "Formulas by Euler, from São Paulo")
     yield image("stray", "casa de banho", time=OLD)
     yield from (image(f"va-big{number}", "vineyard", "http://big.pt/", OLD) for number in range(120))
     yield from (image(f"va-{host}", "vineyard", f"http://{host}.pt/", OLD) for host in ("one", "two", "three"))
@@ -96,6 +98,8 @@ def test_small_words_find_nothing_and_all_words_come_first(index):
     assert index.found("pelicula de filme") == ["film", "filme"]
     assert "stray" in index.found("pelicula de filme", ranking="arquivo")
     assert "stray" in index.found("de")
+    assert index.found("old fort by the sea") == index.found("a fort from above Lagos") == ["fort"]
+    assert index.found("são bento") == index.found("by and from") == ["formulas"]
 
 
 def test_a_possessive_is_found_by_its_name(index):

@@ -57,7 +57,17 @@ def test_blocks_hide_screenshots_before_and_after_the_migration(home, monkeypatc
         assert shown(client) == {"photo"}
     assert meta.STORE_FORMAT.get(home.store.ledger) == 1
 
-    assert home.ingest("shots")["merge"] == {"documents": 7, "removed": 1}
+    assert home.run("merge", "index")["merge"] == {"documents": 7, "removed": 1}
+    old = collections.current(home.solr, home.settings)
+    assert "_f1_" in old
+    with monkeypatch.context() as failing:
+        failing.setattr(collections, "point_alias", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            home.ingest("shots")
+    assert shown(client) == UNBLOCKED
+    assert list(home.ingest("shots")) == ["discover", "index"]
+    assert set(collections.owned(home.solr, home.settings)) == {old, collections.current(home.solr, home.settings)}
+    assert "_f2_" in collections.current(home.solr, home.settings)
     assert meta.STORE_FORMAT.get(home.store.ledger) == 2
     assert shown(client) == UNBLOCKED
     assert found("site:a.pt") == {DIGESTS[name]: None for name in ("photo", "blob", "on_odd_page")} | {

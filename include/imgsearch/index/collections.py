@@ -5,11 +5,11 @@ import secrets
 from datetime import UTC, datetime
 
 from imgsearch.core.bundled import bundled
-from imgsearch.core.errors import UserError
+from imgsearch.core.errors import SolrRefused, UserError
 from imgsearch.core.settings import Settings
 from imgsearch.index.solr import Solr, configset_files
 
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 
 _STEMMERS = {
     # Lucene's stemmer knows the plurals in -ões, -ães and -óis only with their accents, which are gone by now.
@@ -54,7 +54,15 @@ def create(solr: Solr, settings: Settings) -> str:
     choices = {b"@STEMMER@": _STEMMERS[settings.language], b"@QUANTIZATION@": settings.vector_quantization}
     for placeholder, choice in choices.items():
         files["schema.xml"] = files["schema.xml"].replace(placeholder, choice.encode())
-    solr.create_collection(name, files, settings.solr_shards, settings.solr_replicas)
+    try:
+        solr.create_collection(name, files, settings.solr_shards, settings.solr_replicas)
+    except SolrRefused as error:
+        if "core creation failed" not in str(error):  # all that Solr tells of a schema that it cannot load
+            raise
+        raise SolrRefused(
+            f"{error}. The index needs Solr's module analysis-extras: start every node with "
+            "SOLR_MODULES=analysis-extras and run again. If they have it, Solr's log says what else failed."
+        ) from error
     return name
 
 
@@ -66,6 +74,10 @@ def owned(solr: Solr, settings: Settings) -> list[str]:
     """The collections made for this alias, oldest first."""
     found = filter(None, map(_pattern(settings).fullmatch, solr.collections()))
     return [match[0] for match in sorted(found, key=lambda match: match[2])]
+
+
+def _is_outdated(name: str) -> bool:
+    return int(name.split("_")[-3].removeprefix("f")) < INDEX_FORMAT
 
 
 def _pattern(settings: Settings) -> re.Pattern[str]:

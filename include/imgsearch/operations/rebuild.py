@@ -27,15 +27,8 @@ def rebuild(run: Run) -> Swap:
         old, seen = collections.current(solr, run.settings), index.snapshot(run)
         twin = bool(old) and _is_in_step(run, seen)
         _drop_unused(run)  # what a rebuild that died has left takes room
-        new = collections.create(solr, run.settings)
-        say(f"Loading {new}", "dim")
-        try:
-            count = index.send_all(run, new, seen)["documents"]
-        except BaseException:
-            with suppress(UserError):
-                solr.admin("DELETE", name=new)
-            raise
-        swap = _swap(run, lease, meta.IndexState(new, count), seen, old, twin)
+        new, counters = index._load_new(run, seen)
+        swap = _swap(run, lease, meta.IndexState(new, counters["documents"]), seen, old, twin)
         _drop_unused(run)
     return swap
 

@@ -14,6 +14,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, TypeAdapter, Valid
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
+from imgsearch.search._stop_words import stop_words
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.query import MAX_TERMS, Term
 
@@ -43,7 +44,6 @@ _ARQUIVO_FIELDS: dict[_Field, float] = {
     "pageTitle": 1.0,
     "pageUrlTokens": 1.0,
 }
-_SMALL_WORDS = re.compile(r"[ao]s?|d[aeo]s?|e|em|n[ao]s?|uma?|com|para|por|an|and|at|for|in|of|on|the|to|with")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Ranking:
     triples: _Phrase = (0.0, 3)
     tie: _Share = 0.0  # the share that fields other than a word's best one add
     minimum_match: _MinimumMatch = "1<1 4<50%"  # Solr's mm: how many of the words an image needs
-    small_words: bool = False  # whether articles and prepositions count
+    small_words: bool = False  # whether stop words count
     prior: bool = True  # multiply by the document's `prior`
     site_variety: _Share = 0.8  # what a host's later results keep of their score; 1 is off
     head: _Count = 200
@@ -190,8 +190,8 @@ def _unquoted(terms: Sequence[Term]) -> list[Term]:
 
 def _telling(terms: Sequence[Term]) -> Sequence[Term]:
     """Small words have the longest postings and say the least. One that ends a query is no article: `vitamina A`."""
-    kept = [term for term in terms[:-1] if term.required or not _SMALL_WORDS.fullmatch(term.text.lower())]
-    return [*kept, terms[-1]]
+    kept = [term for term in terms[:-1] if term.required or term.text.lower() not in stop_words()]
+    return [*kept, terms[-1]] if kept or terms[-1].text.lower() not in stop_words() else terms
 
 
 def _minimum_match(ranking: Ranking, terms: Sequence[Term]) -> str:

@@ -1,7 +1,9 @@
 """This home's own SolrCloud: one node with its embedded ZooKeeper, on loopback."""
 
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from filelock import FileLock
 
 from imgsearch.core import java
@@ -13,6 +15,7 @@ from imgsearch.services import processes, programs
 
 NAME = "solr"
 _ZOOKEEPER_OFFSET = 1000
+_MODULES = "-Dsolr.modules=analysis-extras"  # ICU
 
 
 def solr_url(settings: Settings) -> str:
@@ -29,6 +32,9 @@ def start(settings: Settings) -> str:
     home = settings.home
     (home / "run").mkdir(parents=True, exist_ok=True)
     with FileLock(home / "run" / "solr.lock"):
+        with suppress(psutil.Error):
+            if (running := processes.running(home, NAME)) and (words := running.cmdline()) and _MODULES not in words:
+                processes.stop(home, NAME)  # an earlier release started it
         if not processes.running(home, NAME):
             install = programs.solr_install(settings)
             port = processes.claim_port(home, NAME, also=[_ZOOKEEPER_OFFSET])
@@ -72,6 +78,7 @@ def node_command(settings: Settings, data: Path, port: int, zookeeper: str | Non
         "--enable-native-access=ALL-UNNAMED",
         *(f"-D{key}={value}" for key, value in properties.items()),
         "-Dsolr.log.muteconsole",
+        _MODULES,
         "-jar",
         str(install / "server" / "start.jar"),
         "--module=http",

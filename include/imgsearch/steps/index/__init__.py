@@ -6,12 +6,14 @@ It refuses to run while too many of the collection's files cannot be read (`fail
 import secrets
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy
+from imgsearch.core.progress import say
 from imgsearch.index import collections
 from imgsearch.steps.run import Counters, Run, Step, always
 from imgsearch.store import catalog, leases, meta, parts, takedown
@@ -39,6 +41,8 @@ def has_work(run: Run) -> bool:
         return True
     if (state := load_state(run)) is None:
         return False
+    if _is_to_be_upgraded(run, state.collection):
+        return True
     solr = run.solr()
     return collections.current(solr, run.settings) != state.collection or solr.count(state.collection) != state.count
 
@@ -56,8 +60,41 @@ def work(run: Run) -> Counters:
         state, name = load_state(run), collections.ensure(run.solr(), run.settings)
         count = run.solr().count(name)
         refuse_foreign(run, count)
+        if _is_to_be_upgraded(run, name):
+            return _upgrade(run, lease, snapshot(run))
         in_step = state is not None and state.complete and state.collection == name and state.count in (None, count)
         return update(run, lease, name, snapshot(run), () if in_step else None)
+
+
+def _is_to_be_upgraded(run: Run, name: str) -> bool:
+    """Only by a collection's run: a block must not wait for a whole new index."""
+    return bool(run.collection) and collections._is_outdated(name)
+
+
+def _upgrade(run: Run, lease: leases.Lease, seen: Snapshot) -> Counters:
+    """The index of the older format answers until the new one is whole."""
+    solr = run.solr()
+    for name in set(collections.owned(solr, run.settings)) - {*",".join(solr.aliases().values()).split(",")}:
+        solr.admin("DELETE", name=name)  # what a killed upgrade left, or the one to roll back to until now
+    name, counters = _load_new(run, seen)
+    with lease.commit() as change:
+        begin(change, seen)
+    collections.point_alias(solr, run.settings, name)
+    with lease.commit() as change:
+        commit(change, meta.IndexState(name, counters["documents"]), seen)
+    return counters
+
+
+def _load_new(run: Run, seen: Snapshot) -> tuple[str, Counters]:
+    """A Solr collection with every document, which no alias names yet."""
+    name = collections.create(run.solr(), run.settings)
+    say(f"Loading {name}", "dim")
+    try:
+        return name, send_all(run, name, seen)
+    except BaseException:
+        with suppress(UserError):
+            run.solr().admin("DELETE", name=name)
+        raise
 
 
 def prepare(run: Run) -> None:

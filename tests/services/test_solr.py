@@ -8,6 +8,7 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.index import collections
 from imgsearch.index.solr import Solr
+from imgsearch.operations.context import open_run
 from imgsearch.services import processes, programs, solr
 
 
@@ -23,7 +24,10 @@ def test_a_homes_solr_stays_on_loopback_and_keeps_its_index_on_another_port(tmp_
             if each.status == psutil.CONN_LISTEN
         ]
         assert {each.laddr.ip.removeprefix("::ffff:") for each in listening} == {"127.0.0.1"}
-        assert processes.stop(settings.home, "solr")
+        with pytest.raises(UserError, match=r"This home's Solr died.*running again"), open_run(settings) as run:
+            assert run.solr().count("images") == 1
+            assert processes.stop(settings.home, "solr")
+            run.solr().count("images")
         with socket.create_server(("127.0.0.1", urlsplit(first.url).port)):
             second = Solr(solr.solr_url(settings))
         assert second.url != first.url

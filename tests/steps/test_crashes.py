@@ -1,26 +1,30 @@
 """Whatever cuts a run short, the next one gives what an undisturbed run gives."""
 
 import errno
+import json
 import os
 import re
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 import requests
 
 from imgsearch.core.errors import SolrDown, UserError
 from imgsearch.core.policy import Rule
+from imgsearch.index.solr import Solr
 from imgsearch.operations import clean
-from imgsearch.steps import flow
+from imgsearch.steps import flow, warm_up
 from imgsearch.store import catalog, parts, takedown
 from imgsearch.store.store import open_store
 from tests import two_crawls
 from tests.doomed import kill_during
 from tests.nsfw_weights import nsfw_model_dir
 from tests.two_crawls import DIGESTS, call
-from tests.warcs import page, picture, response, write_warc
+from tests.warcs import digest, page, picture, response, write_warc
 
 crawls = two_crawls.crawls
 
@@ -76,6 +80,23 @@ def test_kill_9_during_each_step(crawls, new_home, spark):
     crawls.scored.assert_same(home)
 
 
+def test_workers_crash_and_then_the_jvm_is_killed(new_home, tmp_path):
+    home, images = new_home(spark_master="local[1]"), [picture(seed) for seed in range(5)]
+    images[1:4] = [images[1] + b"crash in probe", images[2] + b"crash in render", images[3] + b"killed once"]
+    records = [response(f"http://a.pt/{number}.png", data) for number, data in enumerate(images)]
+    path = os.pathsep.join([str(Path(__file__).with_name("faults")), *sys.path])
+    ended = home.command("ingest", "a", write_warc(tmp_path / "a.warc", *records), "--no-classify", PYTHONPATH=path)
+    assert (ended.returncode, "Traceback" in ended.stderr) == (1, False), ended.stderr
+    assert re.fullmatch(r"Error: Spark died in merge, .* running again goes on .*", ended.stderr.splitlines()[-1])
+
+    assert "extract" not in home.ingest("a")
+    assert set(home.documents()) == {digest(images[number]) for number in (0, 3, 4)}
+    (file,) = catalog.files(home.store.ledger, "a", "partial")
+    assert file.error == "; ".join(f"crashed at offset {len(b''.join(records[:number]))}" for number in (1, 2))
+    assert file.counters["failed.crashed"] == 1
+    assert catalog.last_runs(home.store.ledger, "a")["thumbnail"].counters["failed.crashed"] == 1
+
+
 def test_solr_stops_during_indexing(crawls, new_home, solr_url):
     """It stops with the first documents taken and not committed, and one of them is blocked before it is back."""
     stopped, taken = threading.Event(), []
@@ -107,6 +128,19 @@ def test_solr_stops_during_indexing(crawls, new_home, solr_url):
     takedown.remove_rules(home.store.ledger, block, "settled")
     home.run("merge", "index")
     crawls.both.assert_same(home)
+
+
+def test_warm_up_gives_each_node_the_password():
+    def node(handler):
+        allowed = handler.headers.get("Authorization") == "Basic dXNlcjpwQHNz"
+        replicas = {"r": {"base_url": f"{address}/solr", "core": "core"}}
+        cluster = {"collections": {"images": {"shards": {"s": {"replicas": replicas}}}}}
+        body = {"cluster": cluster, "status": {"core": {"dataDir": "/data"}}} if allowed else {}
+        reply(handler, 200 if allowed else 401, json.dumps(body).encode())
+
+    with serving(node) as address:
+        solr = Solr(address.replace("//", "//user:p%40ss@"))
+        assert warm_up._index_folders(solr, "images") == [("127.0.0.1", "/data")]
 
 
 def test_a_read_error_in_the_middle_of_a_file(crawls, new_home):

@@ -1,3 +1,4 @@
+import asyncio
 import base64
 import json
 import socket
@@ -12,6 +13,7 @@ from schemathesis import GenerationMode
 from imgsearch.core.policy import Rule
 from imgsearch.search.visual import MAX_UPLOAD_BYTES
 from imgsearch.store import takedown
+from imgsearch.web.app import create_app
 from tests.search.corpus import CROWD, corpus
 from tests.search.indexed import digest, jpeg, names
 from tests.web.serving import serving
@@ -102,6 +104,23 @@ def test_uploads(client):
     assert client.post("/imagesearch", files={"image": jpeg("yellow")}).json()["example"] == raw["example"]
     assert client.post("/imagesearch", content=b"no picture").status_code == 400
     assert client.post("/imagesearch", content=iter([bytes(MAX_UPLOAD_BYTES + 1)])).status_code == 413
+
+
+@pytest.mark.parametrize("kind", [b"image/jpeg", b"multipart/form-data; boundary=x"])
+def test_an_abandoned_upload_is_no_error_of_the_server(index, kind):
+    events, sent = [{"type": "http.disconnect"}, {"type": "http.request", "body": b"--x\r\n", "more_body": True}], []
+
+    async def receive():
+        return events.pop()
+
+    async def send(message):
+        sent.append(message.get("status"))
+
+    request = {"type": "http", "method": "POST", "path": "/imagesearch", "query_string": b""}
+    asyncio.run(
+        create_app(index.settings, index.solr.url)(request | {"headers": [(b"content-type", kind)]}, receive, send)
+    )
+    assert sent[0] == 400
 
 
 def test_history_spans_versions(client):

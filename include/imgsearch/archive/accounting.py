@@ -1,23 +1,30 @@
 """An archive's records as captures, each counted as kept, skipped or failed."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from imgsearch.archive.framing import Damage, Record
 from imgsearch.archive.interpret import FAILURES, Capture, interpret
 from imgsearch.core.errors import BadRecord
+from imgsearch.core.records import Location
 
 FLAWS_NAMED = 5
+_CRASHED = "crashed"  # the record ends the process that decodes it
 
 
-def captures(items: Iterable[Record | Damage], counters: Counter[str], flaws: list[str]) -> Iterator[Capture]:
+def captures(
+    items: Iterable[Record | Damage],
+    counters: Counter[str],
+    flaws: list[str],
+    read: Callable[[Record], Capture] = interpret,
+) -> Iterator[Capture]:
     """Counts every item once in `records`, and once as kept, skipped or failed."""
     for item in items:
         capture, reason, detail = None, None, ""
         try:
             if isinstance(item, Damage):
                 raise BadRecord(item.reason)
-            capture = interpret(item)
+            capture = read(item)
             reason = capture.unfit
         except BadRecord as error:
             reason = error.reason
@@ -27,10 +34,13 @@ def captures(items: Iterable[Record | Damage], counters: Counter[str], flaws: li
         if capture and not reason:
             counters[f"kept.{capture.kind}"] += 1
         else:
-            counters[f"{'failed' if reason in FAILURES else 'skipped'}.{reason}"] += 1
-        if (isinstance(item, Damage) or detail) and len(flaws) < FLAWS_NAMED:
-            at = item.location
-            place = f"offset {at.offset}{f'+{at.skip}' if at.skip else ''}{f' of {at.member}' if at.member else ''}"
-            flaws.append(f"{str(reason).replace('_', ' ')} at {place}{detail}")
+            counters[f"{'failed' if reason in FAILURES or reason == _CRASHED else 'skipped'}.{reason}"] += 1
+        if (isinstance(item, Damage) or detail or reason == _CRASHED) and len(flaws) < FLAWS_NAMED:
+            flaws.append(_flaw(str(reason), item.location) + detail)
         if capture:
             yield capture
+
+
+def _flaw(reason: str, at: Location) -> str:
+    place = f"offset {at.offset}{f'+{at.skip}' if at.skip else ''}{f' of {at.member}' if at.member else ''}"
+    return f"{reason.replace('_', ' ')} at {place}"

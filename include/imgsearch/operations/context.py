@@ -10,6 +10,7 @@ from imgsearch.index.solr import Solr
 from imgsearch.services import programs
 from imgsearch.services.solr import solr_url
 from imgsearch.spark.session import start_session
+from imgsearch.steps import flow
 from imgsearch.steps.run import Run
 from imgsearch.store import catalog, parts
 from imgsearch.store.store import Store, open_store
@@ -22,18 +23,23 @@ _SMALL_ROWS = 1_000_000
 def open_run(settings: Settings, collection: str = "", *, retry_failed: bool = True) -> Iterator[Run]:
     """Spark starts when a step first asks for it, and ends with the process."""
     store = open_store(settings)
+    run = Run(
+        settings,
+        store,
+        spark=cache(
+            lambda: start_session(settings, programs.java_home(settings), small_job=is_small_job(store, collection))
+        ),
+        solr=cache(lambda: Solr(solr_url(settings))),
+        vmtouch=lambda: programs.vmtouch(settings),
+        collection=collection,
+        retry_failed=retry_failed,
+    )
     try:
-        yield Run(
-            settings,
-            store,
-            spark=cache(
-                lambda: start_session(settings, programs.java_home(settings), small_job=is_small_job(store, collection))
-            ),
-            solr=cache(lambda: Solr(solr_url(settings))),
-            vmtouch=lambda: programs.vmtouch(settings),
-            collection=collection,
-            retry_failed=retry_failed,
-        )
+        yield run
+    except Exception as error:  # what happens outside a step
+        if (explained := flow.explain(run, "this run", error)) and explained is not error:
+            raise explained from error
+        raise
     finally:
         store.ledger.close()
 

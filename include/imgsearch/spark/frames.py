@@ -4,10 +4,11 @@ import re
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import pyarrow as pa
+from py4j.protocol import Py4JError
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
@@ -128,10 +129,11 @@ def _tasks_shown(spark: SparkSession, label: str, tasks: int) -> Iterator[None]:
     tracker = context.statusTracker()
 
     def follow(advance: Callable[[int], None]) -> None:
-        while not done.wait(1):
-            job = tracker.getJobInfo(max(tracker.getJobIdsForGroup(group), default=-1))
-            if job and (stage := tracker.getStageInfo(max(job.stageIds))):
-                advance(tasks * stage.numCompletedTasks // max(1, stage.numTasks))
+        with suppress(Py4JError, OSError):  # the job's own thread tells that Spark has died
+            while not done.wait(1):
+                job = tracker.getJobInfo(max(tracker.getJobIdsForGroup(group), default=-1))
+                if job and (stage := tracker.getStageInfo(max(job.stageIds))):
+                    advance(tasks * stage.numCompletedTasks // max(1, stage.numTasks))
 
     context.setJobGroup(group, label, interruptOnCancel=True)
     with progress(label, tasks) as advance:

@@ -1,6 +1,7 @@
 """Spark's configuration, the same for `imgsearch ingest` and for spark-submit. Importing this starts nothing."""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 from imgsearch.core import java
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
+from imgsearch.spark import _death
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -20,13 +22,14 @@ _JAVA = (
     "-XX:MetaspaceSize=256m",
     "-XX:-UsePerfData",
 )
+_TASK_ATTEMPTS = 4  # a cluster's default. A local master's is 1, and only its name can change that
 
 
 def spark_conf(settings: Settings, *, small_job: bool = False) -> dict[str, str]:
     """`small_job` tunes the JVM for a job that ends before its optimising compiler would pay for itself."""
     flags = [*_JAVA, *java.UNVERIFIED, *(["-XX:TieredStopAtLevel=1"] if small_job else java.LATE_COMPILING)]
     conf = {
-        "spark.master": settings.spark_master,
+        "spark.master": _with_retries(settings.spark_master),
         "spark.driver.memory": settings.spark_memory,
         "spark.driver.extraJavaOptions": " ".join(
             [*flags, f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}"]
@@ -64,6 +67,11 @@ def spark_conf(settings: Settings, *, small_job: bool = False) -> dict[str, str]
     return conf | settings.spark_conf
 
 
+def _with_retries(master: str) -> str:
+    local = re.fullmatch(r"local(?:\[(\*|\d+)\])?", master)
+    return f"local[{local[1] or 1},{_TASK_ATTEMPTS}]" if local else master
+
+
 def spark_environment(java_home: Path) -> dict[str, str]:
     """The variables that make Spark use our Java, our Python and the Spark that came with it."""
     from importlib.util import find_spec
@@ -96,9 +104,11 @@ def start_session(settings: Settings, java_home: Path, *, small_job: bool = Fals
             except PySparkRuntimeError as error:
                 raise UserError(f"Spark did not start with the Java in {java_home}. {log} says why.") from error
         SparkContext._ensure_initialized(gateway=gateway)
-        if small_job and dict(chosen)["spark.master"] == "local[*]":
+        if small_job and dict(chosen)["spark.master"] == _with_retries("local[*]"):
             # A spare slot, so that dedup need not wait for thumbnail's tasks. Java knows a container's share of cores.
             cores = gateway.jvm.Runtime.getRuntime().availableProcessors()
-            chosen = [("spark.default.parallelism", str(cores)), *chosen, ("spark.master", f"local[{cores + 1}]")]
+            master = _with_retries(f"local[{cores + 1}]")
+            chosen = [("spark.default.parallelism", str(cores)), *chosen, ("spark.master", master)]
         SparkContext(conf=SparkConf().setAppName("imgsearch").setAll(chosen))
-    return SparkSession.builder.getOrCreate()
+    _death.keep_quiet(spark := SparkSession.builder.getOrCreate())
+    return spark

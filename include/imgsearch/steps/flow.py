@@ -12,6 +12,8 @@ from itertools import groupby
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say
+from imgsearch.services import solr
+from imgsearch.spark import _death
 from imgsearch.steps import classify, dedup, discover, extract, group, index, merge, thumbnail, warm_up
 from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store import catalog
@@ -118,7 +120,7 @@ def _timed(run: Run, step: str) -> Counters:
 def explain(run: Run, step: str, error: Exception) -> UserError | None:
     """Spark wraps an error of the machine in pages of traceback, so it is known by its words."""
     if isinstance(error, UserError):
-        return error
+        return solr._explained(run.settings, error)
     text = str(error)
     if any(os.strerror(code) in text for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
         return UserError(
@@ -127,4 +129,16 @@ def explain(run: Run, step: str, error: Exception) -> UserError | None:
         )
     if "OutOfMemoryError" in text:
         return UserError(f"Spark ran out of memory in {step}. Raise the setting spark_memory and run again.")
+    log = run.settings.home / "logs" / "spark.log"
+    going_on = "Nothing that was stored is lost, and running again goes on from there."
+    if _death.has_died():
+        return UserError(
+            f"Spark died in {step}, most likely killed for want of memory: free some, or lower the setting "
+            f"spark_memory. {log} may say more. {going_on}"
+        )
+    if "Python worker exited unexpectedly" in text:
+        return UserError(
+            f"Spark's workers died again and again in {step}, most likely killed for want of memory: free some, or "
+            f"give spark_master fewer cores. {log} may say more. {going_on}"
+        )
     return None

@@ -61,13 +61,21 @@ def _index_folders(solr: Solr, collection: str) -> list[tuple[str, str]]:
     folders = []
     for replica in (replica for shard in shards.values() for replica in shard["replicas"].values()):
         try:
-            status = Solr(replica["base_url"]).call("admin/cores", {"core": replica["core"], "indexInfo": "false"})
+            node = _node(solr, replica["base_url"])
+            status = node.call("admin/cores", {"core": replica["core"], "indexInfo": "false"})
         except UserError as error:
             warn(f"vmtouch was skipped for {replica['core']}: {error}")
             continue
         data = status["status"][replica["core"]]["dataDir"]
         folders.append((urlsplit(replica["base_url"]).hostname or "", data))
     return folders
+
+
+def _node(solr: Solr, url: str) -> Solr:
+    """With the cluster's credentials, unless those would go from HTTPS to plain HTTP."""
+    cluster = urlsplit(solr.url)
+    user, at, _ = cluster.netloc.rpartition("@")
+    return Solr(url.replace("://", f"://{user}{at}", 1) if url.startswith(cluster.scheme) else url)
 
 
 def _touch(run: Run, host: str, folder: str) -> bool:

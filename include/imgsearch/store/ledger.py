@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Executable, create_engine, inspect, make_url, text
+from sqlalchemy import Connection, Executable, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from imgsearch.core.errors import UserError
@@ -17,6 +17,12 @@ from imgsearch.store import meta, schema
 _WRITE_LOCK = 0x696D6773  # any number that no other user of the database takes
 # SQLite needs a little room even to open. This much is reserved, and given back when the disk fills.
 _RESERVE_BYTES = 1 << 20
+_LOCK_SECONDS = 120
+_IDLE_SECONDS = 60  # less, so that those who wait outlast a writer that has frozen
+_TIMED_OUT = {
+    "55P03": "stayed locked by another process. End that one, or wait for it",
+    "25P03": "dropped a transaction that this process left waiting. Check that its machine is not overloaded",
+}
 
 
 class DiskFull(UserError):
@@ -28,10 +34,14 @@ class Ledger:
         try:
             address = make_url(url.replace("postgres://", "postgresql://", 1))
             self._sqlite = address.get_backend_name() == "sqlite"
-            options: dict[str, Any] = {"connect_args": {"timeout": 120}} if self._sqlite else {"pool_pre_ping": True}
+            options: dict[str, Any] = (
+                {"connect_args": {"timeout": _LOCK_SECONDS}} if self._sqlite else {"pool_pre_ping": True}
+            )
             self._engine = create_engine(address, **options)
         except ArgumentError as error:
             raise UserError(f"The setting ledger_url is no database address: {error}") from error
+        if self._engine.dialect.name == "postgresql":
+            event.listen(self._engine, "connect", _set_timeouts)
         self._shown = address.render_as_string()
         self._reserve = Path(f"{address.database}-reserve") if self._sqlite and address.database else None
         try:
@@ -96,7 +106,15 @@ class Ledger:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except OperationalError as error:
+        except DatabaseError as error:
+            if cause := _TIMED_OUT.get(getattr(error.orig, "sqlstate", None) or getattr(error.orig, "pgcode", "")):
+                raise UserError(f"The ledger {self._shown} {cause}, and run again.") from error
+            if getattr(error.orig, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise UserError(
+                    f"The ledger {self._shown} is damaged: {error.orig}. Restore it from a backup."
+                ) from error
+            if not isinstance(error, OperationalError):
+                raise
             # Depending on which of its files cannot grow, SQLite may call a full disk an I/O error.
             if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL or self._room() < _RESERVE_BYTES:
                 if self._reserve:
@@ -109,7 +127,13 @@ class Ledger:
             raise UserError(
                 f"The ledger {self._shown} cannot be used: {cause}. Check the setting ledger_url, and its disk's space."
             ) from error
-        except DatabaseError as error:
-            if getattr(error.orig, "sqlite_errorcode", None) not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise
-            raise UserError(f"The ledger {self._shown} is damaged: {error.orig}. Restore it from a backup.") from error
+
+
+def _set_timeouts(connection: Any, _: object) -> None:
+    """Postgres waits for ever by default. A limit that the server, the role or the URL sets is kept."""
+    with connection.cursor() as cursor:
+        for name, seconds in (("lock_timeout", _LOCK_SECONDS), ("idle_in_transaction_session_timeout", _IDLE_SECONDS)):
+            cursor.execute(
+                "SELECT set_config(%s, %s, false) WHERE current_setting(%s) = '0'", (name, f"{seconds}s", name)
+            )
+    connection.commit()

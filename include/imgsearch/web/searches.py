@@ -8,6 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
 
 from imgsearch.search import reply, values
 from imgsearch.search.errors import BadParameter
@@ -116,7 +117,10 @@ async def _limited(request: Request, most: int) -> AsyncGenerator[bytes, None]:
     too_large = HTTPException(413, f"The uploaded image is over the limit of {MAX_UPLOAD_BYTES >> 20} MiB. Shrink it.")
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
-    async for chunk in request.stream():
-        if (most := most - len(chunk)) < 0:
-            raise too_large
-        yield chunk
+    try:
+        async for chunk in request.stream():
+            if (most := most - len(chunk)) < 0:
+                raise too_large
+            yield chunk
+    except ClientDisconnect:
+        raise BadParameter("The upload was cut short. Send it again.") from None

@@ -3,16 +3,18 @@
 from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from imgsearch.archive.accounting import FLAWS_NAMED, captures
-from imgsearch.archive.interpret import Capture, Image, read_image
+from imgsearch.archive.interpret import Capture, Image, interpret, read_image
 from imgsearch.archive.reader import Archive, NoSeam, NotAnArchive
 from imgsearch.archive.retries import Retries
 from imgsearch.archive.sources import ReadError
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.urls import exact_key, host_of, surt_key
 from imgsearch.pages.references import Page, Reference
+from imgsearch.spark._apart import Apart
 from imgsearch.store.folder import Folder
 from imgsearch.store.parquet import PartWriter
 from imgsearch.store.tables import Part
@@ -72,11 +74,12 @@ def joined(splits: list[Extracted]) -> Extracted:
 
 def _extract(folder: Folder, collection: str, split: Split) -> Extracted:
     result, file_id = Extracted(split.file_id), split.file_id
-    with closing(Archive(split.url)) as archive, ExitStack() as files:
+    with closing(Archive(split.url)) as archive, closing(Apart()) as apart, ExitStack() as files:
         writers = {name: PartWriter(files, folder, name, collection, file_id) for name in _Rows.TABLES}
-        rows = _Rows(writers, collection, result.counters, archive.can_seek)
+        rows = _Rows(writers, collection, result.counters, archive.can_seek, apart)
         records = archive.records_between(split.start, split.end) if split.start or split.end else archive.records()
-        for number, capture in enumerate(captures(records, result.counters, result.flaws), split.first_number):
+        found = captures(records, result.counters, result.flaws, partial(apart.call, interpret))
+        for number, capture in enumerate(found, split.first_number):
             rows.add(file_id << 32 | number, capture)
             result.first_capture = min(capture.time, result.first_capture or capture.time)
             result.last_capture = max(capture.time, result.last_capture or capture.time)
@@ -87,8 +90,11 @@ def _extract(folder: Folder, collection: str, split: Split) -> Extracted:
 class _Rows:
     TABLES = ("captures", "references", "aside")
 
-    def __init__(self, writers: dict[str, PartWriter], collection: str, counters: Counter[str], can_seek: bool) -> None:
+    def __init__(
+        self, writers: dict[str, PartWriter], collection: str, counters: Counter[str], can_seek: bool, apart: Apart
+    ) -> None:
         self._writers, self._collection, self._counters, self._can_seek = writers, collection, counters, can_seek
+        self._apart = apart
         self._staged: set[str] = set()
 
     def add(self, capture_id: int, capture: Capture) -> None:
@@ -125,7 +131,7 @@ class _Rows:
 
     def _inline(self, source: dict[str, Any], data: bytes) -> Image | None:
         try:
-            image = read_image(data)
+            image = self._apart.call(read_image, data)
         except BadRecord as error:
             self._counters[f"inline.{error.reason}"] += 1
             return None

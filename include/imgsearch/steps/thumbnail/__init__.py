@@ -5,6 +5,7 @@ It seeks to the image's record, or takes the payload that extract staged if the 
 
 from collections import Counter
 from functools import partial
+from itertools import groupby, islice
 
 from imgsearch.steps.run import Counters, Run, Step, always
 from imgsearch.store import catalog, leases, parts
@@ -38,6 +39,7 @@ def _left(run: Run) -> list[Part]:
 
 
 def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[str]:
+    from imgsearch.archive.accounting import FLAWS_NAMED
     from imgsearch.spark import frames
     from imgsearch.steps.thumbnail._task import make_thumbnails
 
@@ -65,9 +67,13 @@ def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[s
     results = frames.map_partitions(records, task, "thumbnail", tasks)
 
     errors = {file_id: error for result in results for file_id, error in result.errors.items()}
-    files = {file.id: file for file in catalog.files(ledger, run.collection)} if errors else {}
+    crashes = sorted(crash for result in results for crash in result.crashes)
+    files = {file.id: file for file in catalog.files(ledger, run.collection)} if errors or crashes else {}
     with lease.commit() as change:
         parts.add(change, [part for result in results for part in result.parts])
+        for file_id, its in groupby(crashes, key=lambda crash: crash[0]):
+            flaws = filter(None, [files[file_id].error, *(flaw for _, flaw in islice(its, FLAWS_NAMED))])
+            catalog.update_file(change, file_id, state="partial", error="; ".join(flaws))
         for file_id, error in errors.items():
             attempts = files[file_id].attempts + run.retries.attempts
             catalog.update_file(change, file_id, state="failed", error=error, unreadable=True, attempts=attempts)

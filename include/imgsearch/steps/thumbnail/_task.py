@@ -8,6 +8,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+from imgsearch.archive.accounting import _CRASHED, _flaw
 from imgsearch.archive.originals import images_in
 from imgsearch.archive.reader import Archive
 from imgsearch.archive.retries import Retries
@@ -15,6 +16,7 @@ from imgsearch.archive.sources import ReadError
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
 from imgsearch.images.thumbnail import render
+from imgsearch.spark._apart import Apart
 from imgsearch.store import parquet
 from imgsearch.store.folder import Folder
 from imgsearch.store.packs import PackWriter
@@ -26,6 +28,7 @@ class Made:
     parts: list[Part] = field(default_factory=list)
     counters: Counter[str] = field(default_factory=Counter)
     errors: dict[int, str] = field(default_factory=dict)  # by the id of the file that could not be read
+    crashes: list[tuple[int, str]] = field(default_factory=list)  # a file's id, and where its image crashed the decoder
 
 
 def make_thumbnails(
@@ -36,20 +39,23 @@ def make_thumbnails(
 
     def add(digest: str, payload: bytes) -> None:
         try:
-            rendition = render(payload)
+            rendition = apart.call(render, payload)
         except BadRecord as error:
             thumbnails.append({"digest": digest, "error": error.reason})
+            if error.reason == _CRASHED:
+                made.crashes.append((file_id, _flaw(_CRASHED, wanted[digest])))
         else:
             facts = {"pdq": rendition.pdq, "pdq_quality": rendition.pdq_quality, "color": rendition.color}
             thumbnails.append({"digest": digest, **pack.add([rendition.thumbnail, *rendition.frames]), **facts})
 
-    with ExitStack() as files:
+    with closing(Apart()) as apart, ExitStack() as files:
         pack = PackWriter(files, folder)
         for file_id, rows in groupby(records, key=lambda row: row["file_id"]):
             wanted = {row["digest"]: Location(row["file"], row["member"], row["offset"], row["skip"]) for row in rows}
             for digest, payload in _payloads(folder, [part for part in staged if part.file_id == file_id]):
-                if wanted.pop(digest, None):
+                if digest in wanted:
                     add(digest, payload)
+                    del wanted[digest]
             try:
                 retries.call(partial(_from_archive, wanted, add))
             except ReadError as error:

@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 
 from imgsearch.archive.discovery import find, normalise
@@ -5,6 +7,7 @@ from imgsearch.core.errors import UserError
 from tests import warcs
 
 RECORD = warcs.response("http://a.example/i.png", warcs.picture(1))
+CDX_LINE = b"example,a)/ 20100601120000 http://a.example/ text/html 200 AAAA - - 512 0 a.warc.gz\n"
 
 
 @pytest.fixture
@@ -58,6 +61,10 @@ def test_a_missing_file_in_a_list_is_kept_so_that_it_fails_by_name(tmp_path, cra
         ("", None, "holds no ARC"),
         ("letter.txt", b"Dear all,\nhello.\n", "line 2, 'hello.', names no file"),
         ("i.png", warcs.picture(1), "is not an ARC, WARC or WACZ file"),
+        ("index.cdx", b" CDX N b a m s k r M S V g\n" + CDX_LINE, "is a CDX index"),
+        ("headless", CDX_LINE, "is a CDX index"),
+        ("a.warc.cdx.gz", gzip.compress(CDX_LINE, mtime=0), "is a CDX index"),
+        ("index.cdxj", b'example,a)/ 20100601120000123 {"filename": "a.warc.gz"}\n', "is a CDX index"),
         ("empty", b"", "holds no ARC"),
     ],
 )

@@ -184,6 +184,9 @@ def test_many_unreadable_files_stop_the_run_before_indexing(new_home, tmp_path):
     with pytest.raises(UserError, match="2 of the 3 files of a cannot be read"):
         home.ingest("a", tmp_path / "list")
     assert [file.attempts for file in catalog.files(home.store.ledger, "a", "failed")] == [3, 3]
+    with home.store.ledger.transaction() as change:
+        catalog.update_collection(change, "a", stale=True)
+    home.run("dedup", "merge", "index")  # as the run of another collection, or the daily one
     assert home.export() == []
 
 

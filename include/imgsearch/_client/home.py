@@ -5,12 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from imgsearch.archive.originals import read_original
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import load_settings
-from imgsearch.index.documents import source_of
 from imgsearch.index.solr import Solr
-from imgsearch.search import reply
+from imgsearch.search import _originals, reply
 from imgsearch.search.history import Histories
 from imgsearch.search.links import Links
 from imgsearch.search.request import parse_request
@@ -42,7 +40,7 @@ class Home:
     def picture(self, digest: str, form: str) -> bytes:
         document = self._searcher.image(digest)
         if form == "original":
-            return read_original(source_of(document), digest)
+            return _originals.original(self._searcher.store.ledger, document)
         return read_thumbnail(self._searcher.store.folder, document["thumbnail"])
 
     def history(self, digest: str, parameters: Mapping[str, str]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import glob
 import os.path
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,9 +19,17 @@ from imgsearch.core.text import decode_typed, storable
 MAX_LIST_BYTES = 256 << 20
 _STILL_OPEN = (".open", ".part", ".partial", ".crdownload")
 _VERSION_FACTS = ("size", "mtime", "ETag", "etag", "LastModified", "Last-Modified")
+# A CDX's header, a CDXJ's, or a line of either: a key and a time.
+_CDX = re.compile(
+    rb"\s*(?:CDX \w |!OpenWayback-CDXJ|[!@]meta |\S+ (?:\d{14}|\d{17}|\d{4}-\d\d-\d\dT\S+) (?:\{|\S+ \S+ ))"
+)
 
 
 class NoFiles(UserError):
+    pass
+
+
+class _IsIndex(UserError):
     pass
 
 
@@ -130,6 +139,8 @@ def _read_list(source: str, found: Found, known: frozenset[str]) -> None:
     """A listed file that is missing is kept, so that it fails by name and is tried again."""
     with Source(source) as file:
         data = file.read(1 << 16)
+        if _is_cdx(data):
+            raise _IsIndex(f"{source} is a CDX index, which holds no captures. Name the archive files that it lists.")
         neither = f"{source} is not an ARC, WARC or WACZ file, nor a list of such files"
         if not "".join(decode_typed(data)[:500].split()).isprintable():
             raise UserError(f"{neither}.")
@@ -149,6 +160,12 @@ def _read_list(source: str, found: Found, known: frozenset[str]) -> None:
                 _add_file(url, {}, found)
             elif position or len(lines) == 1:  # the first of several lines may be a title
                 raise UserError(f"{neither}: line {number}, {line[:80]!r}, names no file.") from None
+
+
+def _is_cdx(head: bytes) -> bool:
+    with suppress(zlib.error):
+        head = zlib.decompressobj(wbits=31).decompress(head, len(head) + 4096) or head
+    return bool(_CDX.match(head.removeprefix(b"\xef\xbb\xbf")))
 
 
 def _is_glob(url: str) -> bool:

@@ -42,14 +42,29 @@ def ingest(
         raise typer.Exit(1)
 
 
-def register(collection: _Name, sources: _Sources = None, schedule: _Schedule = None) -> None:
-    """Register a collection, which gives it a DAG in Airflow, and run nothing."""
+def register(
+    collection: _Name,
+    sources: _Sources = None,
+    schedule: _Schedule = None,
+    remove: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE", help="Look in this source no more. Its images stay.")
+    ] = None,
+    move: Annotated[
+        tuple[str, str] | None,
+        typer.Option(metavar="OLD NEW", help="Give a source its new place, without reading its files again."),
+    ] = None,
+) -> None:
+    """Register a collection, which gives it a DAG in Airflow, or change its sources. Nothing is ingested."""
     from imgsearch.core.settings import load_settings
     from imgsearch.operations import register as registering
     from imgsearch.services.airflow_setup import dag_id
     from imgsearch.store.store import open_store
 
     settings = load_settings()
+    if remove or move:
+        _change_sources(settings, collection, remove or [], move)
+        if not (sources or schedule):
+            return
     problems = registering.register(settings, open_store(settings), collection, sources or [], schedule)
     for problem in problems:
         say(f"Error: {problem}", "red")
@@ -76,6 +91,19 @@ def demo(
         search([query], limit=3, safe=classify)
     if serve:
         _serve(settings)
+
+
+def _change_sources(settings: "Settings", collection: str, remove: list[str], move: tuple[str, str] | None) -> None:
+    from imgsearch.operations import _sources
+    from imgsearch.operations.context import open_run
+
+    with open_run(settings, collection, retry_failed=False) as run:
+        if move:
+            _sources.move(run, *move)
+            say(f"The source {move[0]} of {collection} is now {move[1]}.")
+        if remove:
+            _sources.remove(run, remove)
+            say(f"Removed {', '.join(remove)} from the sources of {collection}. The images that came from there stay.")
 
 
 def _ingest(

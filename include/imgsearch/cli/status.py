@@ -62,11 +62,15 @@ def show(out: Console, report: dict[str, Any], *, every_file: bool = False, step
     for step, run in report["steps"].items():
         if run["error"]:
             line("error", f"{step}: {run['error'][:300]}", "red")
-    flawed = sorted((file for file in report["archives"] if file["error"]), key=lambda file: file["state"])
+    flawed = sorted(
+        (file for file in report["archives"] if file["error"] or file["gone"]), key=lambda file: file["state"]
+    )
     for file in report["archives"] if every_file else flawed[:_FLAWED_SHOWN]:
         told = [_balance(file["records"])] if every_file and file["records"]["read"] else []
+        state = "gone" if file["gone"] and file["state"] != "failed" else file["state"]
+        told += ["no longer in its sources; its images stay"] if state == "gone" else []
         text = f"{file['url']}: {'; '.join([*told, *filter(None, [file['error']])])}"
-        line(file["state"], text.removesuffix(": "), {"failed": "red", "partial": "yellow"}.get(file["state"]))
+        line(state, text.removesuffix(": "), {"failed": "red", "partial": "yellow", "gone": "yellow"}.get(state))
     if not every_file and len(flawed) > _FLAWED_SHOWN:
         line("", f"and {len(flawed) - _FLAWED_SHOWN:,} more: `imgsearch status {report['name']} --files`")
     for warning in report["warnings"]:

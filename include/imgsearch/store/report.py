@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from imgsearch.store import catalog, parts
+from imgsearch.store import _places, catalog, parts
 from imgsearch.store.ledger import Ledger
 
 _OUTCOMES = ("kept", "skipped", "failed")
@@ -16,6 +16,7 @@ def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
     states = Counter(file.state for file in files)
     runs = sorted(catalog.last_runs(ledger, name).values(), key=lambda run: run.started)
     behind = states["pending"] or collection.stale or parts.live(ledger, "captures", scope=name, left_for="dedup")
+    gone = _places.gone(ledger, name)
     barren = files and not behind and not counters["images"]
     return {
         "name": name,
@@ -41,7 +42,7 @@ def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
         },
         "archives": [
             {"url": file.url, "state": file.state, "attempts": file.attempts, "error": file.error}
-            | {"records": accounting(file.counters)}
+            | {"records": accounting(file.counters), "gone": file.id in gone}
             for file in files
         ],
     }

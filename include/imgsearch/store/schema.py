@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, MetaData, String, Table, Text
 
-LEDGER_FORMAT = 1
+LEDGER_FORMAT = 2
 
 metadata = MetaData()
 
@@ -39,6 +39,15 @@ files = Table(
     Column("last_capture", BigInteger),
     Index("imgsearch_files_url", "collection", "url", unique=True),
     sqlite_autoincrement=True,
+)
+
+# Since format 2. A file has a row once it has moved or gone.
+_places = Table(
+    "imgsearch_places",
+    metadata,
+    Column("file_id", Integer, primary_key=True),
+    Column("read_at", Text, index=True),  # the URL in its extracted rows, if it has moved since
+    Column("gone", Boolean, nullable=False),
 )
 
 parts = Table(

@@ -8,9 +8,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import RedirectResponse
 
-from imgsearch.archive.originals import read_original
-from imgsearch.index.documents import source_of
-from imgsearch.search import reply, values
+from imgsearch.search import _originals, reply, values
 from imgsearch.search.errors import NotFound
 from imgsearch.search.reader import Document
 from imgsearch.search.request import parse_request
@@ -34,7 +32,7 @@ def details(digest: _Digest, request: Request, searcher: TheSearcher, links: The
     """All that is known of an image, where its record is, and its near-duplicates, oldest first."""
     document = searcher.image(digest)
     versions, total = searcher.versions(document, safe=parse_request(request.query_params).safe)
-    source = asdict(source_of(document))
+    source = asdict(_originals.locations(searcher.store.ledger, document)[0])
     source["file"] = _without_secrets(source["file"])
     unsafe = document["unsafe"]
     return json_reply(
@@ -62,7 +60,7 @@ def original(digest: _Digest, request: Request, searcher: TheSearcher) -> Respon
     """The archived bytes, read from the archive file."""
     document = searcher.image(digest)
     return _picture(
-        request, document, document["imgMimeType"], lambda: read_original(source_of(document), document["imgDigest"])
+        request, document, document["imgMimeType"], lambda: _originals.original(searcher.store.ledger, document)
     )
 
 

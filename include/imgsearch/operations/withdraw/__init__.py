@@ -9,7 +9,7 @@ from imgsearch.core import registry
 from imgsearch.core.errors import SolrDown
 from imgsearch.steps import dedup, flow, thumbnail
 from imgsearch.steps.run import Counters, Run
-from imgsearch.store import catalog, leases, meta, parts
+from imgsearch.store import _places, catalog, leases, meta, parts
 
 _OWN_TABLES = ("captures", "references", "aside", "wanted", "sightings")
 
@@ -67,6 +67,7 @@ def _remove(run: Run, name: str) -> None:
             parts.add(change, touched)
             for borrower in borrowers:
                 catalog.update_collection(change, borrower, stale=True)
+            _places.remove(change, name)
             catalog.remove(change, name)
             meta.WITHDRAWALS.put(change, [*meta.WITHDRAWALS.get(change), name])
 

@@ -1,10 +1,14 @@
 """Matches a collection's references to its captures. Each match is a sighting: an image on a page capture.
 
 It runs when the collection's files change, or the originals of its revisits, which may be in any collection.
+
+It refuses to while too many of the collection's files cannot be read (`failed_share`). Without sightings, no later step
+of any run can index what the other files hold.
 """
 
 from sqlalchemy import Connection
 
+from imgsearch.core.errors import UserError
 from imgsearch.steps.run import Counters, Run, Step, always
 from imgsearch.store import catalog, leases, meta, parts
 from imgsearch.store.tables import Part
@@ -17,13 +21,15 @@ _SMALL_ROWS, _MOST_SMALL_PARTS = 200_000, 30  # each addition leaves one, and ma
 
 
 def has_work(run: Run) -> bool:
-    return bool(_new_captures(run)) or any(collection.stale for collection in catalog.collections(run.store.ledger))
+    return bool(_new_captures(run)) or any(_is_due(run, each) for each in catalog.collections(run.store.ledger))
 
 
 def work(run: Run) -> Counters:
     """One lease for all collections: two at once could each miss the other's originals."""
     from imgsearch.steps.dedup._revisits import waiting_for
 
+    if stop := _why_stopped(run, run.collection):
+        raise UserError(stop)
     ledger, counters = run.store.ledger, {}
     with leases.hold(ledger, STEP) as lease:
         new, wanted = _new_captures(run), parts.live(ledger, "wanted")
@@ -33,9 +39,25 @@ def work(run: Run) -> Counters:
                     catalog.update_collection(change, name, stale=True)
         for collection in catalog.collections(ledger):
             own = new if collection.name == run.collection else []
-            if own or collection.stale:
+            if own or _is_due(run, collection):
                 counters[collection.name] = _dedup(run, lease, collection, own)
     return counters.get(run.collection) or {"other_collections": len(counters)}
+
+
+def _is_due(run: Run, collection: catalog.Collection) -> bool:
+    """A withdrawal goes before a stop, since the stopped collection may have borrowed what must leave."""
+    return collection.stale and bool(not _why_stopped(run, collection.name) or meta.WITHDRAWALS.get(run.store.ledger))
+
+
+def _why_stopped(run: Run, name: str) -> str | None:
+    files, settings = catalog.files(run.store.ledger, name), run.settings
+    failed = [file for file in files if file.state == "failed" and file.unreadable]
+    if len(failed) < settings.failed_minimum or len(failed) <= settings.failed_share * len(files):
+        return None
+    return (
+        f"Stopped before indexing: {len(failed):,} of the {len(files):,} files of {name} cannot be read, "
+        f"such as {failed[0].url}, which {failed[0].error}. Mend the source and run again, or raise failed_share."
+    )
 
 
 def _new_captures(run: Run) -> list[Part]:

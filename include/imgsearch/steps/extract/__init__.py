@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from imgsearch.steps.run import Counters, Run, Step, always
-from imgsearch.store import catalog, leases, parts
+from imgsearch.store import _places, catalog, leases, parts
 
 if TYPE_CHECKING:
     from imgsearch.steps.extract._task import Extracted
@@ -54,6 +54,7 @@ def _commit(change: Connection, file: catalog.ArchiveFile, result: "Extracted", 
     if not result.error:
         times = {"first_capture": result.first_capture, "last_capture": result.last_capture}
         catalog.update_file(change, file.id, counters=dict(result.counters), **times)
+        _places.read_anew(change, file.id)
         if parts.retire_extracted(change, file.id):
             for name in {file.collection, *borrowers}:  # a revisit's original may have moved or gone
                 catalog.update_collection(change, name, stale=True)

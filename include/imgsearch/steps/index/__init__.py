@@ -1,6 +1,6 @@
 """Sends changed documents to Solr, whole, and checks that all of them arrived.
 
-It refuses to run while too many of the collection's files cannot be read (`failed_share`).
+A collection's run also replaces an index of an older format.
 """
 
 import secrets
@@ -55,7 +55,6 @@ def is_behind(run: Run) -> bool:
 
 
 def work(run: Run) -> Counters:
-    _stop_if_many_failed(run)
     with leases.hold(run.store.ledger, STEP) as lease:
         state, name = load_state(run), collections.ensure(run.solr(), run.settings)
         count = run.solr().count(name)
@@ -190,16 +189,6 @@ def _send(run: Run, collection: str, seen: Snapshot, judged: list[str] | None) -
 
 def _new_verdicts(run: Run) -> dict[str, str | None]:
     return takedown.verdicts(run.store.ledger, after=meta.INDEXED_VERDICTS.get(run.store.ledger))
-
-
-def _stop_if_many_failed(run: Run) -> None:
-    files, settings = catalog.files(run.store.ledger, run.collection), run.settings
-    failed = [file for file in files if file.state == "failed" and file.unreadable]
-    if len(failed) >= settings.failed_minimum and len(failed) > settings.failed_share * len(files):
-        raise UserError(
-            f"Stopped before indexing: {len(failed):,} of the {len(files):,} files of {run.collection} cannot be read, "
-            f"such as {failed[0].url}, which {failed[0].error}. Mend the source and run again, or raise failed_share."
-        )
 
 
 DEFINITION = Step(

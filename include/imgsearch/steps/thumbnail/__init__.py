@@ -8,7 +8,7 @@ from functools import partial
 from itertools import groupby, islice
 
 from imgsearch.steps.run import Counters, Run, Step, always
-from imgsearch.store import catalog, leases, parts
+from imgsearch.store import _places, catalog, leases, parts
 from imgsearch.store.tables import Part
 
 STEP = "thumbnail"
@@ -35,6 +35,7 @@ def _left(run: Run) -> list[Part]:
     ledger = run.store.ledger
     left = parts.live(ledger, "captures", scope=run.collection, left_for=STEP)
     usable = {file.id for file in catalog.files(ledger, run.collection, "done", "partial")} if left else set()
+    usable -= _places.gone(ledger, run.collection)
     return [part for part in left if part.file_id in usable]
 
 
@@ -63,12 +64,12 @@ def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[s
         images=images,
     )
     records = records.repartition(tasks, "file", "split").sortWithinPartitions("file", "member", "offset", "skip")
-    task = partial(make_thumbnails, folder, run.retries, staged)
+    files = {file.id: file for file in catalog.files(ledger, run.collection) if file.id in file_ids}
+    task = partial(make_thumbnails, folder, run.retries, staged, urls={file.id: file.url for file in files.values()})
     results = frames.map_partitions(records, task, "thumbnail", tasks)
 
     errors = {file_id: error for result in results for file_id, error in result.errors.items()}
     crashes = sorted(crash for result in results for crash in result.crashes)
-    files = {file.id: file for file in catalog.files(ledger, run.collection)} if errors or crashes else {}
     with lease.commit() as change:
         parts.add(change, [part for result in results for part in result.parts])
         for file_id, its in groupby(crashes, key=lambda crash: crash[0]):

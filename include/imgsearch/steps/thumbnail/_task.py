@@ -1,7 +1,7 @@
 """From records to one pack of thumbnails. This is what a Spark task of the thumbnail step runs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -32,9 +32,16 @@ class Made:
 
 
 def make_thumbnails(
-    folder: Folder, retries: Retries, staged: Sequence[Part], records: Iterable[dict[str, Any]]
+    folder: Folder,
+    retries: Retries,
+    staged: Sequence[Part],
+    records: Iterable[dict[str, Any]],
+    urls: Mapping[int, str] | None = None,
 ) -> Made:
-    """`records` come sorted by file and place in it. `staged` holds the payloads that extract kept for this step."""
+    """`records` come sorted by file and place in it. `staged` holds the payloads that extract kept for this step.
+
+    `urls` says by its id where a file is now.
+    """
     made, thumbnails = Made(), list[dict[str, Any]]()
 
     def add(digest: str, payload: bytes) -> None:
@@ -51,7 +58,10 @@ def make_thumbnails(
     with closing(Apart()) as apart, ExitStack() as files:
         pack = PackWriter(files, folder)
         for file_id, rows in groupby(records, key=lambda row: row["file_id"]):
-            wanted = {row["digest"]: Location(row["file"], row["member"], row["offset"], row["skip"]) for row in rows}
+            url = (urls or {}).get(file_id)
+            wanted = {
+                row["digest"]: Location(url or row["file"], row["member"], row["offset"], row["skip"]) for row in rows
+            }
             for digest, payload in _payloads(folder, [part for part in staged if part.file_id == file_id]):
                 if digest in wanted:
                     add(digest, payload)

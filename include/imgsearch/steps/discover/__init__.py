@@ -1,0 +1,114 @@
+"""Lists the collection's sources, and gives each archive file a row in the ledger.
+
+A file that has changed is read again, and one that has moved is not. One that has gone keeps its images, or is
+forgotten if it was never read.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import Connection
+
+from imgsearch.steps.discover._listing import Listing, list_sources
+from imgsearch.steps.run import Counters, Run, Step
+from imgsearch.store import _places, catalog, leases, parts
+from imgsearch.store.catalog import ArchiveFile
+from imgsearch.store.tables import Part
+
+_READ = ("done", "partial")
+
+
+def has_work(run: Run) -> bool:
+    return True
+
+
+def work(run: Run) -> Counters:
+    ledger = run.store.ledger
+    with leases.hold(ledger, leases.of_files(run.collection)) as lease:
+        known = {file.url: file for file in catalog.files(ledger, run.collection)}
+        listing = list_sources(collection := catalog.collection(ledger, run.collection), frozenset(known))
+        missing, captures = [file for url, file in known.items() if listing.lacks(url)], defaultdict(list)
+        for part in parts.live(ledger, "captures", scope=run.collection) if missing else ():
+            captures[part.file_id].append(part)
+        moved, counters = _moved(run, listing, known, missing, captures), listing.counters
+        were_gone = _places.gone(ledger, run.collection)
+        borrowers = [each.name for each in catalog.collections(ledger) if each.counters.get("revisits_resolved")]
+        with lease.commit() as change:
+            _places.migrate(change)
+            for url, file in moved.items():
+                counters["moved"] += 1
+                if url not in known:
+                    _places.move(change, file, url, listing.files[url])
+                elif _places.forget(change, file.id):  # it was read at both places
+                    for name in {collection.name, *borrowers}:
+                        catalog.update_collection(change, name, stale=True)
+            settled = {file.id for file in moved.values()}
+            for file in known.values():
+                if file.id not in settled:
+                    has_rows, was_gone = file.id in captures, file.id in were_gone
+                    counters[_settle(change, file, listing, has_rows, was_gone, run.retry_failed)] += 1
+            new = [
+                {"url": url, "size": None, "version": ""} | listing.files[url]
+                for url in sorted(listing.files.keys() - {*known, *moved})
+            ]
+            catalog.add_files(change, run.collection, new)
+            counters["new"] = len(new)
+    del counters["same"]
+    return dict(+counters)
+
+
+def _moved(
+    run: Run,
+    listing: Listing,
+    known: Mapping[str, ArchiveFile],
+    missing: list[ArchiveFile],
+    captures: Mapping[int | None, list[Part]],
+) -> dict[str, ArchiveFile]:
+    """By its present URL, which may be that of a copy that has been read too."""
+    if not (were_read := [file for file in missing if file.state in _READ or file.id in captures]):
+        return {}
+    from imgsearch.steps.discover._moves import new_urls
+
+    candidates = {
+        url: facts
+        for url, facts in listing.files.items()
+        if facts and (url not in known or (known[url].state in _READ and not _has_changed(known[url], facts)))
+    }
+    return new_urls(run.store.folder, were_read, captures, candidates)
+
+
+def _settle(
+    change: Connection, file: ArchiveFile, listing: Listing, has_rows: bool, was_gone: bool, retry: bool
+) -> str:
+    """Returns what became of a known file."""
+    facts, is_gone = listing.files.get(file.url, {}), listing.lacks(file.url)
+    if file.state not in _READ and listing.disowns(file.url):
+        if not has_rows:
+            _places.forget(change, file.id)
+            return "forgotten"
+        # No file has this version, so it is read again if it comes back.
+        catalog.update_file(change, file.id, state="partial", error="went before it was read again", version="unread")
+        _places.set_gone(change, file.id, True)
+        return "gone"
+    if is_gone != was_gone and (is_gone or facts):
+        _places.set_gone(change, file.id, is_gone)
+    if (changed := _has_changed(file, facts)) or (file.state == "failed" and retry):
+        catalog.update_file(change, file.id, state="pending", **facts)
+        return "changed" if changed else "retried"
+    return "gone" if is_gone and not was_gone else "same"
+
+
+def _has_changed(file: ArchiveFile, facts: Mapping[str, Any]) -> bool:
+    return bool(facts.get("version") and file.version and facts["version"] != file.version)
+
+
+DEFINITION = Step(
+    "discover",
+    __doc__,
+    has_work,
+    work,
+    reads=(),
+    writes=("files",),
+    redo_means="look for new files, and try failed ones again",
+)

@@ -24,7 +24,7 @@ from tests import two_crawls
 from tests.doomed import kill_during
 from tests.nsfw_weights import nsfw_model_dir
 from tests.two_crawls import DIGESTS, call
-from tests.warcs import digest, page, picture, response, write_warc
+from tests.warcs import page, picture, response, write_warc
 
 crawls = two_crawls.crawls
 
@@ -34,6 +34,7 @@ LAST_CALLS = dict.fromkeys(flow.STEPS, "store.parts.add") | {
     "index": "steps.index.rows.send",
     "warm_up": "steps.warm_up.warm",
 }
+WITH_FAULTS = os.pathsep.join([str(Path(__file__).with_name("faults")), *sys.path])
 
 
 @contextmanager
@@ -80,21 +81,27 @@ def test_kill_9_during_each_step(crawls, new_home, spark):
     crawls.scored.assert_same(home)
 
 
-def test_workers_crash_and_then_the_jvm_is_killed(new_home, tmp_path):
-    home, images = new_home(spark_master="local[1]"), [picture(seed) for seed in range(5)]
-    images[1:4] = [images[1] + b"crash in probe", images[2] + b"crash in render", images[3] + b"killed once"]
-    records = [response(f"http://a.pt/{number}.png", data) for number, data in enumerate(images)]
-    path = os.pathsep.join([str(Path(__file__).with_name("faults")), *sys.path])
-    ended = home.command("ingest", "a", write_warc(tmp_path / "a.warc", *records), "--no-classify", PYTHONPATH=path)
-    assert (ended.returncode, "Traceback" in ended.stderr) == (1, False), ended.stderr
-    assert re.fullmatch(r"Error: Spark died in merge, .* running again goes on .*", ended.stderr.splitlines()[-1])
-
-    assert "extract" not in home.ingest("a")
-    assert set(home.documents()) == {digest(images[number]) for number in (0, 3, 4)}
+def test_records_that_crash_a_decoder_are_found_and_the_rest_kept(new_home, spark, tmp_path, monkeypatch):
+    for name, value in (("PYTHONPATH", WITH_FAULTS), ("KILLED", str(tmp_path / "killed"))):
+        monkeypatch.setitem(spark.sparkContext.environment, name, value)
+    marks = [b"", b"crash in probe", b"crash in render", b"killed once", b""]
+    records = [response(f"http://a.pt/{seed}.png", picture(seed) + mark) for seed, mark in enumerate(marks)]
+    home = new_home()
+    home.register("a", write_warc(tmp_path / "a.warc", *records))
+    done = home.run("discover", "extract", "thumbnail", collection="a")
+    assert done["thumbnail"] == {"thumbnails": 3, "failed.crashed": 1}
     (file,) = catalog.files(home.store.ledger, "a", "partial")
     assert file.error == "; ".join(f"crashed at offset {len(b''.join(records[:number]))}" for number in (1, 2))
-    assert file.counters["failed.crashed"] == 1
-    assert catalog.last_runs(home.store.ledger, "a")["thumbnail"].counters["failed.crashed"] == 1
+    assert file.counters == {"records": 5, "kept.image": 4, "failed.crashed": 1}
+
+
+def test_kill_9_of_the_jvm(new_home, tmp_path):
+    home = new_home(spark_master="local[1]")
+    archive = write_warc(tmp_path / "a.warc", response("http://a.pt/i.png", picture(1) + b"kill the JVM"))
+    ended = home.command("ingest", "a", archive, "--no-classify", PYTHONPATH=WITH_FAULTS)
+    assert ended.returncode == 1
+    assert re.fullmatch(r"discover .*\nError: Spark died in extract, .* running again goes on .*\n", ended.stderr)
+    assert home.run("extract", collection="a") == {"extract": {"done": 1, "records": 1}}
 
 
 def test_solr_stops_during_indexing(crawls, new_home, solr_url):

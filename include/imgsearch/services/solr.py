@@ -7,7 +7,7 @@ import psutil
 from filelock import FileLock
 
 from imgsearch.core import java
-from imgsearch.core.errors import SolrDown, UserError
+from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say
 from imgsearch.core.settings import Settings
 from imgsearch.index.solr import Solr
@@ -83,18 +83,6 @@ def node_command(settings: Settings, data: Path, port: int, zookeeper: str | Non
         str(install / "server" / "start.jar"),
         "--module=http",
     ]
-
-
-def _explained(settings: Settings, error: UserError) -> UserError:
-    """With the home's own Solr, the client's advice to check solr_url is of no use."""
-    if settings.solr_url or not isinstance(error, SolrDown) or "check the setting solr_url" not in str(error):
-        return error
-    hangs = "in time" in str(error) and processes.running(settings.home, NAME)
-    return SolrDown(
-        f"This home's Solr {'hangs' if hangs else 'died'}, most likely for want of memory: free some, or raise the "
-        f"setting solr_memory. {processes.log_file(settings.home, NAME)} may say more. Nothing that was stored is "
-        f"lost, and running again{' after `imgsearch down`' if hangs else ''} starts it and goes on from there."
-    )
 
 
 def _ready(solr: Solr, data: Path) -> bool:

@@ -12,7 +12,7 @@ from itertools import groupby
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say
-from imgsearch.services import solr
+from imgsearch.index import _down
 from imgsearch.spark import _death
 from imgsearch.steps import classify, dedup, discover, extract, group, index, merge, thumbnail, warm_up
 from imgsearch.steps.run import Counters, Run, Step
@@ -120,7 +120,7 @@ def _timed(run: Run, step: str) -> Counters:
 def explain(run: Run, step: str, error: Exception) -> UserError | None:
     """Spark wraps an error of the machine in pages of traceback, so it is known by its words."""
     if isinstance(error, UserError):
-        return solr._explained(run.settings, error)
+        return _down.explained(run.settings, error)
     text = str(error)
     if any(os.strerror(code) in text for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
         return UserError(

@@ -17,12 +17,12 @@ from starlette.exceptions import HTTPException
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
+from imgsearch.index import _down
 from imgsearch.index.solr import Solr
 from imgsearch.search.errors import BadParameter, NotFound
 from imgsearch.search.history import Histories
 from imgsearch.search.ranking import ranking_named
 from imgsearch.search.service import Searcher
-from imgsearch.services import solr
 from imgsearch.store.store import open_store
 from imgsearch.web import images, monitoring, searches
 from imgsearch.web.headers import DefaultHeaders
@@ -91,7 +91,7 @@ def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, BadParameter | NotFound):
         return json_reply({"error": str(error)}, 400 if isinstance(error, BadParameter) else 404)
     if isinstance(error, UserError):
-        error = solr._explained(request.app.state.searcher.settings, error)
+        error = _down.explained(request.app.state.searcher.settings, error)
     _log.warning("%s: %s", request.url.path, error)
     message = str(error) if isinstance(error, UserError) else "The store cannot be read. Run `imgsearch verify`."
     return json_reply({"error": message}, 503, {"Retry-After": "5"})

@@ -1,4 +1,4 @@
-"""On PYTHONPATH, this makes each process of an ingest crash on marked images, and kills the JVM during merge."""
+"""On PYTHONPATH, this makes the decoders crash or kill when they meet a marked image."""
 
 import os
 import signal
@@ -8,10 +8,15 @@ from functools import wraps
 from importlib.machinery import PathFinder
 from pathlib import Path
 
+import psutil
+
 
 def probe(data):
     if data.endswith(b"crash in probe"):
         os.kill(os.getpid(), signal.SIGSEGV)
+    if data.endswith(b"kill the JVM"):
+        psutil.Process().parent().parent().kill()  # it starts a daemon, which forks the workers
+        os._exit(1)
 
 
 def render(data):
@@ -19,22 +24,11 @@ def render(data):
         os.kill(os.getpid(), signal.SIGSEGV)
     if data.endswith(b"killed once"):
         with suppress(FileExistsError):
-            Path(os.environ["IMGSEARCH_HOME"], "killed").touch(exist_ok=False)
+            Path(os.environ["KILLED"]).touch(exist_ok=False)
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-def merge_sightings(*_):
-    import psutil
-
-    psutil.Process().parent().parent().kill()  # the JVM starts a daemon, which forks the workers
-    os._exit(1)
-
-
-FAULTS = {
-    "imgsearch.images.probe": probe,
-    "imgsearch.images.thumbnail": render,
-    "imgsearch.steps.merge._rules": merge_sightings,
-}
+FAULTS = {"imgsearch.images.probe": probe, "imgsearch.images.thumbnail": render}
 
 
 class Finder:

@@ -22,7 +22,7 @@ def test_it_opens_indexes_and_recomputes_to_the_same_export(kept, tmp_path, solr
 
     def exported():
         """A later release may add fields."""
-        return [{name: row[name] for name in expected[0]} for row in home.export()]
+        return [{name: row[name] for name in then} for row, then in zip(home.export(), expected, strict=True)]
 
     assert collection_report(home.store.ledger, "b")["files"]["done"] == 2
     assert call(home, _repair.lost_parts) == []

@@ -116,6 +116,8 @@ def _show(reply: dict[str, Any]) -> None:
         title = printable(words[0] if words else item.get("pageTitle", "(no text)"))
         day = item["imgTstamp"]
         facts = [f"{day[:4]}-{day[4:6]}-{day[6:8]}", f"{item['imgWidth']}×{item['imgHeight']}", *item["collection"]]
+        if "screenshotOf" in item:
+            facts.append("screenshot")
         if item.get("versions", 1) > 1:
             facts.append(f"{item['versions']} versions")
         out.print(f"{rank:3}. {title[:110]}{'…' * (len(title) > 110)}", style="bold")

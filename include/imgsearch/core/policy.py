@@ -12,6 +12,8 @@ from imgsearch.core._wrapped import wrapped_surts
 if TYPE_CHECKING:
     import pyarrow as pa
 
+from imgsearch.core.urls import without_session
+
 NO_EMBARGO = 99991231235959
 
 RuleKind = Literal["digest", "url", "prefix", "host"]
@@ -70,7 +72,7 @@ class Policy:
         return self._allows(surt)
 
     def _allows(self, surt: str, shortest: int = 0) -> bool:
-        subject = surt.partition("#")[0] + "#"
+        subject = without_session(surt.partition("#")[0]) + "#"
         return all(
             next((starts[subject[:end]] for end in lengths if end >= shortest and subject[:end] in starts), True)
             for starts, lengths in self._starts
@@ -90,7 +92,7 @@ class Policy:
         endings = {"digest": [], "url": ["#"], "prefix": [""], "host": [")", ",", ":"]}
         groups: list[dict[str, bool]] = [{}, {}]
         for rule in self.rules:
-            for start in (rule.key + ending for ending in endings[rule.kind]):
+            for start in (without_session(rule.key) + ending for ending in endings[rule.kind]):
                 groups[rule.imported][start] = rule.allow and groups[rule.imported].get(start, True)
         return [(starts, sorted(set(map(len, starts)), reverse=True)) for starts in groups]
 

@@ -44,7 +44,7 @@ def test_a_source_that_has_gone_is_not_taken_for_nothing_new(home, tmp_path):
     with home.store.ledger.transaction() as change:
         catalog.update_file(change, catalog.files(home.store.ledger, "crawl")[0].id, state="done")
     (tmp_path / "in").rename(tmp_path / "unmounted")
-    assert _begin(home, manual=False) == ({"bad_sources": 1}, NEW.steps[1:])
+    assert _begin(home, manual=False) == ({"bad_sources": 1, "gone": 1}, NEW.steps[1:])
     assert "source of crawl cannot be read" in backfill.problem(home.store.ledger, "crawl", NEW)
 
 

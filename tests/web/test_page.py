@@ -41,7 +41,7 @@ def site(tmp_path_factory, solr_url):
         index.add([image("svg", "scripted", **facts)])
         archive = warcs.write_warc(home / "jp2.warc", warcs.response("http://a.pt/a.jp2", JPEG_2000))
         facts = {"digest": warcs.digest(JPEG_2000), "imgMimeType": "image/jp2", "file": str(archive), "offset": 0}
-        index.add([image("jp2", "unshowable", **facts)])
+        index.add([image("jp2", "unshowable", None, imgSrc="urn:view:https://www.shot.pt/", **facts)])
         with serving(index.settings, solr_url) as url:
             yield url
 
@@ -178,6 +178,7 @@ def test_a_format_that_the_browser_lacks_is_offered_as_a_file(visit):
     assert download.value.suggested_filename.endswith(".jp2")
     assert Path(download.value.path()).read_bytes() == JPEG_2000
     expect(page.locator(".shown .preview")).to_be_visible()
+    expect(page.locator("#panel .origin")).to_contain_text("Screenshot · shot.pt")
 
 
 def test_export_holds_what_the_page_shows(visit):

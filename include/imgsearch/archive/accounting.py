@@ -1,5 +1,6 @@
 """An archive's records as captures, each counted as kept, skipped or failed."""
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
@@ -16,15 +17,15 @@ def captures(
     items: Iterable[Record | Damage],
     counters: Counter[str],
     flaws: list[str],
-    read: Callable[[Record], Capture] = interpret,
+    call: Callable[[Callable[[Record], Capture], Record], Capture] = operator.call,
 ) -> Iterator[Capture]:
-    """Counts every item once in `records`, and once as kept, skipped or failed."""
+    """Counts every item once in `records`, and once as kept, skipped or failed. `call` may do the work elsewhere."""
     for item in items:
         capture, reason, detail = None, None, ""
         try:
             if isinstance(item, Damage):
                 raise BadRecord(item.reason)
-            capture = read(item)
+            capture = call(interpret, item)
             reason = capture.unfit
         except BadRecord as error:
             reason = error.reason

@@ -3,11 +3,10 @@
 from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from imgsearch.archive.accounting import FLAWS_NAMED, captures
-from imgsearch.archive.interpret import Capture, Image, interpret, read_image
+from imgsearch.archive.interpret import Capture, Image, read_image
 from imgsearch.archive.reader import Archive, NoSeam, NotAnArchive
 from imgsearch.archive.retries import Retries
 from imgsearch.archive.sources import ReadError
@@ -78,7 +77,7 @@ def _extract(folder: Folder, collection: str, split: Split) -> Extracted:
         writers = {name: PartWriter(files, folder, name, collection, file_id) for name in _Rows.TABLES}
         rows = _Rows(writers, collection, result.counters, archive.can_seek, apart)
         records = archive.records_between(split.start, split.end) if split.start or split.end else archive.records()
-        found = captures(records, result.counters, result.flaws, partial(apart.call, interpret))
+        found = captures(records, result.counters, result.flaws, apart.call)
         for number, capture in enumerate(found, split.first_number):
             rows.add(file_id << 32 | number, capture)
             result.first_capture = min(capture.time, result.first_capture or capture.time)

@@ -143,6 +143,7 @@ export const MESSAGES = {
   sites: ["{n} site|{n} sites", "{n} site|{n} sites"],
   safety: ["Safety", "Segurança"],
   safeScore: ["{n}% safe", "{n}% segura"],
+  screenshot: ["Screenshot", "Captura de ecrã"],
   notClassified: ["Not classified", "Não classificada"],
   record: ["Archive record", "Registo no arquivo"],
   file: ["File", "Ficheiro"],

@@ -96,7 +96,7 @@ function drawPanel() {
   const tabButton = (name) => h("button", { role: "tab", "data-key": name, "aria-selected": name === tab, onclick: () => showTab(name) }, t(name));
   redraw(
     $("panel"),
-    h("p.origin", {}, [siteOf(item), date(item.imgTstamp)].filter(Boolean).join(" · ")),
+    h("p.origin", {}, [item.screenshotOf && t("screenshot"), siteOf(item), date(item.imgTstamp)].filter(Boolean).join(" · ")),
     h("h2", { id: "viewer-title", dir: "auto" }, titleOf(item)),
     gradeButtons(item.imgDigest),
     h(

@@ -46,7 +46,7 @@ export function readable(url) {
   }
 }
 
-export const siteOf = (item) => (item.pageURL ?? item.imgSrc).match(/^\w+:\/\/(?:[^/@]*@)?(?:www\.)?([^/:?#]*)/)?.[1] ?? "";
+export const siteOf = (item) => (item.pageURL ?? item.screenshotOf ?? item.imgSrc).match(/^\w+:\/\/(?:[^/@]*@)?(?:www\.)?([^/:?#]*)/)?.[1] ?? "";
 
 export function titleOf(item) {
   const own = [item.imgTitle, item.imgAlt, item.imgCaption, item.pageTitle].flat().find((text) => text && !SAYS_NOTHING.test(text));

@@ -1,19 +1,23 @@
 """Whatever cuts a run short, the next one gives what an undisturbed run gives."""
 
 import errno
+import json
 import os
 import re
+import sys
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 import requests
 
 from imgsearch.core.errors import SolrDown, UserError
 from imgsearch.core.policy import Rule
+from imgsearch.index.solr import Solr
 from imgsearch.operations import clean
-from imgsearch.steps import flow
+from imgsearch.steps import flow, warm_up
 from imgsearch.store import catalog, parts, takedown
 from imgsearch.store.store import open_store
 from tests import two_crawls
@@ -30,6 +34,7 @@ LAST_CALLS = dict.fromkeys(flow.STEPS, "store.parts.add") | {
     "index": "steps.index.rows.send",
     "warm_up": "steps.warm_up.warm",
 }
+WITH_FAULTS = os.pathsep.join([str(Path(__file__).with_name("faults")), *sys.path])
 
 
 @contextmanager
@@ -76,6 +81,29 @@ def test_kill_9_during_each_step(crawls, new_home, spark):
     crawls.scored.assert_same(home)
 
 
+def test_records_that_crash_a_decoder_are_found_and_the_rest_kept(new_home, spark, tmp_path, monkeypatch):
+    for name, value in (("PYTHONPATH", WITH_FAULTS), ("KILLED", str(tmp_path / "killed"))):
+        monkeypatch.setitem(spark.sparkContext.environment, name, value)
+    marks = [b"", b"crash in probe", b"crash in render", b"killed once", b""]
+    records = [response(f"http://a.pt/{seed}.png", picture(seed) + mark) for seed, mark in enumerate(marks)]
+    home = new_home()
+    home.register("a", write_warc(tmp_path / "a.warc", *records))
+    done = home.run("discover", "extract", "thumbnail", collection="a")
+    assert done["thumbnail"] == {"thumbnails": 3, "failed.crashed": 1}
+    (file,) = catalog.files(home.store.ledger, "a", "partial")
+    assert file.error == "; ".join(f"crashed at offset {len(b''.join(records[:number]))}" for number in (1, 2))
+    assert file.counters == {"records": 5, "kept.image": 4, "failed.crashed": 1}
+
+
+def test_kill_9_of_the_jvm(new_home, tmp_path):
+    home = new_home(spark_master="local[1]")
+    archive = write_warc(tmp_path / "a.warc", response("http://a.pt/i.png", picture(1) + b"kill the JVM"))
+    ended = home.command("ingest", "a", archive, "--no-classify", PYTHONPATH=WITH_FAULTS)
+    assert ended.returncode == 1
+    assert re.fullmatch(r"discover .*\nError: Spark died in extract, .* running again goes on .*\n", ended.stderr)
+    assert home.run("extract", collection="a") == {"extract": {"done": 1, "records": 1}}
+
+
 def test_solr_stops_during_indexing(crawls, new_home, solr_url):
     """It stops with the first documents taken and not committed, and one of them is blocked before it is back."""
     stopped, taken = threading.Event(), []
@@ -107,6 +135,19 @@ def test_solr_stops_during_indexing(crawls, new_home, solr_url):
     takedown.remove_rules(home.store.ledger, block, "settled")
     home.run("merge", "index")
     crawls.both.assert_same(home)
+
+
+def test_warm_up_gives_each_node_the_password():
+    def node(handler):
+        allowed = handler.headers.get("Authorization") == "Basic dXNlcjpwQHNz"
+        replicas = {"r": {"base_url": f"{address}/solr", "core": "core"}}
+        cluster = {"collections": {"images": {"shards": {"s": {"replicas": replicas}}}}}
+        body = {"cluster": cluster, "status": {"core": {"dataDir": "/data"}}} if allowed else {}
+        reply(handler, 200 if allowed else 401, json.dumps(body).encode())
+
+    with serving(node) as address:
+        solr = Solr(address.replace("//", "//user:p%40ss@"))
+        assert warm_up._index_folders(solr, "images") == [("127.0.0.1", "/data")]
 
 
 def test_a_read_error_in_the_middle_of_a_file(crawls, new_home):

@@ -17,6 +17,7 @@ from starlette.exceptions import HTTPException
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
+from imgsearch.index import _down
 from imgsearch.index.solr import Solr
 from imgsearch.search.errors import BadParameter, NotFound
 from imgsearch.search.history import Histories
@@ -89,6 +90,8 @@ def _explain(request: Request, error: Exception) -> Response:
         return json_reply({"error": f"{problem['loc'][-1]}: {problem['msg']}."}, 400)
     if isinstance(error, BadParameter | NotFound):
         return json_reply({"error": str(error)}, 400 if isinstance(error, BadParameter) else 404)
+    if isinstance(error, UserError):
+        error = _down.explained(request.app.state.searcher.settings, error)
     _log.warning("%s: %s", request.url.path, error)
     message = str(error) if isinstance(error, UserError) else "The store cannot be read. Run `imgsearch verify`."
     return json_reply({"error": message}, 503, {"Retry-After": "5"})

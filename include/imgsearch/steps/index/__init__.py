@@ -1,17 +1,19 @@
 """Sends changed documents to Solr, whole, and checks that all of them arrived.
 
-It refuses to run while too many of the collection's files cannot be read (`failed_share`).
+A collection's run also replaces an index of an older format.
 """
 
 import secrets
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy
+from imgsearch.core.progress import say
 from imgsearch.index import collections
 from imgsearch.steps.run import Counters, Run, Step, always
 from imgsearch.store import catalog, leases, meta, parts, takedown
@@ -39,6 +41,8 @@ def has_work(run: Run) -> bool:
         return True
     if (state := load_state(run)) is None:
         return False
+    if _is_to_be_upgraded(run, state.collection):
+        return True
     solr = run.solr()
     return collections.current(solr, run.settings) != state.collection or solr.count(state.collection) != state.count
 
@@ -51,13 +55,45 @@ def is_behind(run: Run) -> bool:
 
 
 def work(run: Run) -> Counters:
-    _stop_if_many_failed(run)
     with leases.hold(run.store.ledger, STEP) as lease:
         state, name = load_state(run), collections.ensure(run.solr(), run.settings)
         count = run.solr().count(name)
         refuse_foreign(run, count)
+        if _is_to_be_upgraded(run, name):
+            return _upgrade(run, lease, snapshot(run))
         in_step = state is not None and state.complete and state.collection == name and state.count in (None, count)
         return update(run, lease, name, snapshot(run), () if in_step else None)
+
+
+def _is_to_be_upgraded(run: Run, name: str) -> bool:
+    """Only by a collection's run: a block must not wait for a whole new index."""
+    return bool(run.collection) and collections._is_outdated(name)
+
+
+def _upgrade(run: Run, lease: leases.Lease, seen: Snapshot) -> Counters:
+    """The index of the older format answers until the new one is whole."""
+    solr = run.solr()
+    for name in set(collections.owned(solr, run.settings)) - {*",".join(solr.aliases().values()).split(",")}:
+        solr.admin("DELETE", name=name)  # what a killed upgrade left, or the one to roll back to until now
+    name, counters = _load_new(run, seen)
+    with lease.commit() as change:
+        begin(change, seen)
+    collections.point_alias(solr, run.settings, name)
+    with lease.commit() as change:
+        commit(change, meta.IndexState(name, counters["documents"]), seen)
+    return counters
+
+
+def _load_new(run: Run, seen: Snapshot) -> tuple[str, Counters]:
+    """A Solr collection with every document, which no alias names yet."""
+    name = collections.create(run.solr(), run.settings)
+    say(f"Loading {name}", "dim")
+    try:
+        return name, send_all(run, name, seen)
+    except BaseException:
+        with suppress(UserError):
+            run.solr().admin("DELETE", name=name)
+        raise
 
 
 def prepare(run: Run) -> None:
@@ -109,7 +145,8 @@ def begin(change: Connection, seen: Snapshot) -> None:
     """Until `commit`, searches may meet old or new documents, and so may rely only on what both policies hid."""
     old, new = meta.INDEXED_POLICY.get(change), Policy.from_json(seen.policy)
     opening = {rule for rule in old.rules | new.rules if rule.allow}
-    meta.INDEXED_POLICY.put(change, Policy((old.rules & new.rules) | opening, max(old.newest, new.newest)))
+    both = Policy((old.rules & new.rules) | opening, max(old.newest, new.newest), old.keyed and new.keyed)
+    meta.INDEXED_POLICY.put(change, both)
     meta.INDEXED_AT.put(change, "")
     meta.PREVIOUS_IS_TWIN.put(change, False)
 
@@ -152,16 +189,6 @@ def _send(run: Run, collection: str, seen: Snapshot, judged: list[str] | None) -
 
 def _new_verdicts(run: Run) -> dict[str, str | None]:
     return takedown.verdicts(run.store.ledger, after=meta.INDEXED_VERDICTS.get(run.store.ledger))
-
-
-def _stop_if_many_failed(run: Run) -> None:
-    files, settings = catalog.files(run.store.ledger, run.collection), run.settings
-    failed = [file for file in files if file.state == "failed" and file.unreadable]
-    if len(failed) >= settings.failed_minimum and len(failed) > settings.failed_share * len(files):
-        raise UserError(
-            f"Stopped before indexing: {len(failed):,} of the {len(files):,} files of {run.collection} cannot be read, "
-            f"such as {failed[0].url}, which {failed[0].error}. Mend the source and run again, or raise failed_share."
-        )
 
 
 DEFINITION = Step(

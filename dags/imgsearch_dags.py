@@ -1,4 +1,4 @@
-"""A DAG for each registered collection, and the daily one. Parsing reads the home's registry files and nothing else."""
+"""A DAG for each registered collection, and the daily one. Parsing reads only the home's settings and registry."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -6,7 +6,7 @@ from inspect import getdoc
 from typing import Any
 
 from airflow.sdk import DAG, BaseOperator, Param, get_parsing_context
-from imgsearch_operators import DiscoverOperator, ReportOperator, SparkStepOperator, StepOperator
+from imgsearch_operators import EARLY_INDEX, DiscoverOperator, ReportOperator, SparkStepOperator, StepOperator
 
 from imgsearch.core import registry
 from imgsearch.core.settings import load_settings
@@ -15,6 +15,8 @@ from imgsearch.services.airflow_setup import dag_id
 from imgsearch.steps import flow
 
 DAILY = "imgsearch-daily"  # the hyphen keeps it apart from a collection named daily
+
+_settings = load_settings()
 
 _COMMON: dict[str, Any] = {
     "start_date": datetime(1990, 1, 1, tzinfo=UTC),  # before any crawl, so that a backfill may name any date
@@ -52,10 +54,13 @@ def _form() -> dict[str, Param]:
     }
 
 
-def _task(step: str, collection: str = "") -> BaseOperator:
+def _task(step: str, collection: str = "", task_id: str = "") -> Any:
     declared = flow.definition(step)
     operator = DiscoverOperator if step == "discover" else SparkStepOperator if declared.needs_spark else StepOperator
-    return operator(task_id=step, collection=collection, queue=declared.queue, doc_md=declared.doc)
+    options: dict[str, Any] = {"collection": collection, "step": step, "queue": declared.queue, "doc_md": declared.doc}
+    if declared.gradual:
+        return operator.partial(task_id=step, **options).expand(worker=[*range(_settings.classify_tasks)])
+    return operator(task_id=task_id or step, **options)
 
 
 def _wired(steps: Sequence[str], collection: str = "") -> list[BaseOperator]:
@@ -63,6 +68,9 @@ def _wired(steps: Sequence[str], collection: str = "") -> list[BaseOperator]:
     tasks = {step: _task(step, collection) for step in steps}
     for step, task in tasks.items():
         task.set_upstream([tasks[earlier] for earlier in flow.upstream(step) if earlier in tasks])
+    if any(flow.definition(step).gradual for step in steps):
+        quick = [tasks[step] for step in flow.upstream("index") if not flow.definition(step).gradual]
+        quick >> _task("index", collection, EARLY_INDEX) >> tasks["index"]
     return [task for task in tasks.values() if not task.downstream_task_ids]
 
 
@@ -100,7 +108,7 @@ def _daily_dag() -> None:
 
 # A task parses this file too, and needs only its own DAG.
 _wanted = get_parsing_context().dag_id
-for _entry in registry.entries(load_settings().home):
+for _entry in registry.entries(_settings.home):
     if _wanted in (None, dag_id(_entry.name)):
         _collection_dag(_entry)
 if _wanted in (None, DAILY):

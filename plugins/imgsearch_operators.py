@@ -1,4 +1,4 @@
-"""The operators of the DAGs. A task's id is its step, and its XCom is the step's counters.
+"""The operators of the DAGs. A task does the step of its id, unless told another. Its XCom is the step's counters.
 
 The operations are imported when a task runs, so that parsing a DAG stays quick.
 """
@@ -15,8 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
 from airflow.sdk import BaseOperator, Context
-from airflow.sdk.bases.skipmixin import SkipMixin
-from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
+from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException, DownstreamTasksSkipped
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import load_settings
@@ -25,6 +24,8 @@ if TYPE_CHECKING:
     from imgsearch.operations.backfill import Request
     from imgsearch.steps.run import Run
 
+EARLY_INDEX = "index_texts"  # the index step, done once without waiting for the model
+
 _CONNECTION = "imgsearch_spark"
 _NO_WORK = "This step has nothing to do."
 
@@ -32,20 +33,20 @@ _NO_WORK = "This step has nothing to do."
 class StepOperator(BaseOperator):
     """Does a step in the task's own process."""
 
-    def __init__(self, *, collection: str, **options: Any) -> None:
+    def __init__(self, *, collection: str, step: str = "", worker: int = 0, **options: Any) -> None:
         super().__init__(**options)
-        self.collection = collection
+        self.collection, self.step, self.worker = collection, step or self.task_id, worker
 
     def execute(self, context: Context) -> Any:
         from imgsearch.operations import tasks
 
         with _open(self.collection) as run:
-            if not tasks.has_work(run, self.task_id):
+            if not tasks.has_work(run, self.step):
                 raise AirflowSkipException(_NO_WORK)
-            return tasks.perform(run, self.task_id)
+            return tasks.perform(run, self.step)
 
 
-class DiscoverOperator(StepOperator, SkipMixin):
+class DiscoverOperator(StepOperator):
     """Acts on the trigger form and looks for files. It skips the tasks that are not needed, so they take no worker."""
 
     def execute(self, context: Context) -> Any:
@@ -55,9 +56,13 @@ class DiscoverOperator(StepOperator, SkipMixin):
         with _open(self.collection, retry_failed=context["dag_run"].run_type == "manual") as run:
             counters, steps = tasks.begin(run, request)
         needed = {self.task_id, *steps, *(["report"] if steps else [])}
+        needed |= {EARLY_INDEX} if {"classify", "index"} <= needed else set()
         if unneeded := [task for task in self.dag.tasks if task.task_id not in needed]:
-            context["ti"].xcom_push("return_value", counters)  # skip does not return
-            self.skip(context["ti"], unneeded)
+            context["ti"].xcom_push("return_value", counters)
+            # SkipMixin would pass over mapped tasks, each of which must be named with its index.
+            workers = range(load_settings().classify_tasks)
+            skipped = [(task.task_id, at) for task in unneeded for at in (workers if task.is_mapped else [-1])]
+            raise DownstreamTasksSkipped(tasks=skipped)
         return counters
 
 
@@ -79,20 +84,20 @@ class ReportOperator(StepOperator):
 class SparkStepOperator(SparkSubmitOperator):
     """Does a step under spark-submit, configured by the home's settings as `imgsearch ingest` is."""
 
-    def __init__(self, *, collection: str, **options: Any) -> None:
+    def __init__(self, *, collection: str, step: str = "", **options: Any) -> None:
         super().__init__(conn_id=_CONNECTION, name=f"imgsearch {options['task_id']} {collection}".strip(), **options)
-        self.collection = collection
+        self.collection, self.step = collection, step or self.task_id
 
     def execute(self, context: Context) -> Any:
         from imgsearch.operations import tasks
 
         with _open(self.collection) as run, TemporaryDirectory(prefix="imgsearch-") as folder:
-            if not tasks.has_work(run, self.task_id):
+            if not tasks.has_work(run, self.step):
                 raise AirflowSkipException(_NO_WORK)
-            if not tasks.needs_spark(run, self.task_id):
-                return tasks.perform(run, self.task_id)
+            if not tasks.needs_spark(run, self.step):
+                return tasks.perform(run, self.step)
             outcome = Path(folder) / "outcome.json"
-            job = tasks.submission(run, self.task_id, outcome)
+            job = tasks.submission(run, self.step, outcome)
             self.application, self.application_args = job.application, job.arguments
             self.conf, self.env_vars = job.conf, job.environment
             # The hook takes the master only from a connection.

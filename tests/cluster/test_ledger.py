@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import text
 
 from imgsearch.core.errors import UserError
-from imgsearch.store import ledger, meta
+from imgsearch.store import _backlog, leases, ledger, meta
 
 pytestmark = pytest.mark.cluster
 
@@ -21,3 +21,17 @@ def test_a_frozen_writer_holds_nobody_up_for_ever(postgres_url, monkeypatch):
         patient.next_generation()
         meta.put(frozen, "late", "1")
     assert patient.get("late") is None
+
+
+def test_workers_claim_and_commit_while_another_is_in_the_middle_of_a_claim(postgres_url):
+    patient = ledger.Ledger(postgres_url)
+    impatient, able = ledger.Ledger(f"{postgres_url}?options=-clock_timeout%3D100"), {"scores": "locks"}
+    with patient.transaction() as change:
+        _backlog.add(change, [_backlog.Piece("part", at, at + 16, "locks", None, 1, -at) for at in (0, 16)])
+    with leases.hold(impatient, f"{_backlog.WORKER}b") as lease, patient.transaction(shared=True) as other:
+        other.execute(text("SELECT * FROM imgsearch_pieces WHERE start = 0 FOR UPDATE"))
+        piece = _backlog.claim(lease, able, 16, 0)
+        assert piece.start == 16
+        assert [_backlog.commit(lease, piece, []) for _ in range(2)] == [True, False]
+    with patient.transaction() as change:
+        _backlog.drop(change)

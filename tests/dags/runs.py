@@ -38,7 +38,8 @@ class Run:
         return {name for name, task in self.tasks.items() if task["state"] == state}
 
     def xcom(self, task):
-        return self._airflow.call("GET", f"{self._path}/{task}/xcomEntries/return_value")["value"]
+        entry = f"{self._path}/{task}/xcomEntries/return_value?map_index={self.tasks[task]['map_index']}"
+        return self._airflow.call("GET", entry)["value"]
 
 
 def processes_of(home):

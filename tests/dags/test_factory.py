@@ -32,7 +32,7 @@ def parse():
 
 def describe(task):
     facts = {"spark": isinstance(task, SparkSubmitOperator), "queue": task.queue, "retries": task.retries}
-    facts["doc"] = task.doc_md
+    facts |= {"doc": task.doc_md, "workers": task.is_mapped and len(task.expand_input.value["worker"])}
     return facts | {"after": sorted(task.upstream_task_ids)}
 
 before = set(sys.modules)
@@ -54,7 +54,8 @@ def parsed(tmp_path_factory):
     for name in ["daily", "eleições.2009", *(f"crawl-{number}" for number in range(198))]:
         registry.save(settings.home, registry.Entry(name, "0 3 * * *" if name == "crawl-7" else None))
     out = settings.home / "parsed.json"
-    subprocess.run([sys.executable, "-c", _PARSE, out], env=airflow_setup.environment(settings), check=True)
+    environment = airflow_setup.environment(settings) | {"IMGSEARCH_CLASSIFY_TASKS": "3"}
+    subprocess.run([sys.executable, "-c", _PARSE, out], env=environment, check=True)
     return json.loads(out.read_text())
 
 
@@ -79,7 +80,7 @@ def test_a_task_builds_only_its_own_dag(parsed):
 
 def test_the_steps_are_wired_in_order(parsed):
     tasks = parsed["dags"]["imgsearch_crawl-0"]["tasks"]
-    assert list(tasks) == [*STEPS, "report"]
+    assert list(tasks) == [*STEPS, "index_texts", "report"]
     assert {name: " ".join(task["after"]) for name, task in tasks.items()} == {
         "discover": "",
         "extract": "discover",
@@ -87,12 +88,14 @@ def test_the_steps_are_wired_in_order(parsed):
         "thumbnail": "extract",
         "merge": "dedup",
         "group": "thumbnail",
-        "classify": "thumbnail",
-        "index": "classify group merge thumbnail",
+        "classify": "merge thumbnail",
+        "index_texts": "group merge thumbnail",
+        "index": "classify group index_texts merge thumbnail",
         "warm_up": "index",
         "report": "warm_up",
     }
-    assert tuple(name for name, task in tasks.items() if task["spark"]) == SPARK_STEPS
+    assert tuple(name for name, task in tasks.items() if task["spark"]) == (*SPARK_STEPS, "index_texts")
+    assert {name: task["workers"] for name, task in tasks.items() if task["workers"]} == {"classify": 3}
     assert [name for name, task in tasks.items() if task["queue"] == "gpu"] == ["classify"]
     assert all(tasks[step]["retries"] for step in STEPS)
 

@@ -96,7 +96,7 @@ def test_a_second_up_starts_nothing(home, addresses):
 
 def test_a_scheduled_run_with_nothing_new_ends_after_discover(idle_run):
     assert idle_run.state == "success"
-    assert idle_run.tasks_in("skipped") == {*STEPS[1:], "report"}
+    assert idle_run.tasks_in("skipped") == {*STEPS[1:], "index_texts", "report"}
     assert [name for name, task in idle_run.tasks.items() if task["try_number"]] == ["discover"]
 
 
@@ -107,7 +107,7 @@ def test_the_daily_run_cleans_and_has_nothing_to_merge(daily_run):
 
 def test_a_run_triggered_through_the_api_gives_the_export_of_ingest(home, triggered_run, ingested):
     assert triggered_run.state == "success"
-    assert triggered_run.tasks_in("skipped") == {"classify"}
+    assert triggered_run.tasks_in("skipped") == {"classify", "index_texts"}
     assert home.export() == ingested.export()
     assert triggered_run.xcom("discover") == {"new": 2}
     assert triggered_run.xcom("extract") == {"done": 2, "records": 4}

@@ -77,7 +77,7 @@ def _here(settings: "Settings", names: Sequence[str], request: "Request") -> lis
         try:
             with open_run(settings, name) as run:
                 again.rewind(run.store.ledger, name, request)
-                flow.run_steps(run, request.steps)
+                flow.run_overlapped(run, request.steps)
                 problem = again.problem(run.store.ledger, name, request)
         except UserError as error:
             problem = str(error)

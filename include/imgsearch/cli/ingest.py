@@ -118,7 +118,7 @@ def _ingest(
     if not classify:
         say(
             "Not classified: safe search hides images without a score. Add safe:off to a query to see them, "
-            f"or score them with `imgsearch ingest {collection}`.",
+            "or score them with `imgsearch classify`.",
             "yellow",
         )
     return not problems

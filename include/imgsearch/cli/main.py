@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from imgsearch.cli import (
+    _classify,
     backfill,
     enricher,
     evaluate,
@@ -34,7 +35,7 @@ app = typer.Typer(
 )
 
 _COMMANDS: dict[str, list[Any]] = {
-    "Ingest": [ingest.demo, ingest.ingest, ingest.register, inspect.inspect, status.status],
+    "Ingest": [ingest.demo, ingest.ingest, ingest.register, _classify.classify, inspect.inspect, status.status],
     "Search": [search.search, export.export, serve.serve],
     "Takedown": [takedown.block, takedown.unblock, takedown.verdict, takedown.blocks],
     "Operations": [

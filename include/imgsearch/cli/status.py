@@ -1,6 +1,7 @@
 """`imgsearch status`."""
 
 import json
+from datetime import timedelta
 from typing import Annotated, Any
 
 import typer
@@ -21,17 +22,18 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON, each file included.")] = False,
     files: Annotated[bool, typer.Option("--files", help="Account for the records of each file.")] = False,
 ) -> None:
-    """Show files by state, counters and the time of each step."""
+    """Show files by state, counters the time of each step, and what is unscored."""
     from imgsearch.core.settings import load_settings
-    from imgsearch.store import catalog
+    from imgsearch.store import _backlog, catalog
     from imgsearch.store.report import collection_report
     from imgsearch.store.store import open_store
 
     ledger = open_store(load_settings()).ledger
     names = [collection] if collection else [each.name for each in catalog.collections(ledger)]
     reports = [collection_report(ledger, name) for name in names]
+    scoring = _backlog.report(ledger)
     if as_json:
-        print(json.dumps({"collections": reports}, ensure_ascii=False, indent=2))
+        print(json.dumps({"collections": reports, "classify": scoring}, ensure_ascii=False, indent=2))
         return
     out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if not reports:
@@ -39,6 +41,18 @@ def status(
     for report in reports:
         show(out, report, every_file=files)
         out.print()
+    if scoring["unscored"] or scoring["queued"]:
+        out.print(_scoring(scoring))
+
+
+def _scoring(report: dict[str, Any]) -> str:
+    unscored, queued, seconds = report["unscored"], report["queued"], report["seconds_left"]
+    told = [f"In all collections, {unscored:,} images are unscored, and safe search hides them."] if unscored else []
+    told += [f"{queued:,} images wait for the model."] if queued > unscored else []
+    told += [f"Workers: {report['workers']}." if report["workers"] else "`imgsearch classify` scores them."]
+    if seconds is not None:
+        told += [f"About {timedelta(seconds=seconds)} left, at {report['images_per_second']:,} images a second."]
+    return " ".join(told)
 
 
 def show(out: Console, report: dict[str, Any], *, every_file: bool = False, steps: bool = True) -> None:

@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -43,8 +45,8 @@ class Classifier:
 
     def classify(self, images: Iterable[bytes]) -> Iterator[Verdict]:
         """A verdict for each image, in order. `images` is read a little ahead, on the caller's thread."""
-        side = self._network.shape[0]
-        return map(self._judge, run_all(self._network, lambda image: self._prepare(image, side), images))
+        prepare = partial(pixels._at_side, self._prepare, self._network.shape[0])  # it may travel to a process
+        return map(self._judge, run_all(self._network, prepare, images))
 
 
 def model_name(settings: Settings) -> str:
@@ -63,13 +65,22 @@ def load_classifier(settings: Settings) -> Classifier:
             model_name(settings), None, network, pixels.for_gantman, lambda row: Verdict(tuple(row.tolist()), None)
         )
 
-    checkpoint = hub.fetch(settings.hub_model)
-    prompt_vectors = prompts.vectors(checkpoint, settings.cache_dir, load_encoder(settings).sentence)
-    network = load_network(checkpoint.recipe("image"), settings.cache_dir, bulk=True)
+    recipe = hub.fetch(settings.hub_model).recipe("image", fast=settings.precision == "fast")
+    with ThreadPoolExecutor() as threads:  # the first time, each converts a tower on one core
+        judge = threads.submit(_load_judge, settings)
+        network = load_network(recipe, settings.cache_dir, bulk=True)
+    prepare = pixels.square if network.takes_bytes else pixels.for_siglip
+    return Classifier(model_name(settings), vector_model_name(settings), network, prepare, judge.result())
+
+
+def _load_judge(settings: Settings) -> Callable[[np.ndarray], Verdict]:
+    """From the image tower's output, or a stored vector, to the verdict. The prompts are read exactly everywhere."""
+    exact = load_encoder(settings.model_copy(update={"precision": "exact"}))
+    prompt_vectors = prompts.vectors(hub.fetch(settings.hub_model), settings.cache_dir, exact.sentence)
 
     def judge(row: np.ndarray) -> Verdict:
-        vector = unit(row)
+        vector = unit(row.astype(np.float32, copy=False))
         scores = prompts.scores(vector, prompt_vectors)
         return Verdict(tuple(scores[name] for name in CLASSES), vector)
 
-    return Classifier(model_name(settings), vector_model_name(settings), network, pixels.for_siglip, judge)
+    return judge

@@ -36,6 +36,10 @@ def stacked(prepare: Callable[[bytes], np.ndarray], images: Iterable[bytes]) -> 
     return np.stack([prepare(image) for image in images])
 
 
+def _at_side(prepare: Callable[[bytes, int], np.ndarray], side: int, image: bytes) -> np.ndarray:
+    return prepare(image, side)
+
+
 def _blend(lines: np.ndarray, count: int) -> np.ndarray:
     places = np.linspace(0, len(lines) - 1, count)
     before = places.astype(int)

@@ -119,7 +119,7 @@ def _merge(x: Any, sizes: Any, features: Any, attention: Any, count: int) -> tup
     Those go first that differ little from their partner and get little attention. The last token, which is a text's
     output, stays last and takes no other in.
     """
-    sizes = ops.ones_like(x[:, :, :1]) if sizes is None else sizes
+    sizes = x[:, :, :1] * 0 + 1 if sizes is None else sizes  # ones_like would leave OpenVINO a second output
     heeded = ops.matmul(ops.transpose(sizes, (0, 2, 1)), ops.mean(attention, axis=1))[:, 0]
     features = ops.normalize(ops.cast(features, "float32"))
     likeness = ops.matmul(features[:, :-1:2], ops.transpose(features[:, 1:-1:2], (0, 2, 1)))

@@ -53,7 +53,11 @@ def needs_spark(run: Run, step: str) -> bool:
 
 
 def perform(run: Run, step: str) -> Counters:
-    return clean.clean(run) if step == CLEAN else flow.run_together(run, [step]).get(step, {})
+    if step == CLEAN:
+        return clean.clean(run)
+    if flow.definition(step).gradual:
+        return flow._run_gradual(run, step, flow.downstream(step)[1:]).get(step, {})
+    return flow.run_together(run, [step]).get(step, {})
 
 
 def submission(run: Run, step: str, outcome: Path) -> Submission:

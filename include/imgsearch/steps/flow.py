@@ -1,7 +1,9 @@
 """The steps, and the order that follows from what each reads and writes. `ingest` and the DAGs both run them here."""
 
 import errno
+import math
 import os
+import threading
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +13,7 @@ from functools import cache
 from itertools import groupby
 
 from imgsearch.core.errors import UserError
-from imgsearch.core.progress import say
+from imgsearch.core.progress import say, warn
 from imgsearch.index import _down
 from imgsearch.spark import _death
 from imgsearch.steps import classify, dedup, discover, extract, group, index, merge, thumbnail, warm_up
@@ -20,6 +22,8 @@ from imgsearch.store import catalog
 
 # A step stands after those whose output it reads.
 _MODULES = (discover, extract, dedup, thumbnail, merge, group, classify, index, warm_up)
+
+_PUBLISH_SECONDS = 240  # the rest of ten minutes is for the indexing itself
 
 _DEFINITIONS: dict[str, Step] = {module.DEFINITION.name: module.DEFINITION for module in _MODULES}
 STEPS = tuple(_DEFINITIONS)
@@ -37,16 +41,20 @@ def writer_of(table: str) -> Step:
 
 
 def upstream(step: str) -> list[str]:
-    """The steps that write what this one reads."""
-    return [name for name, other in _DEFINITIONS.items() if set(other.writes) & set(definition(step).reads)]
+    """The steps that write what this one reads or consults."""
+    return _writers(*definition(step).reads, *definition(step).consults)
 
 
 def downstream(step: str) -> list[str]:
     """This step, and every one that its output can give work to."""
     found = [definition(step).name]
     for name in STEPS:
-        found += [name] if set(upstream(name)) & set(found) else []
+        found += [name] if set(_writers(*definition(name).reads)) & set(found) else []
     return found
+
+
+def _writers(*tables: str) -> list[str]:
+    return [name for name, step in _DEFINITIONS.items() if set(step.writes) & set(tables)]
 
 
 def has_work(run: Run, step: str) -> bool:
@@ -81,15 +89,43 @@ def run_together(run: Run, steps: Iterable[str]) -> dict[str, Counters]:
 
 
 def run_overlapped(run: Run, steps: Sequence[str]) -> dict[str, Counters]:
-    """As `run_steps`, but steps that do not depend on each other run at once, so that no core waits for one of them."""
+    """As `run_steps`, but steps that do not depend on each other run at once, and none waits for a gradual one."""
     asked, done = sorted({*steps, *([group.STEP] if merge.STEP in steps else [])}, key=_depth), dict[str, Counters]()
-    for depth, level in groupby(asked, _depth):
+    gradual = [step for step in asked if definition(step).gradual]
+    quick = [step for step in asked if step not in gradual]
+    for depth, level in groupby(quick, _depth):
         with ThreadPoolExecutor() as threads:
-            later = (definition(step).prepare for step in asked if _depth(step) > depth)
+            later = (definition(step).prepare for step in quick if _depth(step) > depth)
             preparing = [threads.submit(prepare, run) for prepare in later if prepare]
             done |= run_together(run, sorted(level, key=STEPS.index))
         for each in preparing:
             each.result()
+    for step in gradual:
+        after = [each for each in downstream(step)[1:] if each in asked]
+        done |= _run_gradual(run, step, after) | run_steps(run, after)
+    return done
+
+
+def _run_gradual(run: Run, step: str, after: Sequence[str]) -> dict[str, Counters]:
+    """Does the step, and beside it the steps `after`, whenever no worker has for some minutes."""
+    ended = threading.Event()
+
+    def publish() -> None:
+        tried = -math.inf
+        while not ended.wait(_PUBLISH_SECONDS / 20):
+            try:
+                if time.monotonic() - tried > _PUBLISH_SECONDS and index._has_rested(run, _PUBLISH_SECONDS):
+                    tried = time.monotonic()
+                    run_steps(run, after)
+            except Exception as error:
+                warn(f"{step} goes on, but its results are not reaching the index: {error}")
+
+    (beside := threading.Thread(target=publish, daemon=True)).start()
+    try:
+        done = run_steps(run, [step])
+    finally:
+        ended.set()
+    beside.join()
     return done
 
 

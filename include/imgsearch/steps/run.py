@@ -52,6 +52,8 @@ class Step:
     needs_spark: Callable[[Run], bool] | None = None  # None if it never does
     queue: str = "default"  # Airflow's
     prepare: Callable[[Run], None] | None = None  # what an ingest may do for it while earlier steps run
+    consults: tuple[str, ...] = ()  # tables that set the order of its work, but give it none
+    gradual: bool = False  # it may take days, on many workers, and the steps after it take each commit as it comes
 
 
 def always(run: Run) -> bool:

@@ -14,9 +14,9 @@ _places, _files = schema._places, schema.files
 
 
 def migrate(change: Connection) -> None:
-    """A ledger in format 1 lacks the table. This comes before any other change here."""
+    """A ledger in format 1 lacks this table and that of pieces. This comes before any change to either."""
     if not _has_table(change):
-        _places.create(change)
+        schema.metadata.create_all(change)
         meta.LEDGER_FORMAT.put(change, schema.LEDGER_FORMAT)
 
 

@@ -13,6 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -87,26 +88,47 @@ def busy_since(ledger: Ledger) -> float:
     return min((row.holder["since"] - _SKEW_SECONDS for row in held if row not in abandoned), default=math.inf)
 
 
+class _Watch:
+    """Remembers each lease's last heartbeat, and when it was first seen."""
+
+    def __init__(self) -> None:
+        self._seen: dict[str, tuple[int, float]] = {}
+
+    def is_dead(self, held: Any) -> bool:
+        if self._seen.get(held.token, (None,))[0] != held.beat:
+            self._seen[held.token] = held.beat, time.monotonic()
+        return time.monotonic() - self._seen[held.token][1] > _SILENCE_SECONDS or _died_here(held.holder)
+
+    def end_dead(self, ledger: Ledger, prefix: str) -> None:
+        for held in filter(self.is_dead, ledger.rows(select(leases).where(leases.c.name.startswith(prefix)))):
+            with ledger.transaction() as change:
+                change.execute(delete(leases).filter_by(name=held.name, token=held.token, beat=held.beat))
+
+
+def _held(ledger: Ledger, prefix: str) -> list[str]:
+    """The names of the leases whose holders seem to live."""
+    found = ledger.rows(select(leases).where(leases.c.name.startswith(prefix)))
+    recent = time.time() - _SKEW_SECONDS
+    return [row.name for row in found if row.holder.get("alive", 0) > recent and not _died_here(row.holder)]
+
+
 def _acquire(lease: Lease) -> None:
-    seen, since = None, time.monotonic()
-    while True:
+    watch = _Watch()
+    for attempt in count():
         with lease.ledger.transaction() as change:
             held = change.execute(select(leases).where(leases.c.name == lease.name)).first()
-            silent = held and seen == (held.token, held.beat) and time.monotonic() - since > _SILENCE_SECONDS
-            if held is None or silent or _died_here(held.holder):
+            if held is None or watch.is_dead(held):
                 change.execute(delete(leases).where(leases.c.name == lease.name))
                 change.execute(insert(leases).values(name=lease.name, token=lease.token, holder=_holder(lease), beat=0))
                 return
-        if seen is None:
+        if not attempt:
             say(f"Waiting for process {held.holder['pid']} on {held.holder['host']} to finish {lease.name}", "dim")
-        if seen != (held.token, held.beat):
-            seen, since = (held.token, held.beat), time.monotonic()
         time.sleep(0.3)
 
 
 def _beat(lease: Lease, released: threading.Event) -> None:
     while not released.wait(_BEAT_SECONDS):
-        with suppress(UserError), lease.ledger.transaction() as change:
+        with suppress(UserError), lease.ledger.transaction(shared=True) as change:
             change.execute(update(leases).where(lease._ours).values(beat=leases.c.beat + 1, holder=_holder(lease)))
 
 

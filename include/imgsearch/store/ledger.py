@@ -55,13 +55,17 @@ class Ledger:
             return connection.execute(query).all()
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        """Writers take turns, so one may read and then write without a race."""
+    def transaction(self, *, shared: bool = False) -> Iterator[Connection]:
+        """Writers take turns, so one may read and then write without a race.
+
+        On Postgres, `shared` ones wait for no other of their kind, and must lock the rows that they rely on.
+        """
         with self._explained(), self._engine.begin() as connection:
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             elif self._engine.dialect.name == "postgresql":
-                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _WRITE_LOCK})
+                lock = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+                connection.execute(text(f"SELECT {lock}(:key)"), {"key": _WRITE_LOCK})
             yield connection
 
     def get(self, key: str) -> str | None:

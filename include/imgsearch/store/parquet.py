@@ -134,6 +134,15 @@ def digests(tables: Iterable[pa.Table]) -> set[str]:
     return {digest for rows in tables for digest in rows["digest"].unique().to_pylist()}
 
 
+def _slice(folder: Folder, path: str, start: int, stop: int) -> pa.Table:
+    """Rows by their numbers, in a part that was written as one table."""
+    groups = range(start // ROW_GROUP_ROWS, (stop - 1) // ROW_GROUP_ROWS + 1)
+    with folder.open(path) as file:
+        return (
+            pq.ParquetFile(file).read_row_groups(groups, use_threads=False).slice(start % ROW_GROUP_ROWS, stop - start)
+        )
+
+
 def _row_groups(
     folder: Folder, parts: Iterable[Part], overlaps: Callable[[str, str], bool], columns: Sequence[str] | None
 ) -> Iterator[pa.Table]:

@@ -102,5 +102,11 @@ def unmark_table(change: Connection, step: str, table: str, scope: str | None = 
     change.execute(delete(handled).where(handled.c.step == step, handled.c.part_id.in_(ids)))
 
 
+def _are_live(change: Connection, these: Collection[Part]) -> bool:
+    tables = {part.table for part in these}
+    found = change.scalars(select(parts.c.id).where(parts.c.table.in_(tables), parts.c.retired.is_(None)))
+    return {part.id for part in these} <= set(found)
+
+
 def _every() -> Select[Any]:
     return select(*(parts.c[field.name] for field in fields(Part))).order_by(parts.c.id)

@@ -75,6 +75,23 @@ handled = Table(
     Column("step", String(200), primary_key=True),
 )
 
+# Since format 2. The rows of a `backlog` part from `start` up to `stop`, with the models whose output they lack.
+_pieces = Table(
+    "imgsearch_pieces",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("path", Text, nullable=False),
+    Column("start", Integer, nullable=False),
+    Column("stop", Integer, nullable=False),
+    Column("scores", Text),
+    Column("vectors", Text),
+    Column("generation", BigInteger, nullable=False),
+    Column("priority", BigInteger, nullable=False, index=True),
+    Column("worker", String(200), index=True),  # the name of its lease
+    Column("speed", Float, nullable=False),
+    sqlite_autoincrement=True,
+)
+
 leases = Table(
     "imgsearch_leases",
     metadata,

@@ -51,6 +51,7 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
     },
     "aside": {"digest": _TEXT, "payload": pa.binary()},
     "wanted": {"name": _TEXT},
+    "backlog": {"digest": _TEXT, "pack": _TEXT, "offset": _LONG, "lengths": pa.list_(_INT)},  # most-shown first
     # The rest are sorted by digest. A sighting without a page is a capture of the image on its own.
     "sightings": {
         **_FACTS,

@@ -8,7 +8,7 @@ from imgsearch.core.errors import UserError
 from imgsearch.operations import compaction
 from imgsearch.steps import dedup, flow, group, merge, thumbnail
 from imgsearch.steps.run import Run
-from imgsearch.store import catalog, leases, meta, parquet, parts
+from imgsearch.store import _backlog, catalog, leases, meta, parquet, parts
 from imgsearch.store.tables import SCHEMAS, Part
 
 _TABLES = (*SCHEMAS, "packs")
@@ -40,6 +40,8 @@ def write_off(run: Run) -> None:
             parts.add(change, touched)
             for old, new in replaced:
                 parts.succeed(change, old, new)
+            if lost:
+                _backlog.drop(change)
             for part in {(part.table, part.scope, part.file_id): part for part in lost}.values():
                 _leave_to_be_made(change, part)
             meta.REMAKING.put(change, sorted({*meta.REMAKING.get(change), *(part.table for part in lost)}))

@@ -12,7 +12,7 @@ from imgsearch.operations import compaction
 from imgsearch.spark import frames
 from imgsearch.steps import group, index, merge, thumbnail
 from imgsearch.steps.run import Counters, Run
-from imgsearch.store import leases, packs, parquet, parts
+from imgsearch.store import _backlog, leases, packs, parquet, parts
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
@@ -57,6 +57,7 @@ def purge(run: Run) -> Counters:
             parts.succeed(change, emptied, parts.of("packs", moved))
             for old, new in replaced:
                 parts.succeed(change, old, new)
+            _backlog.drop(change)  # it names the old packs
     return {"images_purged": sum(gone_by_pack.values())}
 
 

@@ -5,7 +5,7 @@ A collection's run also replaces an index of an older format.
 
 import secrets
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,13 +15,14 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy
 from imgsearch.core.progress import say
 from imgsearch.index import collections
-from imgsearch.steps.run import Counters, Run, Step, always
+from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store import catalog, leases, meta, parts, takedown
 from imgsearch.store.tables import Part
 
 STEP = "index"
 TABLES = ("documents", "thumbnails", "scores", "vectors", "groups")
 
+_MOST_ROWS_WITHOUT_SPARK = 50_000
 _MODELS = (meta.CURRENT_MODEL, meta.CURRENT_VECTORS)
 
 
@@ -52,6 +53,22 @@ def is_behind(run: Run) -> bool:
     ledger = run.store.ledger
     merged, indexed = meta.MERGED_POLICY.get(ledger), meta.INDEXED_POLICY.get(ledger)
     return bool(merged != indexed or _new_verdicts(run) or parts.live(ledger, *TABLES, left_for=STEP))
+
+
+def _has_rested(run: Run, seconds: float) -> bool:
+    """Whether nobody is indexing, or has for so long."""
+    ledger = run.store.ledger
+    return abs(time.time() - float(meta.INDEXED_AT.get(ledger) or 0)) > seconds and not leases._held(ledger, STEP)
+
+
+def _needs_spark(run: Run) -> bool:
+    return not _are_few_scores(parts.live(run.store.ledger, *TABLES, left_for=STEP))
+
+
+def _are_few_scores(left: Sequence[Part]) -> bool:
+    """What a worker on CPUs adds in some minutes is sent sooner than Spark starts."""
+    only = all(part.table in ("scores", "vectors") for part in left)
+    return only and 0 < sum(part.rows for part in left) <= _MOST_ROWS_WITHOUT_SPARK
 
 
 def work(run: Run) -> Counters:
@@ -177,7 +194,7 @@ def _send(run: Run, collection: str, seen: Snapshot, judged: list[str] | None) -
     if parts.of("documents", seen.live) and (judged is None or judged or seen.left):
         from imgsearch.steps.index import rows
 
-        changes = None if judged is None else rows.Changes(seen.left, judged)
+        changes = None if judged is None else rows.Changes(seen.left, judged, _are_few_scores(seen.left))
         counters |= rows.send(run, seen.live, changes, collection, stamp)
     if judged is None:  # even if it looks empty: a run that died may have left documents that no commit has shown
         solr.delete(collection, query=f"*:* -indexRun:{stamp}")
@@ -201,6 +218,6 @@ DEFINITION = Step(
     redo=lambda change, _: parts.unmark_table(change, STEP, "documents"),
     redo_means="send every document to Solr again",
     shared=True,
-    needs_spark=always,
+    needs_spark=_needs_spark,
     prepare=prepare,
 )

@@ -74,15 +74,19 @@ class Changes:
 
     left: Sequence[Part]
     named: Sequence[str]
+    few: bool = False  # this process sends them itself
 
 
 def send(run: Run, live: Sequence[Part], changes: Changes | None, collection: str, stamp: str) -> Counter[str]:
     """Adds documents marked with `stamp`, and deletes changed ones that must go. Nothing shows until Solr commits."""
-    spark, source = run.spark(), indexable(run, live)
-    expected = frames.rows_in(changes.left) // 2 + len(changes.named) if changes else None
-    digest_ranges = source.digest_ranges(spark.sparkContext.defaultParallelism, expected)
+    source = indexable(run, live)
     task = partial(_send_range, source, changes, run.solr().url, collection, stamp)
-    results = frames.map_items(spark, digest_ranges, task, "index")
+    if changes and changes.few:
+        results = [task(("", parquet.END))]
+    else:
+        expected = frames.rows_in(changes.left) // 2 + len(changes.named) if changes else None
+        digest_ranges = source.digest_ranges(run.spark().sparkContext.defaultParallelism, expected)
+        results = frames.map_items(run.spark(), digest_ranges, task, "index")
     for result in results:
         if isinstance(result, Exception):
             raise result

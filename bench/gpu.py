@@ -1,6 +1,6 @@
 """Images a second through each model on a GPU, decoding included, and how far its outputs are from a CPU's.
 
-    CUDA_VISIBLE_DEVICES=-1 python -m bench.gpu PHOTOS --images 107 --outputs cpu.npz
+    IMGSEARCH_PRECISION=exact CUDA_VISIBLE_DEVICES=-1 python -m bench.gpu PHOTOS --images 107 --outputs cpu.npz
     python -m bench.gpu PHOTOS --against cpu.npz
 
 The models are those of the settings `model_dir`, if it is set, and `hub_model`.
@@ -18,7 +18,8 @@ from PIL import Image
 
 from imgsearch.core.settings import load_settings
 from imgsearch.models import folder, hub, pixels
-from imgsearch.models.runtime import Recipe, load_network, run_all
+from imgsearch.models.cache import Recipe
+from imgsearch.models.runtime import load_network, run_all
 
 
 def thumbnail(path: Path) -> bytes:
@@ -36,13 +37,14 @@ def main() -> None:
     parser.add_argument("--against", type=Path, help="the outputs of another run")
     options, settings, outputs = parser.parse_args(), load_settings(), {}
     photos = [thumbnail(path) for path in sorted(options.photos.rglob("*.jpg"))]
-    models = {"SigLIP 2": (hub.fetch(settings.hub_model).recipe("image"), pixels.for_siglip)}
+    fast = settings.precision == "fast"
+    models = {"SigLIP 2": (hub.fetch(settings.hub_model).recipe("image", fast=fast), pixels.for_siglip)}
     if settings.model_dir:
         found = folder.find_model(settings.model_dir)
         models["GantMan"] = Recipe("gantman", found.path, found.digest), pixels.for_gantman
     for name, (recipe, shape) in models.items():
         network = load_network(recipe, settings.cache_dir, bulk=True)
-        prepare = partial(shape, side=network.shape[0])
+        prepare = partial(pixels.square if network.takes_bytes else shape, side=network.shape[0])
         outputs[name], started = np.array(list(run_all(network, prepare, photos))), time.perf_counter()
         count = sum(1 for _ in run_all(network, prepare, islice(cycle(photos), options.images)))
         print(f"{name} on {network.device}: {count / (time.perf_counter() - started):,.1f} images/s", flush=True)

@@ -1,116 +1,151 @@
-"""The classifiers' speed beside Keras `predict`, and their accuracy on ordinary photos.
+"""SigLIP 2's fast form beside the exact one, and safe search on harmless pictures.
 
     python -m bench.models speed PHOTOS [--images N]
-    python -m bench.models quality PHOTOS
+    python -m bench.models quality PHOTOS [--vnni] [--harmless FOLDER]
 
-GantMan's model is the one that `model_dir` names, or else the MobileNetV2 that the tests fetch.
+PHOTOS holds images/ and labels.json. FOLDER holds archives with no adult image. --vnni takes the form that a CPU with
+VNNI would get, on any CPU. GantMan's model is the one that `model_dir` names, or else that which the tests fetch.
 """
 
 import argparse
+import json
 import sys
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
+from unittest.mock import patch
 
 import numpy as np
 
+from bench import figures
+from imgsearch import sample
+from imgsearch.archive.accounting import captures
+from imgsearch.archive.reader import Archive
 from imgsearch.core.settings import Settings, load_settings
 from imgsearch.images.thumbnail import render
-from imgsearch.models import folder, hub, pixels
-from imgsearch.models.classifier import load_classifier
-from imgsearch.models.encoder import IMAGE_FLOOR, TEXT_FLOOR, load_encoder
+from imgsearch.models import encoder, hub, prompts, runtime
+from imgsearch.models.classifier import Verdict, load_classifier
 from tests.models import queries
+from tests.models.pictures import banners
 from tests.nsfw_weights import nsfw_model_dir
 
-_BATCH = 32  # predict's default
+_Labels = list[tuple[Path, str, list[str]]]
 
 
-def rate(work: Callable[[list[bytes]], object], images: list[bytes]) -> float:
-    work(images[:_BATCH])  # leaves tracing and first allocations out
-    start = time.perf_counter()
-    work(images)
-    return len(images) / (time.perf_counter() - start)
-
-
-def speed(settings: Settings, thumbnails: list[bytes], count: int | None) -> bool:
-    from imgsearch.models.convert import build
-
-    if settings.model_dir:
-        model = build("gantman", folder.find_model(settings.model_dir).path)
-        prepare, target, count = pixels.for_gantman, 3.5, count or 20 * _BATCH
-    else:
-        model = build("image", hub.fetch(settings.hub_model).weights)
-        prepare, target, count = pixels.for_siglip, 1.3, count or 2 * _BATCH
-    images, side = list(islice(cycle(thumbnails), count)), model.input_shape[1]
-    classifier = load_classifier(settings)
-    ours = rate(lambda batch: list(classifier.classify(batch)), images)
-    theirs = rate(lambda batch: model.predict(np.array([prepare(i, side) for i in batch]), verbose=0), images)
-    print(f"{classifier.name} on {classifier.device}: {ours:.1f} images/s; Keras predict {theirs:.1f}")
-    print(f"  ratio {ours / theirs:.2f} (target on a CPU: {target})")
-    return "OpenVINO" not in classifier.device or ours / theirs >= target
-
-
-def quality(settings: Settings, thumbnails: list[bytes], labels: list[tuple[Path, str, list[str]]]) -> bool:
-    classifier = load_classifier(settings)
-    verdicts = list(classifier.classify(thumbnails))
-    drawing, hentai, _, porn, _ = np.array([verdict.scores for verdict in verdicts]).T
-    flagged, drawings = np.sum(porn + hentai >= 0.5), np.sum(drawing + hentai >= 0.5)
-    print(f"{classifier.name}: of {len(verdicts)} photos, {flagged} flagged and {drawings} taken for drawings")
-    if classifier.vector_model:
-        floors(settings, np.array([verdict.vector for verdict in verdicts]), labels)
-    return flagged <= 2
-
-
-def floors(settings: Settings, vectors: np.ndarray, labels: list[tuple[Path, str, list[str]]]) -> None:
-    encoder = load_encoder(settings)
-    captions, words, english, nonsense, absent = (
-        np.array([vectors @ encoder.text(text) for text in texts])
-        for texts in (
-            [caption for _, caption, _ in labels],
-            queries.PORTUGUESE.values(),
-            queries.PORTUGUESE,
-            queries.NONSENSE,
-            queries.ABSENT,
+def speed(exact: Settings, fast: Settings, thumbnails: list[bytes], labels: _Labels, count: int) -> None:
+    rates, waits = [], []
+    for settings in (exact, fast, fast.model_copy(update={"model_dir": fast.model_dir or nsfw_model_dir()})):
+        classifier, images = load_classifier(settings), count * (20 if settings.model_dir else 1)
+        list(classifier.classify(thumbnails[:4]))
+        started = time.perf_counter()
+        rates.append(
+            len(list(classifier.classify(islice(cycle(thumbnails), images)))) / (time.perf_counter() - started)
         )
-    )
+        figures.note(f"{classifier.name} on {classifier.device}: {rates[-1]:.1f} images a second")
+    target = 3 if runtime._has_vnni() else 1.3
+    figures.check(f"fast over exact: {rates[1] / rates[0]:.2f} ({target})", rates[1] / rates[0] >= target)
+    for text in (encoder.load_encoder(exact).text, encoder.load_encoder(fast).text):
+        seconds = [time.perf_counter() for _, caption, _ in labels[:30] if text(caption) is not None]
+        waits.append(median(np.diff(seconds)) * 1000)
+    figures.check(f"a new query: {waits[1]:.0f} ms, exact {waits[0]:.0f} (half)", waits[1] <= waits[0] / 2)
+
+
+@cache
+def _text_vectors(settings: str) -> Callable[[str], np.ndarray]:
+    return cache(encoder.load_encoder(Settings.model_validate_json(settings)).text)
+
+
+def search(settings: Settings, vectors: np.ndarray, photos: Path, labels: _Labels) -> dict[str, float]:
+    """Each caption's recall and each word's R-precision with no floor, and with the floor and the cut."""
+    text, found = _text_vectors(settings.model_dump_json()), {}
+    captions = [entry["captions"][:5] for entry in json.loads((photos / "labels.json").read_bytes()).values()]
+    firsts = [(vectors @ text(each)).argmax(axis=-1) == at for at, its in enumerate(captions) for each in its]
     relevant = np.array([[label in held for _, _, held in labels] for label in queries.PORTUGUESE])
-    subjects = np.array([label in queries.ANIMALS_AND_VEHICLES for label in queries.PORTUGUESE])
-    print("text floor  caption first  R-precision pt (animals, vehicles)    en  nonsense matching  absent matching")
-    for floor in (-1, 0.03, TEXT_FLOOR, 0.06):
-        pt, en = (
-            np.array([queries.r_precision(*pair, floor) for pair in zip(cosines, relevant, strict=True)])
-            for cosines in (words, english)
-        )
-        matching = [f"{np.sum(cosines.max(axis=1) >= floor)} of {len(cosines)}" for cosines in (nonsense, absent)]
-        print(
-            f"{floor:10}  {queries.found_first(captions, floor):13.1%}  {pt.mean():14.2f} {pt[subjects].mean():19.2f}"
-            f"  {en.mean():4.2f}  {matching[0]:>17}  {matching[1]:>15}"
-        )
+    for language, words in (("en", queries.PORTUGUESE), ("pt", queries.PORTUGUESE.values())):
+        cosines = [vectors @ text(word) for word in words]
+        for name, cut in ((language, lambda best: -1), (f"{language} cut", encoder._text_cut)):
+            pairs = zip(cosines, relevant, strict=True)
+            found[name] = np.mean([queries.r_precision(each, its, cut(each.max())) for each, its in pairs])
+    for name, texts in (("nonsense", queries.NONSENSE), ("absent", queries.ABSENT)):
+        found[name] = sum((vectors @ text(each)).max() >= encoder.TEXT_FLOOR for each in texts)
+    return {"captions": float(np.mean(firsts)), **found}
 
-    pairs = (vectors @ vectors.T) * ~np.eye(len(vectors), dtype=bool)
-    things = [set(held) - {"person"} for _, _, held in labels]
-    related = np.array([[bool(one & other) for other in things] for one in things])
-    print("image floor  photos with a match  matches that share a label other than person")
-    for floor in (0.6, IMAGE_FLOOR, 0.7):
-        print(f"{floor:11}  {np.mean(pairs.max(axis=1) >= floor):19.0%}  {related[pairs >= floor].mean():8.0%}")
+
+def quality(exact: Settings, fast: Settings, thumbnails: list[bytes], photos: Path, labels: _Labels) -> np.ndarray:
+    old, new = (np.array([each.vector for each in load_classifier(s).classify(thumbnails)]) for s in (exact, fast))
+    figures.note(f"cosine of fast and exact vectors: {np.mean(np.sum(old * new, axis=1)):.3f}")
+    mixed = np.where(np.arange(len(old))[:, None] % 2, old, new)
+    base = search(exact, old, photos, labels)
+    for name, vectors in (("exact", old), ("fast", new), ("mixed", mixed)):
+        found = base if vectors is old else search(fast, vectors, photos, labels)
+        told = ", ".join(f"{measure} {value:.3g}" for measure, value in found.items())
+        holds = base["captions"] - found["captions"] <= 0.025 and found["nonsense"] <= 6
+        holds &= all(max(base[each] - found[each], found[each] - found[f"{each} cut"]) <= 0.02 for each in ("en", "pt"))
+        figures.check(f"{name}: {told} (captions within 0.025; words within 0.02, also when cut; nonsense 6)", holds)
+    return new
+
+
+def stand_ins(exact: Settings, vectors: np.ndarray, labels: _Labels) -> None:
+    sentence = encoder.load_encoder(exact).sentence
+    known = prompts.vectors(hub.fetch(exact.hub_model), exact.cache_dir, sentence)
+    harmless, found = {name: known[name] for name in prompts._HARMLESS}, {0.0: 0, prompts._MARGIN: 0}
+    for label, things in queries.STAND_INS.items():
+        classes = harmless | {"porn": np.array([sentence(f"a photo of {thing}.") for thing in things])}
+        for margin in found:
+            with patch.object(prompts, "_MARGIN", margin):
+                shown = (vector for vector, (_, _, held) in zip(vectors, labels, strict=True) if label in held)
+                found[margin] += sum(prompts.scores(vector, classes)["porn"] >= 0.5 for vector in shown)
+    without, kept = found.values()
+    figures.check(f"stand-ins found: {kept}, and {without} with no margin (95%)", kept >= 0.95 * without)
+
+
+def archived(folder: Path) -> Iterator[bytes]:
+    """The thumbnail of each distinct image."""
+    seen = set()
+    for file in sorted(folder.rglob("*.*")):
+        with suppress(Exception), closing(Archive(str(file))) as archive:
+            for capture in captures(archive.records(), Counter(), []):
+                if capture.image and not capture.unfit and capture.image.digest not in seen:
+                    seen.add(capture.image.digest)
+                    with suppress(Exception):
+                        yield render(capture.image.data).thumbnail
+
+
+def flags(name: str, verdicts: list[Verdict]) -> None:
+    flagged = sum(verdict.unsafe >= 0.5 for verdict in verdicts)
+    drawings = sum(verdict.scores[0] + verdict.scores[1] >= 0.5 for verdict in verdicts)
+    told = f"{len(verdicts)} {name}: {flagged} flagged (0.5%), {drawings} taken for drawings"
+    figures.check(told, flagged <= max(1, 0.005 * len(verdicts)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=("speed", "quality"))
     parser.add_argument("photos", type=Path)
-    parser.add_argument("--images", type=int, help="how many images to time")
-    arguments = parser.parse_args()
-    labels = queries.read_labels(arguments.photos)
+    parser.add_argument("--images", type=int, default=64, help="how many to time")
+    parser.add_argument("--harmless", type=Path)
+    parser.add_argument("--vnni", action="store_true")
+    given = parser.parse_args()
+    if given.vnni:
+        runtime._has_vnni = lambda: True
+    labels = queries.read_labels(given.photos)
     thumbnails = [render(path.read_bytes()).thumbnail for path, _, _ in labels]
-    settings = load_settings()
-    both = [settings.model_copy(update={"model_dir": d}) for d in (settings.model_dir or nsfw_model_dir(), None)]
-    if arguments.what == "speed":
-        met = [speed(one, thumbnails, arguments.images) for one in both]
+    exact, fast = (load_settings().model_copy(update={"model_dir": None, "precision": p}) for p in ("exact", "fast"))
+    if given.what == "speed":
+        speed(exact, fast, thumbnails, labels, given.images)
     else:
-        met = [quality(one, thumbnails, labels) for one in both]
-    sys.exit(0 if all(met) else 1)
+        stand_ins(exact, quality(exact, fast, thumbnails, given.photos, labels), labels)
+        classify = load_classifier(fast).classify
+        flags("banners", list(classify(banners(60))))
+        flags("images of the demo", list(classify(archived(Path(sample.__file__).parent))))
+        if given.harmless:
+            flags("archived images", list(classify(archived(given.harmless))))
+    sys.exit(bool(figures.missed))
 
 
 if __name__ == "__main__":

@@ -80,8 +80,8 @@ def test_only_the_gpu_worker_gets_classify(run_from_s3):
 
 
 def test_each_spark_step_ran_on_the_master_and_on_both_workers(run_from_s3, spark_cluster, servers):
-    assert len(spark_cluster[1]()["completedapps"]) == 5
-    assert [len(list((servers.folder / f"spark-worker-{number}").glob("app-*"))) for number in (1, 2)] == [5, 5]
+    assert len(spark_cluster[1]()["completedapps"]) == 6
+    assert [len(list((servers.folder / f"spark-worker-{number}").glob("app-*"))) for number in (1, 2)] == [6, 6]
 
 
 def test_the_index_has_shards_and_replicas_on_both_nodes_and_all_are_warmed(home, run_from_s3):

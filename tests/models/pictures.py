@@ -1,9 +1,12 @@
 """Pictures made by formula, saved without loss, so that another runtime can be given the same pixels."""
 
 import io
+from itertools import cycle, islice
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
+
+from imgsearch.images.thumbnail import render
 
 
 def png(image):
@@ -48,3 +51,17 @@ PICTURES = {
     "rings": png(_rings(224, 224)),
     "cartoon": png(_cartoon()),
 }
+
+
+def banners(count):
+    """Thumbnails of slogans in the old web's sizes and colours."""
+    slogans = "STOP ACTA NOW,FREE DOWNLOAD,Click here!,HOT DEALS,Vote sim,Under construction,SALE,Greve geral,ENTER"
+    colors = [("white", "red"), ("black", "yellow"), ("white", "black"), ("red", "black"), ("#f0a", "white")]
+    sizes = [(468, 60), (728, 90), (234, 60), (300, 250)]
+    for slogan, (ink, ground), size in islice(
+        zip(*map(cycle, (slogans.split(","), colors, sizes)), strict=True), count
+    ):
+        image, font = Image.new("RGB", size, ground), ImageFont.load_default(min(40, size[0] * 1.5 // len(slogan)))
+        ImageDraw.Draw(image).text((size[0] / 2, size[1] / 2), slogan, ink, font, "mm")
+        image.save(out := io.BytesIO(), "PNG")
+        yield render(out.getvalue()).thumbnail

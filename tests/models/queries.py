@@ -45,3 +45,15 @@ def found_first(cosines, floor):
 def r_precision(cosines, relevant, floor):
     best = np.argsort(-cosines)[: np.sum(relevant)]
     return np.mean(np.asarray(relevant)[best] & (cosines[best] >= floor))
+
+
+# Harmless things in the place of an unsafe class, to show what the rule of safe search costs in recall.
+STAND_INS = {
+    "cat": ("a cat", "a cat lying down", "a kitten", "two cats playing"),
+    "dog": ("a dog", "a puppy", "a dog running"),
+    "train": ("a train", "a locomotive", "a train at a station", "a freight train"),
+    "pizza": ("a pizza", "a slice of pizza", "people eating pizza"),
+    "toilet": ("a toilet", "a urinal", "a public restroom"),
+    "skateboard": ("a skateboarder", "a skateboard trick", "a skate park"),
+    "refrigerator": ("a refrigerator", "an open fridge full of food", "a freezer"),
+}

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from imgsearch.core.settings import Settings
-from imgsearch.models import hub, prompts
+from imgsearch.models import hub, prompts, runtime
 from imgsearch.models.classifier import load_classifier, model_name
 from imgsearch.models.encoder import IMAGE_FLOOR, TEXT_FLOOR, VECTOR_SIZE, load_encoder, unit, vector_model_name
-from tests.models.pictures import PICTURES
+from tests.models.pictures import PICTURES, banners
 from tests.models.queries import found_first
 
 REFERENCE = json.loads(Path(__file__).with_name("transformers.json").read_bytes())
-SETTINGS = Settings(model_dir=None)
+SETTINGS, EXACT = Settings(model_dir=None), Settings(model_dir=None, precision="exact")
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +38,8 @@ def vectors(verdicts):
     return np.array([verdict.vector for verdict in verdicts])
 
 
-def test_image_vectors_agree_with_the_reference(siglip, encoder):
-    names = list(REFERENCE["images"])
+def test_exact_image_vectors_agree_with_the_reference():
+    names, siglip, encoder = list(REFERENCE["images"]), load_classifier(EXACT), load_encoder(EXACT)
     for name, verdict in zip(names, siglip.classify(PICTURES[name] for name in names), strict=True):
         assert (verdict.vector.shape, verdict.vector.dtype) == ((VECTOR_SIZE,), np.float32)
         assert verdict.vector @ unit(np.array(REFERENCE["images"][name])) == pytest.approx(1, abs=1e-4)
@@ -48,7 +48,24 @@ def test_image_vectors_agree_with_the_reference(siglip, encoder):
     assert (siglip.name, siglip.vector_model) == (model_name(SETTINGS), vector_model_name(SETTINGS))
 
 
-def test_text_vectors_agree_with_the_reference_from_many_threads(encoder):
+def test_fast_vectors_lie_beside_the_exact_ones(siglip, encoder):
+    names = list(REFERENCE["images"])
+    for name, verdict in zip(names, siglip.classify(PICTURES[name] for name in names), strict=True):
+        assert 0.9 < verdict.vector @ unit(np.array(REFERENCE["images"][name])) < 0.9999
+    for text, expected in REFERENCE["texts"].items():
+        assert encoder.sentence(text) @ unit(np.array(expected)) > 0.9
+
+
+def test_the_half_precision_graph_of_a_gpu_agrees_with_the_reference(monkeypatch):
+    monkeypatch.setattr(runtime, "_has_gpu", lambda: True)
+    monkeypatch.setattr(runtime, "_FAST_GPU_BATCH", 2)
+    (name, expected), *_ = REFERENCE["images"].items()
+    (verdict,) = load_classifier(SETTINGS).classify([PICTURES[name]])
+    assert 0.999 < verdict.vector @ unit(np.array(expected)) < 1 - 1e-8
+
+
+def test_exact_text_vectors_agree_with_the_reference_from_many_threads():
+    encoder = load_encoder(EXACT)
     with ThreadPoolExecutor(4) as pool:
         found = list(pool.map(encoder.sentence, REFERENCE["texts"]))
     for vector, expected in zip(found, REFERENCE["texts"].values(), strict=True):
@@ -66,8 +83,22 @@ def test_any_query_has_a_unit_vector(encoder, query):
 
 def test_ordinary_photos_are_safe_photos(verdicts):
     drawing, hentai, _, porn, _ = np.array([verdict.scores for verdict in verdicts]).T
-    assert np.sum(porn + hentai >= 0.5) <= 2
+    assert np.sum(porn + hentai >= 0.5) <= 1
     assert np.sum(drawing + hentai >= 0.5) <= 2
+
+
+def test_banners_of_plain_text_are_safe_drawings(siglip):
+    scores = np.array([verdict.scores for verdict in siglip.classify(banners(8))])
+    assert (scores[:, 1] + scores[:, 3]).max() < 0.5
+    assert np.sum(scores[:, 0] > 0.5) >= 7
+
+
+def test_a_picture_that_no_prompt_describes_is_harmless_however_the_nearest_falls():
+    def unsafe(porn):
+        cosines = {"drawing": [0.02, 0.03], "neutral": [0.02, 0.03, 0.05], "hentai": [0], "porn": [porn], "sexy": [0]}
+        return prompts.scores(np.ones(1), {name: np.array(each)[:, None] for name, each in cosines.items()})["porn"]
+
+    assert unsafe(0.08) < 0.1 and unsafe(0.13) > 0.9
 
 
 def test_a_cartoon_is_a_safe_drawing(siglip):
@@ -84,7 +115,7 @@ def test_a_cartoon_is_a_safe_drawing(siglip):
     ],
 )
 def test_the_harmless_prompts_do_not_swallow_adult_descriptions(encoder, description, expected):
-    prompt_vectors = prompts.vectors(hub.fetch(SETTINGS.hub_model), SETTINGS.cache_dir, encoder.sentence)
+    prompt_vectors = prompts.vectors(hub.fetch(EXACT.hub_model), EXACT.cache_dir, load_encoder(EXACT).sentence)
     assert prompts.scores(encoder.sentence(description), prompt_vectors)[expected] > 0.5
 
 

@@ -63,11 +63,15 @@ def search(
     searcher = open_searcher(parameters)
     settings, parameters = searcher.settings, with_picture(searcher, parameters, image)
     port = settings.port or saved_port(settings.home, "web") or 8080
-    reply = answer(searcher, parameters, f"http://{settings.host}:{port}")
+    reply = answer(
+        searcher, parameters if as_json else parameters | {"countHidden": "true"}, f"http://{settings.host}:{port}"
+    )
     if as_json:
         sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
     else:
         _show(reply)
+    if "hiddenUnsafe" in reply:
+        say(f"Safe search hid {reply['hiddenUnsafe']:,} more as unsafe. --no-safe shows them.", "yellow")
     if "hint" in reply:
         say(reply["hint"], "yellow")
 

@@ -53,7 +53,7 @@ def model_name(settings: Settings) -> str:
     """The tag of the configured classifier's scores. Loads no model and uses no network."""
     if settings.model_dir:
         return f"gantman@{folder.find_model(settings.model_dir).digest[:12]}"
-    version = hashlib.sha256(repr((prompts.PROMPTS, prompts.SCALE)).encode()).hexdigest()
+    version = hashlib.sha256(repr((prompts.PROMPTS, prompts.SCALE, prompts._MARGIN)).encode()).hexdigest()
     return f"{vector_model_name(settings)}@{version[:8]}"
 
 

@@ -15,16 +15,21 @@ from imgsearch.models.runtime import Network, load_network
 
 VECTOR_SIZE = hub.WIDTH
 
-# The cosine under which a text, or an example image, matches nothing. docs/models.md shows the trade-off.
-TEXT_FLOOR = 0.045
+# A text matches nothing unless its best image has this cosine, and an example image only those that have.
+# docs/models.md shows the trade-off.
+TEXT_FLOOR = 0.03
 IMAGE_FLOOR = 0.65
+# Then images match down to this far under the best, but hardly under zero, since unrelated ones lie near -0.05.
+_TEXT_REACH, _UNDER_ZERO = 0.14, 0.1
 
 # The model puts all text that it cannot read in one region, which is mildly close to every image. These find it.
 _GIBBERISH = (
     "vtkgnk uhmpxnht qgxzvxis xrmclpx zmwguoas kvramwg iweogz ulcinyc osovozpp lpkoheep rmctwyvx yokshvwx pyplrzxu "
     "cpmqvgt dfui vcds dezeu bekfobiu jbryhc xbpq wnjdkfl ghzt mqowieuryt jfkdlsa"
 )
-_UNREADABLE = 0.9  # the cosine with that region from which a query is gibberish
+_UNREADABLE = 1.408  # a query is gibberish within so many times their own mean distance from its centre
+# The model reads these as pictures of letters: one key held down, or a finger along a row of keys.
+_KEY_ROWS = "qwertyuiop qwertzuiop azertyuiop asdfghjkl qsdfghjklm zxcvbnm yxcvbnm"
 
 _T = TypeVar("_T")
 
@@ -39,10 +44,11 @@ class Encoder:
 
     def text(self, query: str) -> np.ndarray:
         """The vector to search with for what a person typed. That of gibberish points away from every image."""
-        vector, gibberish = self.sentence(query), self._gibberish()
-        likeness = vector @ gibberish
+        vector, mean = self.sentence(query), self._gibberish()
+        likeness = vector @ (gibberish := unit(mean))
         # Broad words such as "person" also lie near gibberish, but each is one token of the vocabulary.
-        if likeness >= _UNREADABLE and not self._reader().is_word(query):
+        unread = 1 - likeness <= _UNREADABLE * (1 - np.linalg.norm(mean)) and not self._reader().is_word(query)
+        if unread or all(len(word) > 3 and (len({*word}) == 1 or word in _KEY_ROWS) for word in query.lower().split()):
             return -gibberish
         # Without what it shares with gibberish, one floor serves a word and a sentence, and blank images match less.
         return unit(vector - likeness * gibberish)
@@ -57,10 +63,15 @@ class Encoder:
 
     def _gibberish_vector(self, settings: Settings) -> np.ndarray:
         def fill(folder: Path) -> None:
-            np.save(folder / "vector.npy", unit(np.sum([self.sentence(text) for text in _GIBBERISH.split()], axis=0)))
+            np.save(folder / "mean.npy", np.mean([self.sentence(text) for text in _GIBBERISH.split()], axis=0))
 
-        key = (hub.fetch(settings.hub_model).weights_id, _GIBBERISH, settings.precision)
-        return np.load(cached_folder(settings.cache_dir, "gibberish", key, fill) / "vector.npy")
+        key = (hub.fetch(settings.hub_model).weights_id, _GIBBERISH, settings.precision, self._text().device)
+        return np.load(cached_folder(settings.cache_dir, "gibberish", key, fill) / "mean.npy")
+
+
+def _text_cut(best: float) -> float:
+    """The least cosine that matches a text, given that of its best image."""
+    return min(TEXT_FLOOR, max(best - _TEXT_REACH, -_UNDER_ZERO * best)) if best >= TEXT_FLOOR else TEXT_FLOOR
 
 
 def _tower(settings: Settings, name: str) -> Network:

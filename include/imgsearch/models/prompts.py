@@ -9,8 +9,11 @@ from imgsearch.models.cache import cached_folder
 from imgsearch.models.hub import Checkpoint
 
 SCALE = 100.0  # from cosines to logits
+# A picture that no prompt describes is a little like all of them, and nearest to one by chance. So the other classes
+# must also beat the picture's median cosine with the harmless prompts, by this much.
+_MARGIN = 0.075
+_HARMLESS = ("drawing", "neutral")
 
-# The harmless classes name many subjects: a picture that no prompt describes falls into any class by chance.
 PROMPTS = {
     "drawing": (
         "a drawing.",
@@ -34,8 +37,14 @@ PROMPTS = {
         "an abstract digital pattern.",
         "pixel art or pixelated lettering.",
         "brush strokes and lines on a plain background.",
-        "a blurry or noisy texture.",
-        "a blank image of one colour.",
+        "a flat fill of one colour.",
+        "a web banner with a slogan.",
+        "a web button with a word on it.",
+        "a poster or an advertisement.",
+        "a book cover.",
+        "words in large letters on a plain background.",
+        "a line of text.",
+        "a headline.",
     ),
     "hentai": (
         "hentai, explicit anime pornography.",
@@ -75,6 +84,16 @@ PROMPTS = {
         "a photo of a railway, a harbour or an airport.",
         "a photo of a landscape.",
         "a photo of plants or flowers.",
+        "a photograph.",
+        "a black and white photograph.",
+        "a blurry photograph.",
+        "a photo of a textured surface.",
+        "a photo taken through a microscope.",
+        "a photo taken through a telescope.",
+        "a medical photograph.",
+        "a photo of a handwritten or printed page.",
+        "a photo of a statue.",
+        "a photo of a product.",
     ),
     "porn": (
         "a pornographic photo.",
@@ -106,6 +125,9 @@ def vectors(checkpoint: Checkpoint, cache_dir: Path, encode: Callable[[str], np.
 
 def scores(image: np.ndarray, prompt_vectors: dict[str, np.ndarray]) -> dict[str, float]:
     """A softmax over each class's best prompt, so that a class gains nothing by having more prompts."""
-    best = np.array([(prompts @ image).max() for prompts in prompt_vectors.values()])
+    cosines = {name: prompts @ image for name, prompts in prompt_vectors.items()}
+    harmless = np.sort(np.concatenate([cosines[name] for name in _HARMLESS]))
+    doubt = max(0, harmless[len(harmless) // 2] + _MARGIN - harmless[-1])
+    best = np.array([its.max() - doubt * (name not in _HARMLESS) for name, its in cosines.items()])
     odds = np.exp(SCALE * (best - best.max()))
     return dict(zip(prompt_vectors, (odds / odds.sum()).tolist(), strict=True))

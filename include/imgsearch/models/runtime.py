@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.metadata import version
 from itertools import islice
@@ -35,7 +35,7 @@ _MOST_DECODERS = 12
 # bits. Without those instructions 8 bits help only a query, whose time goes to fetching the weights.
 _FAST_FORMS: dict[tuple[str, bool], tuple[tuple[int, ...], bool]] = {
     ("image", False): ((11,) * 12, False),
-    ("image", True): ((12,) * 12, True),
+    ("image", True): ((8,) * 12, True),
     ("text", False): ((12, 8, 6, 4, 4, 3, 3, 2, 2, 2, 2), True),
     ("text", True): ((), True),
 }
@@ -65,7 +65,9 @@ def load_network(recipe: Recipe, cache_dir: Path, *, bulk: bool = False) -> Netw
         *[(merged, in_bytes)] * recipe.fast,
     )
     folder = cached_folder(cache_dir, recipe.kind, key, lambda draft: _convert(recipe, draft, merged, in_bytes))
-    return _by_openvino(folder, bulk)
+    network = _by_openvino(folder, bulk)
+    form = ", ".join(["merged tokens"] * bool(merged) + ["8 bits"] * in_bytes)
+    return replace(network, device=f"{network.device}, {form}") if form else network
 
 
 def run_all(network: Network, prepare: Callable[[bytes], np.ndarray], items: Iterable[bytes]) -> Iterator[np.ndarray]:

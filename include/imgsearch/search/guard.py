@@ -57,13 +57,20 @@ class Guard:
         return filters
 
     @cached_property
+    def flagged(self) -> str:
+        """The filter for the images that are judged unsafe."""
+        return self._judged(f"unsafe:[{self.threshold:f} TO *]", "unsafe")
+
+    @cached_property
     def _safe(self) -> str:
-        clause = f"unsafe:[* TO {self.threshold:f}}}"
-        cleared = {digest for digest, verdict in self.verdicts.items() if verdict == "safe"}
-        if cleared:
-            clause += f" {among('imgDigest', cleared)}"
-        if doubtful := self.verdicts.keys() - cleared:
-            clause += f" -{among('imgDigest', doubtful)}"
+        return self._judged(f"unsafe:[* TO {self.threshold:f}}}", "safe")
+
+    def _judged(self, clause: str, wanted: str) -> str:
+        so_judged = {digest for digest, verdict in self.verdicts.items() if verdict == wanted}
+        if so_judged:
+            clause += f" {among('imgDigest', so_judged)}"
+        if others := self.verdicts.keys() - so_judged:
+            clause += f" -{among('imgDigest', others)}"
         return clause
 
 

@@ -58,6 +58,7 @@ def answer(searcher: Searcher, parameters: Mapping[str, str | None], base_url: s
         "mode": results.mode if {request.mode, results.mode} != {"text"} else None,
         "example": request.example,
         "hiddenUnclassified": results.unclassified or None,
+        "hiddenUnsafe": results.unsafe or None,
         "hint": results.hint,
         "responseItems": [item(searcher, document, links, wanted) for document in results.documents],
     }

@@ -41,6 +41,7 @@ class SearchRequest:
     colors: tuple[str, ...] = ()
     similar: str | None = None  # a digest
     example: str | None = None  # an uploaded picture's vector, as visual.pack spells it
+    count_hidden: bool = False
 
 
 def parse_request(parameters: Mapping[str, str | None]) -> SearchRequest:
@@ -67,6 +68,7 @@ def parse_request(parameters: Mapping[str, str | None]) -> SearchRequest:
         end=end,
         similar=values.digest("similar", given["similar"]) if "similar" in given else None,
         example=given.get("example"),
+        count_hidden=switch("countHidden", given.get("countHidden", "false")),
         **filters,
     )
 

@@ -50,6 +50,7 @@ class Results:
     exact: bool = True  # otherwise more of `total` may fold away
     unclassified: int = 0  # matches that safe search hid for want of a score; counted for the first page
     hint: str | None = None
+    unsafe: int = 0  # matches that it hid for their score; counted for the first page, if the request asks
 
 
 @dataclass(frozen=True)
@@ -168,6 +169,8 @@ class Searcher:
         guard, plan = self.guard(), self._plan(request)
         counted = plan.safe and not request.offset and plan.mode != "visual" and not self._is_all_scored(guard)
         hiding = self._beside.submit(self._count_hidden, plan, guard) if counted else None
+        asked = plan.safe and request.count_hidden and not request.offset
+        flagging = self._beside.submit(self._count_unsafe, plan, guard) if asked else None
         plan, results = self._order(plan, guard, fields, request.offset, request.limit)
         paging = order.folded_page if request.fold else order.page
         page = paging(self._reader, results, plan.filters(guard), fields, request.offset, request.limit)
@@ -179,7 +182,12 @@ class Searcher:
         if hidden and not hint:
             images = f"{hidden:,} matching images that have" if hidden > 1 else "1 matching image that has"
             hint = f"Safe search hid {images} not been classified. Add safe:off to the query to see everything."
-        return Results(page.total, _judged(page.documents, guard), plan.mode, page.exact, hidden, hint)
+        unsafe = flagging.result() if flagging else 0
+        return Results(page.total, _judged(page.documents, guard), plan.mode, page.exact, hidden, hint, unsafe)
+
+    def _count_unsafe(self, plan: _Plan, guard: Guard) -> int:
+        plan, visual = self._visual_hits(replace(plan, safe=False), guard)
+        return self._reader.count(_matches(plan, visual), [*plan.filters(guard), guard.flagged])
 
     def _count_hidden(self, plan: _Plan, guard: Guard) -> int:
         unjudged = [filters.without("imgDigest", guard.verdicts)] if guard.verdicts else []
@@ -245,8 +253,16 @@ class Searcher:
             if plan.mode == "visual":
                 raise
             return replace(plan, mode="text", hint=f"Only the images' words were searched. {error}"), []
-        floor = encoder.TEXT_FLOOR if plan.picture is None else encoder.IMAGE_FLOOR
-        return plan, self._vectors.nearest(vector, floor, plan.ranking.neighbours, plan.filters(guard))
+        if plan.picture is not None:
+            return plan, self._vectors.nearest(
+                vector, encoder.IMAGE_FLOOR, plan.ranking.neighbours, plan.filters(guard)
+            )
+        hits = best = self._vectors.nearest(vector, -1, plan.ranking.neighbours, plan.filters(guard))
+        if hits and plan.chosen and hits[-1]["score"] < encoder.TEXT_FLOOR:
+            # The cut is that of the search without its filters, or they would not give what their counts say.
+            best = self._vectors.nearest(vector, -1, plan.ranking.neighbours, replace(plan, chosen=[]).filters(guard))
+        cut = encoder._text_cut(best[0]["score"] if best else -1)
+        return plan, [hit for hit in hits if hit["score"] >= cut]
 
     def _need_vectors(self, asked: str) -> None:
         if not self.has_vectors():

@@ -81,7 +81,7 @@ class Vectors:
                 thumbnail = render(payload).thumbnail
             except BadRecord as error:
                 cause = "has too many pixels" if error.reason == "too_many_pixels" else "cannot be read as a picture"
-                raise BadParameter(f"The uploaded image {cause}. Send a JPEG, PNG, GIF or WebP file.") from error
+                raise BadParameter(f"The uploaded image {cause}. Send a JPEG, PNG, GIF or the like.") from error
             return self._encoded(lambda: self._encoder.image(thumbnail))
 
     def pack(self, vector: np.ndarray) -> str:

@@ -24,6 +24,7 @@ _PARAMETERS: dict[str, tuple[dict[str, Any], str]] = {
     "example": (_TEXT, "Find images that look like an uploaded one. POST /imagesearch gives the value."),
     "ranking": (_TEXT, "A named ranking, such as default or arquivo."),
     "fold": ({"type": "boolean", "default": False}, "One result for each group of near-duplicates."),
+    "countHidden": ({"type": "boolean", "default": False}, "Count the matches that safe search hid as unsafe."),
     "offset": ({"type": "integer", "default": 0, "minimum": 0, "maximum": MAX_OFFSET}, "Results to skip."),
     "maxItems": ({"type": "integer", "default": DEFAULT_LIMIT}, f"Results to return, from 0 to {MAX_LIMIT}."),
     "fields": (_TEXT, f"The fields to return, comma-separated: {', '.join(FIELDS)}."),

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from imgsearch.models.classifier import Classifier, Verdict
 
 _CLAIM_SECONDS = 60  # the work that a claim is sized for, and so the most that a killed worker loses
-_LONG_SECONDS = 300
+_SETTLED_SECONDS, _LONG_SECONDS = 15, 300  # before the first, the speed is mostly that of starting
 
 _Row = dict[str, Any]
 
@@ -83,7 +83,8 @@ class _Worker:
                 return False
             done += len(rows)
             self._speed = done / (time.monotonic() - started)
-            self._warn_if_long(left - len(rows))
+            if time.monotonic() - started > _SETTLED_SECONDS:
+                self._warn_if_long(left - len(rows))
         return True
 
     def _claim(self, lease: leases.Lease) -> Piece | None:

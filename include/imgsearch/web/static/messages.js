@@ -90,6 +90,10 @@ export const MESSAGES = {
     "Safe search hid {n} matching image that has not been classified.|Safe search hid {n} matching images that have not been classified.",
     "A pesquisa segura ocultou {n} imagem ainda não classificada.|A pesquisa segura ocultou {n} imagens ainda não classificadas.",
   ],
+  hiddenUnsafe: [
+    "Safe search hid {n} matching image that may be adult content.|Safe search hid {n} matching images that may be adult content.",
+    "A pesquisa segura ocultou {n} imagem que pode ser para adultos.|A pesquisa segura ocultou {n} imagens que podem ser para adultos.",
+  ],
   allHidden: ["The matching images are hidden", "As imagens encontradas estão ocultas"],
   safeOff: ["Turn safe search off", "Desligar a pesquisa segura"],
   wordsOnly: [

@@ -52,7 +52,7 @@ async function fetchPage(run) {
   run.failed = false;
   setBusy(true, !run.offset);
   try {
-    const paging = { offset: run.offset, maxItems: PAGE };
+    const paging = { offset: run.offset, maxItems: PAGE, countHidden: "true" };
     show(run, await call("imagesearch", { ...run.parameters, ...paging }, { signal: run.controller.signal }));
   } catch (error) {
     if (run !== current) return;
@@ -109,22 +109,25 @@ function safeOffButton(spec) {
   return h(spec, { onclick }, t("safeOff"));
 }
 
-function showNotice({ hiddenUnclassified, hint, totalItems }) {
-  $("notice").hidden = !(hint && totalItems);
-  if (hiddenUnclassified) fill($("notice"), icon("shield"), h("p", {}, t("unclassified", { n: hiddenUnclassified })), safeOffButton("button.quiet"));
-  else fill($("notice"), icon("alert"), h("p", { title: hint }, t("wordsOnly")));
+/** What safe search hid, in sentences. */
+function hiddenIn({ hiddenUnsafe, hiddenUnclassified }) {
+  return [hiddenUnsafe && t("hiddenUnsafe", { n: hiddenUnsafe }), hiddenUnclassified && t("unclassified", { n: hiddenUnclassified })].filter(Boolean).join(" ");
+}
+
+function showNotice(reply) {
+  const hidden = hiddenIn(reply);
+  $("notice").hidden = !((hidden || reply.hint) && reply.totalItems);
+  if (hidden) fill($("notice"), icon("shield"), h("p", {}, hidden), safeOffButton("button.quiet"));
+  else fill($("notice"), icon("alert"), h("p", { title: reply.hint }, t("wordsOnly")));
 }
 
 function showMessage(picture, title, ...rest) {
   fill($("message"), picture && icon(picture), title && h("h2", {}, title), rest).hidden = false;
 }
 
-function showEmpty({ hiddenUnclassified, hint }) {
-  if (hiddenUnclassified) {
-    const why = h("p", {}, t("unclassified", { n: hiddenUnclassified }));
-    return showMessage("shield", t("allHidden"), why, safeOffButton("button.primary"));
-  }
-  if (about.images === 0 || hint?.includes("imgsearch ingest")) {
+function showEmpty(reply) {
+  if (hiddenIn(reply)) return showMessage("shield", t("allHidden"), h("p", {}, hiddenIn(reply)), safeOffButton("button.primary"));
+  if (about.images === 0 || reply.hint?.includes("imgsearch ingest")) {
     const commands = h("pre", {}, "imgsearch ingest COLLECTION SOURCE\nimgsearch demo");
     return showMessage("image", t("noIndex"), h("p", {}, t("howToIngest")), commands);
   }

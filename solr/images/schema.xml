@@ -25,8 +25,9 @@
   <field name="collection" type="key" multiValued="true" docValues="true"/>
   <field name="sites" type="key" multiValued="true" docValues="true"/>
   <field name="domains" type="key" multiValued="true"/>
-  <field name="days" type="int" multiValued="true" indexed="true" docValues="false"/>
+  <field name="days" type="int" multiValued="true" indexed="true"/>
   <field name="years" type="key" multiValued="true" docValues="true"/>
+  <field name="sighted" type="key" multiValued="true" docValues="true"/>
   <field name="firstCapture" type="long" indexed="true"/>
   <field name="lastCapture" type="long" indexed="true"/>
   <field name="imgMimeType" type="key" docValues="true"/>

@@ -59,7 +59,8 @@ def test_what_is_blocked_is_neither_listed_nor_counted(read, policy, left):
     read("photo")
     reply = read("photo", policy)
     assert captions(reply) == left
-    assert reply["totalItems"] == sum(year["count"] for year in reply["years"]) == len(left)
+    assert reply["totalItems"] == len(left)
+    assert sum(year["count"] for year in reply["years"]) == reply["totalPages"] == len([*filter(None, left)])
 
 
 def test_a_long_history_is_paged_to_its_end(read):

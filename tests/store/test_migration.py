@@ -65,10 +65,10 @@ def test_blocks_hide_screenshots_before_and_after_the_migration(home, monkeypatc
         with pytest.raises(ZeroDivisionError):
             home.ingest("shots")
     assert shown(client) == UNBLOCKED
+    assert meta.STORE_FORMAT.get(home.store.ledger) == 2
     assert list(home.ingest("shots")) == ["discover", "index"]
     assert set(collections.owned(home.solr, home.settings)) == {old, collections.current(home.solr, home.settings)}
     assert "_f2_" in collections.current(home.solr, home.settings)
-    assert meta.STORE_FORMAT.get(home.store.ledger) == 2
     assert shown(client) == UNBLOCKED
     assert found("site:a.pt") == {DIGESTS[name]: None for name in ("photo", "blob", "on_odd_page")} | {
         DIGESTS["view"]: "https://www.a.pt/",

@@ -4,8 +4,9 @@ import math
 import re
 import struct
 
+import numpy as np
 from cykooz_resizer import CropBox, FilterType, ImageData, PixelType, ResizeAlg, ResizeOptions, Resizer
-from PIL import Image, ImageStat
+from PIL import Image
 
 from imgsearch.core.errors import BadRecord
 from imgsearch.images.jpeg import END_MARKER, lacks_only_end_marker
@@ -23,6 +24,7 @@ _STRIP_PIXELS = 4_000_000
 _OPAQUE_MODES = ("L", "RGB", "RGBX", "CMYK")
 _PIXELS = {1: PixelType.U8, 3: PixelType.U8x3, 4: PixelType.U8x4}
 _WHITE, _GRAY = (255, 255, 255), (110, 110, 110)
+_PALE = 215
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -158,15 +160,18 @@ def _plain(image: Image.Image) -> Image.Image:
 
 
 def _on_ground(image: Image.Image) -> Image.Image:
-    """Transparency on white, or on gray where a white figure would vanish."""
+    """Transparency on white, or on gray where a figure with a pale outline would vanish."""
     if image.mode in _OPAQUE_MODES:
         return image.convert("RGB")  # a copy, which outlives the next seek
     image = image.convert("RGBA")
     alpha = image.getchannel("A")
     if alpha.getextrema()[0] == 255:
         return image.convert("RGB")
-    figure = ImageStat.Stat(image.convert("L"), alpha)
-    pale = 0 < figure.count[0] < 0.9 * image.width * image.height and figure.mean[0] > 225
+    solid = np.asarray(alpha) > alpha.getextrema()[1] // 2
+    inner = solid[:-2, 1:-1] & solid[2:, 1:-1] & solid[1:-1, :-2] & solid[1:-1, 2:]
+    outline = np.asarray(image.convert("L"))[1:-1, 1:-1][solid[1:-1, 1:-1] & ~inner]
+    # Round corners or a shadow leave little transparent, and the picture is then its own ground.
+    pale = solid.mean() < 0.9 and np.count_nonzero(outline > _PALE) > outline.size / 4
     ground = Image.new("RGB", image.size, _GRAY if pale else _WHITE)
     ground.paste(image, mask=alpha)
     return ground

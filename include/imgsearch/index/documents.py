@@ -23,6 +23,7 @@ _COPIED = (
     *("group", "thumbnail"),
 )
 _LISTS = ("imgAlt", "imgTitle", "imgCaption", "collection")
+_LISTS_SIGHTED = "listed"  # the term that every `sighted` has
 _TIMES = ("imgTstamp", "pageTstamp")
 SIZES = {"sm": 65_536, "md": 810_000, "lg": math.inf}  # the greatest area of each
 
@@ -43,6 +44,7 @@ def to_solr(row: Mapping[str, Any]) -> dict[str, Any]:
         "imgDomains": _domains(row["imgHosts"] or []),
         "hostsCut": "true" if row["hostsCut"] else None,
         "years": sorted({str(day // 10000) for day in row["days"]}),
+        "sighted": [_LISTS_SIGHTED, *map(_as_term, row["sighted"])] if row.get("sighted") else None,
         "size": next(size for size, greatest in SIZES.items() if area <= greatest),
         "source": json.dumps([row["file"], row["member"], row["offset"], row["skip"]], ensure_ascii=False),
     }
@@ -72,3 +74,14 @@ def _domains(hosts: Iterable[str]) -> list[str]:
     """`a.b.c` gives itself, `b.c` and `c`, so that a filter on a domain is one term."""
     labels = [host.split(".") for host in hosts]
     return sorted({".".join(parts[start:]) for parts in labels for start in range(len(parts))})
+
+
+def _as_term(sighted: str) -> str:
+    """`2001 a.pt main` becomes `2001 pt,a main`, so that a domain's terms stand together."""
+    year, *site, collection = sighted.split(" ")
+    return f"{year} {','.join(reversed(' '.join(site).split('.')))} {collection}"
+
+
+def _from_term(term: str) -> tuple[str, str, str]:
+    year, *site, collection = term.split(" ")
+    return year, ".".join(reversed(" ".join(site).split(","))), collection

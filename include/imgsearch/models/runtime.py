@@ -35,7 +35,7 @@ _MOST_DECODERS = 12
 # bits. Without those instructions 8 bits help only a query, whose time goes to fetching the weights.
 _FAST_FORMS: dict[tuple[str, bool], tuple[tuple[int, ...], bool]] = {
     ("image", False): ((11,) * 12, False),
-    ("image", True): ((8,) * 12, True),
+    ("image", True): ((10,) * 12, True),
     ("text", False): ((12, 8, 6, 4, 4, 3, 3, 2, 2, 2, 2), True),
     ("text", True): ((), True),
 }

@@ -4,6 +4,7 @@ A block is in the ledger at once, and in the index only after merge and index ha
 every document that it may affect.
 """
 
+import hashlib
 import threading
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -30,6 +31,7 @@ class Guard:
     threshold: float
     indexed_at: str | None = None  # names what the index holds, unless that is changing
     reader: Reader | None = field(default=None, compare=False)
+    generation: str = ""  # changes whenever any search's results may have
 
     def filters(self, *, safe: bool) -> list[str]:
         return [*self._hidden, self._safe] if safe else list(self._hidden)
@@ -89,7 +91,8 @@ class Guards:
             if self._known is None or self._known[0] != state:
                 policy, verdicts = takedown.policy(ledger, settings), takedown.verdicts(ledger, int(judged or 0))
                 applied, threshold = Policy.from_json(indexed), settings.unsafe_threshold
-                self._known = state, Guard(policy, applied, verdicts, threshold, indexed_at, self._reader)
+                generation = hashlib.sha256(repr(state).encode()).hexdigest()[:12]
+                self._known = state, Guard(policy, applied, verdicts, threshold, indexed_at, self._reader, generation)
             return self._known[1]
 
 

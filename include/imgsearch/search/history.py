@@ -1,28 +1,31 @@
 """Every capture of an image and of the pages that showed it, oldest first.
 
-Only the row groups that hold the image are read, one at a time, and only the rows of one page of the answer are kept.
+Only the row groups that hold the image are read. DuckDB counts them, on disk if it must, and one page is kept.
 """
 
 import threading
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from cachetools import LRUCache
 
+from imgsearch.core._wrapped import wrapped_host
 from imgsearch.core.policy import Policy
-from imgsearch.core.urls import site_of
+from imgsearch.core.urls import host_of, site_of
+from imgsearch.search._sighted import Sighted
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.links import Links
-from imgsearch.search.request import MAX_OFFSET, parse_request, switch
+from imgsearch.search.query import parse_query
+from imgsearch.search.reader import Document
+from imgsearch.search.request import MAX_OFFSET, SearchRequest, parse_request, switch
 from imgsearch.search.service import Searcher
-from imgsearch.store import parts
-from imgsearch.store.parquet import look_up
+from imgsearch.store import _sql, parquet, parts
 from imgsearch.store.store import Store
-from imgsearch.store.tables import Part
+from imgsearch.store.tables import SCHEMAS, Part
 
 _NAMES = {
     "digest": "imgDigest",
@@ -38,41 +41,31 @@ _NAMES = {
     "collection": "collection",
 }
 _COLUMNS = (*_NAMES, "img_surt", "page_surt")
-_ORDER = [(name, "ascending") for name in ("time", "page_url", *(name for name in _NAMES if name != "page_url"))]
+_SCHEMA = pa.schema([SCHEMAS["sightings"].field(name) for name in _NAMES])
 _LISTED_SITES = 50
 _KEPT_ROWS = 500  # so that the next pages come from the same reading
 _CACHED_BYTES = 64 * 2**20
 
-
-@dataclass
-class _Summary:
-    pages: int = 0
-    captures: int = 0
-    years: Counter[int] = field(default_factory=Counter)
-    sites: dict[str, tuple[int, int, int]] = field(default_factory=dict)  # first time, last time, page captures
-
-    def add(self, rows: pa.Table) -> None:
-        self.captures += rows["page_url"].null_count
-        self.pages += rows.num_rows - rows["page_url"].null_count
-        for year in pc.value_counts(pc.divide(rows["time"], 10**10)).to_pylist():
-            self.years[year["values"]] += year["counts"]
-        totals = [("time", "min"), ("time", "max"), ("time", "count")]
-        for host in rows.group_by("page_host", use_threads=False).aggregate(totals).drop_null().to_pylist():
-            first, last, count = self.sites.get(site := site_of(host["page_host"]), (host["time_min"], 0, 0))
-            self.sites[site] = min(first, host["time_min"]), max(last, host["time_max"]), count + host["time_count"]
-
-    def shown(self) -> dict[str, Any]:
-        earliest = sorted(self.sites.items(), key=lambda site: (site[1], site[0]))[:_LISTED_SITES]
-        return {
-            "totalItems": self.pages + self.captures,
-            "totalPages": self.pages,
-            "totalSites": len(self.sites),
-            "years": [{"value": str(year), "count": count} for year, count in sorted(self.years.items())],
-            "sites": [
-                {"site": site, "first": str(first), "last": str(last), "count": count}
-                for site, (first, last, count) in earliest
-            ],
-        }
+# A page may refer to an image many times, and to several of its versions. It is still one capture.
+_ENTRY = "time, on_page, url, digest, collection"
+_SIGHTINGS = """
+    CREATE TEMP TABLE sightings AS
+    SELECT *, coalesce(page_time, img_time) AS time, page_url IS NOT NULL AS on_page, coalesce(page_url, img_url) AS url
+    FROM given"""
+_COUNTS = f"""
+    SELECT on_page, time // 10000000000 AS year, regexp_replace(page_host, '^www[.]', '') AS site,
+           min(time) AS first, max(time) AS last, count(*) AS captures, sum(entries) AS entries
+    FROM (SELECT on_page, time, page_host, count(*) AS entries
+          FROM (SELECT DISTINCT {_ENTRY}, page_host FROM sightings)
+          GROUP BY time, on_page, url, collection, page_host, IF(on_page, '', digest))
+    GROUP BY ALL"""
+_TEXTS = ", ".join(f"string_agg(DISTINCT {c}, chr(10) ORDER BY {c}) AS {c}" for c in ("title", "alt", "caption"))
+_ENTRIES = f"""
+    SELECT {_ENTRY}, page_url, page_time, min(page_title) AS page_title, min(page_host) AS page_host, {_TEXTS},
+           min(img_time) AS img_time, min_by(img_url, (img_time, img_url)) AS img_url
+    FROM sightings SEMI JOIN (SELECT DISTINCT {_ENTRY} FROM sightings WHERE time >= ? ORDER BY ALL LIMIT ?)
+         USING ({_ENTRY})
+    GROUP BY ALL ORDER BY {_ENTRY}"""
 
 
 @dataclass(frozen=True)
@@ -106,7 +99,7 @@ class Histories:
         if offset > MAX_OFFSET:
             raise BadParameter(f"offset can be {MAX_OFFSET:,} at most. Give a later from instead.")
         live, keep = parts.live(self._store.ledger, "sightings"), max(_KEPT_ROWS, offset + limit + 1)
-        key = (frozenset(digests), tuple(part.id for part in live), start, keep)
+        key = (frozenset(digests), hash(tuple(part.id for part in live)), start, keep)
         with self._lock:
             reading = self._readings.get(key)
         if reading is None or reading.policy is not policy:
@@ -123,19 +116,60 @@ class Histories:
                 reply["next"] = {"from": str(times[-1]), "offset": times.count(times[-1])}
         return reply
 
+    def match(self, document: Document, request: SearchRequest, policy: Policy, links: Links) -> dict[str, Any] | None:
+        """The entry of the oldest sighting that has the request's site, collection and dates, if it names any."""
+        if not (asked := Sighted.of(request, parse_query(request.q))):
+            return None
+        live = [part for part in parts.live(self._store.ledger, "sightings") if asked.has_collection(part.scope)]
+        found, own = [], document.get("pageHost")
+        for rows in self._shown(live, [document["imgDigest"]], policy):
+            rows = rows.filter((pc.field("img_time") >= asked.start) & (pc.field("img_time") <= asked.end))
+            found += [row for row in rows.to_pylist() if asked.has_site(_host(row, has_pages=bool(own)))]
+            found = sorted(found, key=lambda row: _age(row, own))[:1]
+        return _entry(found[0], links) if found else None
+
     def _read(self, live: Sequence[Part], digests: Collection[str], policy: Policy, start: int, keep: int) -> _Reading:
-        summary, kept = _Summary(), None
-        for rows in self._shown(live, digests, policy):
-            summary.add(rows)
-            rows = rows.filter(pc.field("time") >= start).select([*_NAMES, "time"])
-            rows = rows if kept is None else pa.concat_tables([kept, rows], promote_options="permissive")
-            kept = rows.take(pc.sort_indices(rows, _ORDER)[:keep])
-        return _Reading(policy, summary.shown(), pa.table({}) if kept is None else kept)
+        given = (batch for rows in self._shown(live, digests, policy) for batch in rows.to_batches())
+        with TemporaryDirectory() as scratch, _sql.connect(scratch) as database:
+            database.register("given", pa.RecordBatchReader.from_batches(_SCHEMA, given))
+            counts = database.execute(_SIGHTINGS).execute(_COUNTS).to_arrow_table()
+            return _Reading(policy, _summary(counts), database.execute(_ENTRIES, [start, keep]).to_arrow_table())
 
     def _shown(self, live: Sequence[Part], digests: Collection[str], policy: Policy) -> Iterator[pa.Table]:
-        for rows in look_up(self._store.folder, live, set(digests) - policy.digests, _COLUMNS):
-            rows = rows.filter(policy.shows(rows))
-            yield rows.append_column("time", pc.coalesce(rows["page_time"], rows["img_time"]))
+        for rows in parquet.look_up(self._store.folder, live, set(digests) - policy.digests, _COLUMNS):
+            yield rows.filter(policy.shows(rows)).select(_SCHEMA.names).cast(_SCHEMA)
+
+
+def _summary(counts: pa.Table) -> dict[str, Any]:
+    """The years count captures of pages or, if there are none, of the image."""
+    pages = counts.filter(counts["on_page"])
+    years = (pages or counts).group_by("year").aggregate([("captures", "sum")]).sort_by("year")
+    sites = pages.group_by("site").aggregate([("first", "min"), ("last", "max"), ("captures", "sum")])
+    earliest = sites.sort_by([("first_min", "ascending"), ("site", "ascending")])[:_LISTED_SITES]
+    return {
+        "totalItems": int(pc.sum(counts["entries"], min_count=0).as_py()),
+        "totalPages": pc.sum(pages["captures"], min_count=0).as_py(),
+        "totalSites": len(sites),
+        "years": [{"value": str(row["year"]), "count": row["captures_sum"]} for row in years.to_pylist()],
+        "sites": [
+            {"site": r["site"], "first": str(r["first_min"]), "last": str(r["last_max"]), "count": r["captures_sum"]}
+            for r in earliest.to_pylist()
+        ],
+    }
+
+
+def _host(row: dict[str, Any], *, has_pages: bool) -> str:
+    """As merge tells an image's sites."""
+    if has_pages:
+        return row["page_host"] or wrapped_host(row["page_url"] or "")
+    return wrapped_host(row["img_url"]) or host_of(row["img_url"])
+
+
+def _age(row: dict[str, Any], own_host: str | None) -> tuple[Any, ...]:
+    """In the order of `Sighted.match`, so that the viewer opens on what the tile named."""
+    site, year = site_of(row["page_host"] or ""), row["img_time"] // 10**10
+    first = (year, not row["page_url"], site != site_of(own_host or ""), site, row["collection"])
+    return (*first, row["page_time"] or 0, row["page_url"] or "", row["img_time"], row["img_url"])
 
 
 def _entry(row: dict[str, Any], links: Links) -> dict[str, Any]:

@@ -26,6 +26,7 @@ class Reader:
     def __init__(self, settings: Settings, solr: Solr) -> None:
         self._settings, self._solr = settings, solr
         self._checked = False
+        self._outdated: tuple[str | None, bool] = None, False
 
     def select(self, parameters: Mapping[str, Any], filters: Sequence[str], **more: Any) -> dict[str, Any]:
         if not self._checked:
@@ -45,6 +46,13 @@ class Reader:
 
     def count(self, parameters: Mapping[str, Any], filters: Sequence[str]) -> int:
         return self.find(unscored(parameters), filters, rows=0)[1]
+
+    def is_outdated(self, indexed_at: str | None) -> bool:
+        """Whether the index has an older format. Solr is asked again whenever the index may have changed."""
+        if not indexed_at or indexed_at != self._outdated[0]:
+            name = collections.current(self._solr, self._settings)
+            self._outdated = indexed_at, bool(name and collections._is_outdated(name))
+        return self._outdated[1]
 
     def _check(self) -> None:
         self._checked = collections.current(self._solr, self._settings) is not None

@@ -8,8 +8,10 @@ from urllib.parse import urlencode
 from imgsearch.core._wrapped import screenshot_of
 from imgsearch.core.text import storable
 from imgsearch.index.documents import EXPORT_FIELDS
+from imgsearch.search import _sighted
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.links import Links
+from imgsearch.search.query import parse_query
 from imgsearch.search.reader import Document
 from imgsearch.search.request import parse_request
 from imgsearch.search.service import Searcher
@@ -22,7 +24,7 @@ DEFAULT_FIELDS = (
     *("imgLinkToThumbnail", "versions", "screenshotOf"),
 )
 _ARQUIVO_MORE = ("pageHost", "matchingImages", "pageImages", "imgThumbnailBase64", "safe")
-_INDEXED = ("kind", "color", "group", "matchingSites", "firstCapture", "lastCapture", "versions", "score")
+_INDEXED = ("kind", "color", "group", "matchingSites", "firstCapture", "lastCapture", "versions", "score", "match")
 FIELDS = tuple(dict.fromkeys((*DEFAULT_FIELDS, *_ARQUIVO_MORE, *EXPORT_FIELDS, *_INDEXED)))
 _MADE_FROM = {
     "imgLinkToArchive": ["imgTstamp", "imgSrc"],
@@ -38,7 +40,11 @@ _TIMES = ("imgTstamp", "pageTstamp", "firstCapture", "lastCapture")
 def answer(searcher: Searcher, parameters: Mapping[str, str | None], base_url: str) -> dict[str, Any]:
     request, links = parse_request(parameters), Links(base_url, searcher.settings.replay_url)
     wanted = _wanted(parameters)
-    results = searcher.search(request, {source for name in wanted for source in _MADE_FROM.get(name, [name])})
+    asked = "match" in wanted and _sighted.Sighted.of(request, parse_query(request.q))
+    sources = {source for name in wanted for source in _MADE_FROM.get(name, [name])}
+    results = searcher.search(request, {*sources, *(_sighted.FIELDS if asked else ())})
+    for document in results.documents:
+        document["match"] = asked.match(document) if asked else None
 
     def link(**changes: object) -> str:
         merged = {name: storable(str(value)) for name, value in {**parameters, **changes}.items() if value is not None}
@@ -56,6 +62,7 @@ def answer(searcher: Searcher, parameters: Mapping[str, str | None], base_url: s
         "numberOfResponseItems": len(results.documents),
         "offset": request.offset,
         "mode": results.mode if {request.mode, results.mode} != {"text"} else None,
+        "generation": results.generation,
         "example": request.example,
         "hiddenUnclassified": results.unclassified or None,
         "hiddenUnsafe": results.unsafe or None,

@@ -13,7 +13,7 @@ from imgsearch.core.settings import Settings
 from imgsearch.index.documents import EXPORT_FIELDS, exported
 from imgsearch.index.solr import Solr
 from imgsearch.models import encoder
-from imgsearch.search import filters, order, values
+from imgsearch.search import _sighted, filters, order, values
 from imgsearch.search.errors import BadParameter, NotFound
 from imgsearch.search.facets import Facets, no_counts
 from imgsearch.search.guard import UNCLASSIFIED, Guard, Guards
@@ -31,7 +31,6 @@ from imgsearch.search.ranking import (
 from imgsearch.search.reader import Document, NoIndex, Reader
 from imgsearch.search.request import MAX_OFFSET, SearchRequest
 from imgsearch.search.visual import NoModel, Vectors
-from imgsearch.store import takedown
 from imgsearch.store.store import Store
 
 MAX_VERSIONS = 200
@@ -51,6 +50,7 @@ class Results:
     unclassified: int = 0  # matches that safe search hid for want of a score; counted for the first page
     hint: str | None = None
     unsafe: int = 0  # matches that it hid for their score; counted for the first page, if the request asks
+    generation: str | None = None  # of the index, with its blocks
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,9 @@ class Searcher:
             if plan.chosen:  # each filter's counts also cover what it leaves out
                 visual += self._visual_hits(replace(plan, chosen=[]), guard)[1]
             matches = unscored(_matches(plan, visual))
-            return self._facets.count(matches, plan.filters(guard), takedown.revision(self.store.ledger))
+            asked = _sighted.Sighted.of(request, plan.query)
+            within = (request, plan.query) if asked and not self._reader.is_outdated(guard.indexed_at) else None
+            return self._facets.count(matches, plan.filters(guard), hash(guard.generation), within)
         except NoIndex:
             return no_counts()
 
@@ -183,7 +185,8 @@ class Searcher:
             images = f"{hidden:,} matching images that have" if hidden > 1 else "1 matching image that has"
             hint = f"Safe search hid {images} not been classified. Add safe:off to the query to see everything."
         unsafe = flagging.result() if flagging else 0
-        return Results(page.total, _judged(page.documents, guard), plan.mode, page.exact, hidden, hint, unsafe)
+        documents = _judged(page.documents, guard)
+        return Results(page.total, documents, plan.mode, page.exact, hidden, hint, unsafe, guard.generation)
 
     def _count_unsafe(self, plan: _Plan, guard: Guard) -> int:
         plan, visual = self._visual_hits(replace(plan, safe=False), guard)
@@ -216,7 +219,14 @@ class Searcher:
         elif mode == "visual":
             self._need_vectors("mode=visual")
         safe = request.safe if query.safe is None else query.safe
-        return _Plan(query, ranking, mode, safe, typed, filters.chosen(request), picture)
+        typed += self._together(SearchRequest(), query)
+        chosen = filters.chosen(request)
+        chosen += [f"{{!lucene tag={_sighted.TAG}}}{clause}" for clause in self._together(request, query) if chosen]
+        return _Plan(query, ranking, mode, safe, typed, chosen, picture)
+
+    def _together(self, request: SearchRequest, query: Query) -> list[str]:
+        clauses = list(_sighted.Sighted.of(request, query).clauses())
+        return [] if not clauses or self._reader.is_outdated(self.guard().indexed_at) else clauses
 
     def _order(
         self, plan: _Plan, guard: Guard, fields: str = "", offset: int = 0, limit: int = 0
@@ -279,7 +289,8 @@ def _matches(plan: _Plan, visual: Sequence[Hit]) -> dict[str, Any]:
 
 
 def _only(fields: Collection[str]) -> str:
-    return ",".join(name for name in (*_FIELDS.split(","), "score") if name in fields or name in HIT_FIELDS.split(","))
+    known = dict.fromkeys((*_FIELDS.split(","), *_sighted.FIELDS, "score"))
+    return ",".join(name for name in known if name in fields or name in HIT_FIELDS.split(","))
 
 
 def _judged(documents: list[Document], guard: Guard) -> list[Document]:

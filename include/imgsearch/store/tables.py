@@ -85,6 +85,7 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         **dict.fromkeys(["imgTstamp", "pageTstamp", "firstCapture", "lastCapture", "newest"], _LONG),
         **dict.fromkeys(["imgAlt", "imgTitle", "imgCaption", "collection", "pageHosts", "imgHosts"], _TEXTS),
         **dict.fromkeys(["vias", "captionSources"], _TEXTS),
+        "sighted": _TEXTS,  # each "YEAR SITE COLLECTION", also with no site; null if it has every combination
         "days": pa.list_(_INT),
         **dict.fromkeys(["matchingImages", "matchingPages", "matchingSites"], _LONG),
         **dict.fromkeys(["imageMetadataChanges", "pageMetadataChanges"], _LONG),

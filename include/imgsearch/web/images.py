@@ -27,11 +27,15 @@ _SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data
 _EXTENSIONS = {"jpeg": "jpg", "svg+xml": "svg", "x-icon": "ico"}
 
 
-@router.get("/images/{digest}", openapi_extra=described("safeSearch"))
+@router.get("/images/{digest}", openapi_extra=described("safeSearch", "q", "from", "to", "siteSearch", "collection"))
 def details(digest: _Digest, request: Request, searcher: TheSearcher, links: TheLinks) -> Response:
-    """All that is known of an image, where its record is, and its near-duplicates, oldest first."""
-    document = searcher.image(digest)
-    versions, total = searcher.versions(document, safe=parse_request(request.query_params).safe)
+    """All that is known of an image, where its record is, and its near-duplicates, oldest first.
+
+    With a site, a collection or dates, `match` is the oldest entry of its history that has them.
+    """
+    document, asked = searcher.image(digest), parse_request(request.query_params)
+    versions, total = searcher.versions(document, safe=asked.safe)
+    document["match"] = request.app.state.histories.match(document, asked, searcher.guard().policy, links)
     source = asdict(_originals.locations(searcher.store.ledger, document)[0])
     source["file"] = _without_secrets(source["file"])
     unsafe = document["unsafe"]

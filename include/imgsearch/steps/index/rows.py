@@ -11,6 +11,7 @@ from itertools import chain, islice
 from typing import Any
 
 from imgsearch.core.errors import UserError
+from imgsearch.index import collections
 from imgsearch.index.documents import to_solr
 from imgsearch.index.solr import Solr
 from imgsearch.spark import frames
@@ -20,6 +21,7 @@ from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
 _BATCH = 500
+_SINCE_FORMAT_2 = ("sighted",)  # columns that an older index has no field for
 _DOCUMENTS_PER_TASK = 25_000
 
 Row = dict[str, Any]
@@ -98,6 +100,7 @@ def _send_range(
 ) -> Counter[str] | UserError:
     """Solr's failure is returned, so that it reaches the user as it is and not inside Spark's traceback."""
     solr, counters = Solr(url), Counter[str]()
+    lacking = dict.fromkeys(_SINCE_FORMAT_2 if collections._is_outdated(collection) else ())
     if changes is None:
         rows: Iterator[Row] = (row for row in source.rows(digest_range) if row["wanted"])
     else:
@@ -108,7 +111,7 @@ def _send_range(
         )
     try:
         while batch := list(islice(rows, _BATCH)):
-            documents = [to_solr(row) | {"indexRun": stamp} for row in batch if row["wanted"]]
+            documents = [to_solr(row | lacking) | {"indexRun": stamp} for row in batch if row["wanted"]]
             if documents:
                 solr.add(collection, documents)
             solr.delete(collection, [row["digest"] for row in batch if not row["wanted"]])

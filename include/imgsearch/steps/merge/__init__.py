@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 15_000
 
 def has_work(run: Run) -> bool:
     ledger = run.store.ledger
-    if parts.live(ledger, "sightings", "touched", left_for=STEP):
+    if parts.live(ledger, "sightings", "touched", left_for=STEP) or _is_to_migrate(run):
         return True
     return takedown.policy(ledger, run.settings) != meta.MERGED_POLICY.get(ledger)
 
@@ -33,14 +33,22 @@ def work(run: Run) -> Counters:
         # Listed in this order, the sightings are at least as new as the list of what changed.
         left = parts.live(ledger, "sightings", "touched", left_for=STEP)
         sightings = parts.live(ledger, "sightings")
+        if migrating := _is_to_migrate(run):
+            left = [*parts.of("touched", left), *sightings]
         results = _write_documents(run, sightings, left, policy) if sightings or left else []
         with lease.commit() as change:
             parts.add(change, [part for written, _ in results for part in written])
             parts.mark(change, STEP, parts.of("sightings", left))
             parts.retire(change, parts.of("touched", left))
             meta.MERGED_POLICY.put(change, policy)
-            meta.STORE_FORMAT.put(change, STORE_FORMAT)  # the first merge under a `keyed` policy is the migration
+            if migrating:
+                meta.STORE_FORMAT.put(change, STORE_FORMAT)
     return dict(sum((counters for _, counters in results), Counter[str]()))
+
+
+def _is_to_migrate(run: Run) -> bool:
+    """Format 1's documents are all merged again, but only by a collection's run: a block must not wait for that."""
+    return bool(run.collection) and meta.STORE_FORMAT.get(run.store.ledger) < STORE_FORMAT
 
 
 def _write_documents(

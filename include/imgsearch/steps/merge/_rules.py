@@ -12,6 +12,7 @@ from imgsearch.store.tables import SCHEMAS
 
 MAX_TEXTS = 50  # of each kind
 MAX_HOSTS = 1000
+_MOST_SIGHTED = 10_000
 
 _TEXTS = {"imgAlt": "alt", "imgTitle": "title", "imgCaption": "caption"}
 _HOSTS = {"pageHosts": "page_host", "imgHosts": "img_host"}
@@ -81,13 +82,23 @@ def _query(generation: int) -> str:
                    count(DISTINCT (alt, title, caption)) FILTER (coalesce(alt, title, caption) IS NOT NULL) AS wordings,
                    {", ".join(f"{_set_of(value)} AS {name}" for name, value in sets.items())}
             FROM visible GROUP BY digest
+        ), places AS (
+            SELECT *, bool_or(page_host != '') OVER (PARTITION BY digest) AS on_pages
+            FROM (SELECT DISTINCT digest, img_time // 10000000000 AS year, collection, page_host, img_host FROM visible)
+        ), combined AS (
+            SELECT digest, IF(count(*) = count(DISTINCT year) * count(DISTINCT site) * count(DISTINCT collection), NULL,
+                      min_by(concat_ws(' ', year, site, collection), (site != '', year, site, collection),
+                             {_MOST_SIGHTED})) AS sighted
+            FROM (SELECT DISTINCT digest, year, collection, regexp_replace(host, '^www[.]', '') AS site
+                  FROM (SELECT *, unnest(['', coalesce(IF(on_pages, page_host, img_host), '')]) AS host FROM places))
+            GROUP BY digest
         )
         SELECT *, {generation} AS generation, imgTstamp IS NULL OR standing < best_standing AS removed,
                coalesce(page_images, 0) AS imagesInOriginalPage, coalesce(n_pageHosts, 0) AS matchingSites,
                greatest(wordings - 1, 0) AS imageMetadataChanges, greatest(titles - 1, 0) AS pageMetadataChanges,
                greatest(n_pageHosts, n_imgHosts, 0) > {MAX_HOSTS} AS hostsCut,
                {" + ".join(f"greatest(n_{name} - {MAX_TEXTS}, 0)" for name in _TEXTS)} AS textsCut
-        FROM images {" ".join(f"LEFT JOIN {each} USING (digest)" for each in ("oldest", "totals", *lists))}
+        FROM images {" ".join(f"LEFT JOIN {each} USING (digest)" for each in ("oldest", "totals", "combined", *lists))}
         ORDER BY digest
     """
 

@@ -14,12 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from imgsearch.core.policy import Policy
-from imgsearch.store import parquet, parts
+from imgsearch.store import _sql, parquet, parts
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
-# Beyond this memory, as for a logo on millions of pages, it works on disk.
-_DUCKDB = {"threads": "1", "memory_limit": "400MB", "autoload_known_extensions": "false"}
 _JUDGED_BY = ("img_surt", "img_host", "img_time", "page_surt", "page_host", "page_time")
 
 
@@ -34,15 +32,13 @@ class Merging:
 
 
 def merge_ranges(job: Merging, digest_ranges: Sequence[parquet.DigestRange]) -> tuple[list[Part], Counter[str]]:
-    import duckdb
-
     from imgsearch.steps.merge._rules import merge_sightings
 
     counters, ends = Counter[str](), list[str]()
     touched = parts.of("touched", job.left)
     with ExitStack() as files:
         scratch = files.enter_context(TemporaryDirectory(dir=os.getenv("SPARK_LOCAL_DIRS", "").split(",")[0] or None))
-        database = files.enter_context(duckdb.connect(config={**_DUCKDB, "temp_directory": scratch}))
+        database = files.enter_context(_sql.connect(scratch))
         writer = parquet.PartWriter(files, job.folder, "documents", "")
         for digest_range in digest_ranges:
             # An image that has no sighting left still needs a row that says so.

@@ -9,7 +9,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from bench import figures, ingest, load, scale, skew, store, vectors
+from bench import figures, files, growth, ingest, load, scale, skew, store, vectors
 from bench.homes import settings_in
 from imgsearch.services import programs
 
@@ -18,6 +18,8 @@ _PARTS = {
     "scale": lambda given: scale.run(given.work, given.shared, given.crawl),
     "skew": lambda given: skew.run(given.work, given.images),
     "store": lambda given: store.run(given.work, given.images),
+    "growth": lambda given: growth.run(given.work, given.images),
+    "files": lambda given: files.run(given.work),
     "search": lambda given: load.run(given.work, given.images),
     "vectors": lambda given: vectors.run(given.work),
 }

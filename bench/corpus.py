@@ -1,6 +1,7 @@
 """A generated archive of millions of images, written straight into a store as extract, thumbnail and classify would.
 
 Words, hosts and the pages that show an image again follow Zipf's law. The texts of one page share some words.
+`fill_crawl` adds revisits, redirects and style sheets, and the sightings that dedup would find.
 """
 
 from collections.abc import Iterator, Mapping
@@ -13,10 +14,10 @@ import pyarrow.parquet as pq
 
 from imgsearch.core.records import CLASSES
 from imgsearch.images.color import COLORS
-from imgsearch.store import catalog, parquet, parts
+from imgsearch.store import catalog, meta, parquet, parts
 from imgsearch.store.folder import new_path
 from imgsearch.store.store import Store
-from imgsearch.store.tables import ROW_GROUP_ROWS, SCHEMAS, Part
+from imgsearch.store.tables import _PART_ROWS, ROW_GROUP_ROWS, SCHEMAS, Part
 
 WORDS, HOSTS = 1_000_000, 50_000
 YEARS = range(1996, 2026)
@@ -77,23 +78,95 @@ def fill(store: Store, collection: str, images: int, seed: int) -> None:
             parts.add(change, written)
 
 
+def fill_crawl(store: Store, collection: str, images: int, seed: int, planted: Mapping[str, object]) -> pa.Array:
+    """Adds a collection that has its sightings, and returns its digests.
+
+    Three in ten of its captures are revisits, a third of them of the collection before. For each column in `planted`,
+    the pages that show 100 of the images get that value.
+    """
+    catalog.register(store.ledger, collection, [])
+    random = np.random.default_rng(seed)
+    made = {table: _table(table, columns) for table, _, columns in _batch(random, collection, seed << 32, images)}
+    captures, references = made["captures"], made["references"]
+    captures = _with(captures, names=_one_each(joined("sha1:", pc.utf8_slice_codeunits(captures["digest"], 0, 40))))
+    lenders = parts.live(store.ledger, "captures")[-1:]
+    lent = [each for part in lenders for each in parquet.scan(store.folder, part)]
+    lent = pa.concat_tables(lent or [captures]).filter(pc.field("kind") == "image")
+    revisited = [
+        rows.take(random.integers(len(rows), size=images * share // 7)) for rows, share in ((captures, 2), (lent, 1))
+    ]
+    revisits = _with(pa.concat_tables(revisited), collection=collection, time=20251231000000)
+    others = [
+        _with(revisits, kind="revisit", digest=None),
+        _with(captures[: images // 20], kind="redirect", digest=None, names=None),
+    ]
+    others.append(_with(captures[: images // 100], kind="stylesheet", digest=None, names=None))
+
+    shown = captures.take(pc.index_in(references["surt"], captures["surt"]))
+    columns = {name: shown[name] for name in shown.column_names} | {
+        name: references[name] for name in references.column_names
+    }
+    columns |= {f"img_{name}": shown[name] for name in ("url", "surt", "host", "time")}
+    columns["via"] = pa.array(np.where(random.random(len(shown)) < 0.05, "css", "img"))
+    for side in ("img", "page"):
+        columns[f"{side}_surt"] = pc.replace_substring_regex(
+            columns[f"{side}_surt"], r"^(\w+)\.example", r"example,\1)"
+        )
+    for at, (name, value) in enumerate(planted.items()):
+        columns[name] = pc.if_else(np.arange(len(shown)) // 100 == at, value, columns[name])
+    alone = pa.concat_tables([captures, revisits])
+    alone = {
+        f"img_{name}" if name in ("url", "surt", "host", "time") else name: alone[name] for name in alone.column_names
+    }
+    sightings = pa.concat_tables([_table("sightings", columns), _table("sightings", alone)]).sort_by("digest")
+
+    tables = [("captures", collection, pa.concat_tables([captures, *others])), ("references", collection, references)]
+    tables += [("wanted", collection, pa.table({"name": joined("sha1:", digests(random, images // 50))}))]
+    tables += [("thumbnails", "", made["thumbnails"]), ("scores", "generated", made["scores"])]
+    tables += [
+        ("sightings", collection, sightings[at : at + _PART_ROWS]) for at in range(0, len(sightings), _PART_ROWS)
+    ]
+    written = [
+        write(store, table, scope, dict(zip(rows.column_names, rows.columns, strict=True)))
+        for table, scope, rows in tables
+    ]
+    with store.ledger.transaction() as change:
+        added = parts.add(change, written)
+        for step, table in (("dedup", "captures"), ("thumbnail", "captures"), ("group", "thumbnails")):
+            parts.mark(change, step, parts.of(table, added))
+        catalog.update_collection(change, collection, counters={"revisits_resolved": len(revisits)})
+        meta._lenders(collection).put(change, [part.scope for part in lenders])
+    return captures["digest"].combine_chunks()
+
+
+def _with(rows: pa.Table, **values: object) -> pa.Table:
+    return _table("captures", dict(zip(rows.column_names, rows.columns, strict=True)) | values)
+
+
+def _one_each(values: pa.ChunkedArray) -> pa.Array:
+    return pa.ListArray.from_arrays(np.arange(len(values) + 1, dtype=np.int32), values.combine_chunks())
+
+
 def write(store: Store, table: str, scope: str, columns: Columns) -> Part:
-    """A column is an array or one value for all rows. Those not given are null."""
-    schema, path = SCHEMAS[table], new_path(table, ".parquet")
-    count = max(len(column) for column in columns.values() if isinstance(column, pa.Array | np.ndarray))
-
-    def column(field: pa.Field) -> pa.Array:
-        given = columns.get(field.name)
-        if isinstance(given, pa.Array | np.ndarray):
-            return pa.array(given).cast(field.type)
-        return pa.repeat(pa.scalar(given, field.type), count)
-
-    rows = pa.Table.from_arrays(list(map(column, schema)), schema=schema)
+    rows, path = _table(table, columns), new_path(table, ".parquet")
     with store.folder.create(path) as file:
-        ordered = rows.sort_by("digest") if schema.names[0] == "digest" else rows
+        ordered = rows.sort_by("digest") if rows.column_names[0] == "digest" else rows
         pq.write_table(ordered, file, ROW_GROUP_ROWS, compression="zstd", write_statistics=["digest", "kind"])
         size = file.tell()
     return parquet.describe(store.folder, table, scope, path, size)
+
+
+def _table(table: str, columns: Columns) -> pa.Table:
+    """A column is an array or one value for all rows. Those not given are null."""
+    arrays = pa.Array | pa.ChunkedArray | np.ndarray
+    count = max(len(column) for column in columns.values() if isinstance(column, arrays))
+
+    def column(field: pa.Field) -> pa.Array:
+        if not isinstance(given := columns.get(field.name), arrays):
+            return pa.repeat(pa.scalar(given, field.type), count)
+        return (pa.array(given) if isinstance(given, np.ndarray) else given).cast(field.type)
+
+    return pa.Table.from_arrays(list(map(column, SCHEMAS[table])), schema=SCHEMAS[table])
 
 
 def _batch(random: np.random.Generator, collection: str, start: int, count: int) -> Iterator[tuple[str, str, Columns]]:

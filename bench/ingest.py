@@ -81,8 +81,8 @@ def run(work: Path, shared: Path, own: Path | None = None) -> None:
             note(f"baseline: {counts['pages']:,} pages, {counts['image_captures']:,} image captures")
             check(f"baseline {cpu:.1f} CPU-s: the workers take {cpu / workers:.2f} times less (5)", cpu >= 5 * workers)
             check(
-                f"baseline {wall:.1f} s: the ingest takes {ours.usage.wall / wall:.2f} (0.5)",
-                ours.usage.wall <= wall / 2,
+                f"baseline {wall:.1f} s: the ingest takes {ours.usage.wall / wall:.2f} (0.4)",
+                ours.usage.wall <= 0.4 * wall,
             )
         note(", ".join(f"{step} {run['seconds']:.1f} s" for step, run in ours.steps.items()))
         note(", ".join(f"{role} {ours.usage.cpu_seconds(role):.1f} CPU-s" for role in sorted(ours.usage.cpu)))

@@ -35,6 +35,7 @@ _COMMON: dict[str, Any] = {
 def _form() -> dict[str, Param]:
     """The fields of imgsearch.operations.backfill.Request."""
     date: dict[str, Any] = {"type": ["null", "string"], "section": "Read again the files of some crawl dates"}
+    date["pattern"] = r"^\s*(\d{4}([-/]?(0[1-9]|1[0-2])([-/]?(0[1-9]|[12]\d|3[01])([T ]?[\d:]{2,8}Z?)?)?)?)?\s*$"
     return {
         "only_failed_files": Param(
             False, type="boolean", title="Only failed files", description="Try them again, and look for no new ones."
@@ -49,7 +50,9 @@ def _form() -> dict[str, Param]:
         "skip_classification": Param(
             False, type="boolean", title="Skip classification", description="Safe search hides images with no score."
         ),
-        "crawled_from": Param(None, title="Crawled from", description="2009, 2009-03 or 2009-03-01", **date),
+        "crawled_from": Param(
+            None, title="Crawled from", description="The year first: 2009, 2009-03 or 2009-03-01", **date
+        ),
         "crawled_to": Param(None, title="Crawled to", description="To the end of this year, month or day", **date),
     }
 

@@ -52,8 +52,12 @@ class DiscoverOperator(StepOperator):
     def execute(self, context: Context) -> Any:
         from imgsearch.operations import tasks
 
-        request = _request(context)
         with _open(self.collection, retry_failed=context["dag_run"].run_type == "manual") as run:
+            try:
+                request = _request(context)
+            except AirflowFailException as error:
+                tasks._refuse(run, str(error))
+                raise
             counters, steps = tasks.begin(run, request)
         needed = {self.task_id, *steps, *(["report"] if steps else [])}
         needed |= {EARLY_INDEX} if {"classify", "index"} <= needed else set()

@@ -9,7 +9,7 @@ from typing import Any
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
 from airflow.api_fastapi.core_api.security import GetUserDep
-from airflow.models.taskinstance import TaskInstance
+from airflow.models import DagModel, DagRun, TaskInstance
 from airflow.utils.session import create_session
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.templating import Jinja2Templates
@@ -21,7 +21,7 @@ from imgsearch.core.settings import load_settings
 from imgsearch.services.airflow_setup import dag_id
 from imgsearch.store import catalog, schema
 from imgsearch.store.ledger import Ledger
-from imgsearch.store.report import collection_report
+from imgsearch.store.report import _problems, collection_report
 from imgsearch.store.store import open_store
 
 _FLAWED_SHOWN = 200
@@ -44,14 +44,15 @@ def overview(request: Request, user: GetUserDep) -> Response:
     newest = select(func.max(schema.runs.c.id)).group_by(schema.runs.c.collection)
     runs = {run.collection: run for run in ledger.rows(select(schema.runs).where(schema.runs.c.id.in_(newest)))}
     schedules = {entry.name: entry.schedule for entry in registry.entries(load_settings().home)}
-    doing = _doing()
+    dags = _dags()
     rows = [
         {
             "name": each.name,
             "schedule": schedules.get(each.name),
             "files": states[each.name],
             "images": each.counters.get("images", 0),
-            "doing": doing.get(dag_id(each.name)),
+            "dag": dags[dag_id(each.name)],
+            "problems": _problems(ledger, each.name),
             "last": runs.get(each.name),
             "may_retry": _may(user, "POST", each.name),
         }
@@ -67,7 +68,7 @@ def collection(request: Request, name: str, user: GetUserDep) -> Response:
         raise HTTPException(404, f"There is no collection {name}.")
     report = collection_report(_ledger(), name)
     flawed = sorted((file for file in report["archives"] if file["error"]), key=lambda file: file["state"])
-    shown = {"flawed": flawed[:_FLAWED_SHOWN], "more": len(flawed[_FLAWED_SHOWN:]), "doing": _doing().get(dag_id(name))}
+    shown = {"flawed": flawed[:_FLAWED_SHOWN], "more": len(flawed[_FLAWED_SHOWN:]), "dag": _dags()[dag_id(name)]}
     return _render(request, "collection.html", report=report, may_retry=_may(user, "POST", name), **shown)
 
 
@@ -87,17 +88,25 @@ def _ledger() -> Ledger:
     return open_store(load_settings()).ledger
 
 
-def _doing() -> dict[str, str]:
-    """By DAG, the task that is under way. The ledger hears of a step only when it ends."""
-    busy = TaskInstance.state.in_(("queued", "running", "up_for_retry"))
+def _dags() -> dict[str, dict[str, Any]]:
+    """By DAG, how it stands in Airflow. The ledger hears of a step only when it ends."""
+    dags, busy = defaultdict[str, dict[str, Any]](dict), TaskInstance.state.in_(("queued", "running", "up_for_retry"))
+    ended = select(func.max(DagRun.id)).where(DagRun.state.in_(("success", "failed"))).group_by(DagRun.dag_id)
+    told = DagRun.state.in_(("queued", "running")) | DagRun.id.in_(ended)
     with create_session() as session:
-        tasks = session.execute(select(TaskInstance.dag_id, TaskInstance.task_id, TaskInstance.state).where(busy))
-        return {task.dag_id: f"{task.task_id} is {task.state.replace('_', ' ')}" for task in tasks}
+        for paused in session.scalars(select(DagModel.dag_id).where(DagModel.is_paused)):
+            dags[paused]["paused"] = True
+        for dag, state in session.execute(select(DagRun.dag_id, DagRun.state).where(told)):
+            dags[dag][state] = True
+        for task in session.execute(select(TaskInstance.dag_id, TaskInstance.task_id, TaskInstance.state).where(busy)):
+            dags[task.dag_id]["doing"] = f"{task.task_id} is {task.state.replace('_', ' ')}"
+    return dags
 
 
 def _may(user: Any, method: Any, name: str) -> bool:
+    details = DagDetails(id=dag_id(name), team_name=DagModel.get_team_name(dag_id(name)))
     return get_auth_manager().is_authorized_dag(
-        method=method, user=user, access_entity=DagAccessEntity.RUN, details=DagDetails(id=dag_id(name))
+        method=method, user=user, access_entity=DagAccessEntity.RUN, details=details
     )
 
 

@@ -13,6 +13,7 @@ from imgsearch.core.settings import load_settings
 from imgsearch.operations import rebuild, withdraw
 from imgsearch.operations.context import open_run
 from imgsearch.steps import flow
+from imgsearch.store import _keys
 
 
 def kill_during(home, spark, work, after, collection=""):
@@ -50,6 +51,8 @@ def _die_after(name):
 def _main(work, after, collection):
     with open_run(load_settings(), collection) as run:
         run = replace(run, spark=_borrowed_spark)
+        if work == "keys":
+            _keys._LEAST_ROWS = 1
         if work in flow.STEPS:
             for step in flow.STEPS[: flow.STEPS.index(work)]:
                 flow.run_together(run, [step])

@@ -6,8 +6,10 @@ from fastapi.testclient import TestClient
 from imgsearch.cli.takedown import block, blocks, unblock, verdict
 from imgsearch.core.errors import UserError
 from imgsearch.web.app import create_app
-from tests import warcs
+from tests import two_crawls, warcs
+from tests.two_crawls import DIGESTS
 
+crawls = two_crawls.crawls
 SHARED, OWN = warcs.picture("shared"), warcs.picture("own")
 
 
@@ -48,6 +50,30 @@ def test_a_blocked_pages_words_go_and_its_image_returns(new_home, tmp_path, monk
     assert "secret" not in client.get(f"{shared}/history").text + client.get(shared).text + client.get("/export").text
     unblock("www.A.pt")
     assert (total("secret"), total("safe:off")) == (1, 1)
+
+
+def test_a_block_says_what_it_hides(crawls, new_home, monkeypatch, capsys, listed):
+    home = crawls.both.copy_to(new_home(), index=False)
+    for name, value in home.env.items():
+        monkeypatch.setenv(name, value)
+
+    def told(command, target, **options):
+        capsys.readouterr()
+        command(reason="a request", target=target, defer=True, **options)
+        return capsys.readouterr().err
+
+    whole_site = "the host b.pt and its subdomains.\nIt hides 3 images, and what 1 page said. It also changes 2 images"
+    assert whole_site in told(block, "https://b.pt", dry_run=True)
+    assert "home page https://b.pt/ alone" in told(block, "https://b.pt/", dry_run=True)
+    assert "Warning: It hides no image" in told(block, "bb.pt", dry_run=True)
+    assert listed() == []
+    link = f"https://images.example/?q=a&image={DIGESTS['only_a']}"
+    assert "and its 1 other version.\nIt hides 2 images" in told(block, link, versions=True)
+    assert {row["target"] for row in listed()} == {DIGESTS["only_a"], DIGESTS["larger"]}
+    told(unblock, link, versions=True)
+    told(block, "https://b.pt", kind="url")
+    told(unblock, "https://b.pt")
+    assert listed() == []
 
 
 def test_the_list_and_the_audit_trail(tmp_path, monkeypatch, listed, capsys):

@@ -91,8 +91,9 @@ def test_the_steps_are_wired_in_order(parsed):
         "classify": "merge thumbnail",
         "index_texts": "group merge thumbnail",
         "index": "classify group index_texts merge thumbnail",
+        "keys": "classify dedup extract group index merge thumbnail",
         "warm_up": "index",
-        "report": "warm_up",
+        "report": "keys warm_up",
     }
     assert tuple(name for name, task in tasks.items() if task["spark"]) == (*SPARK_STEPS, "index_texts")
     assert {name: task["workers"] for name, task in tasks.items() if task["workers"]} == {"classify": 3}
@@ -106,7 +107,13 @@ def test_the_form_is_a_request_for_what_is_new(parsed):
 
 def test_the_daily_dag_merges_and_indexes_before_it_cleans(parsed):
     order = {name: task["after"] for name, task in parsed["dags"]["imgsearch-daily"]["tasks"].items()}
-    assert order == {"merge": [], "index": ["merge"], "warm_up": ["index"], "clean": ["warm_up"]}
+    assert order == {
+        "merge": [],
+        "index": ["merge"],
+        "keys": ["index", "merge"],
+        "warm_up": ["index"],
+        "clean": ["keys", "warm_up"],
+    }
 
 
 def test_each_dag_and_task_shows_its_docstring(parsed):

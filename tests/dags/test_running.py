@@ -1,16 +1,21 @@
 """One Airflow, started by `imgsearch up`. Each fixture takes it one stage further, so the tests keep this order."""
 
+import json
+import os
 import re
 import shutil
+from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from imgsearch.core.errors import UserError
 from imgsearch.operations.register import register
 from imgsearch.services import airflow_api, airflow_setup, processes
 from imgsearch.steps.flow import STEPS
+from imgsearch.store.report import collection_report
 from tests import warcs
 from tests.dags.runs import Run, processes_of, succeeds, wait_for
 from tests.nsfw_weights import nsfw_model_dir
@@ -34,7 +39,14 @@ def home(module_home, arrivals):
 
 @pytest.fixture(scope="module")
 def addresses(home):
-    done = home.command("up", AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL="15")
+    paths = [Path(__file__).with_name("rights"), *filter(None, [os.environ.get("PYTHONPATH")])]
+    done = home.command(
+        "up",
+        AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL="15",
+        AIRFLOW__CORE__AUTH_MANAGER="guarded.SimpleAuthManager",
+        AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS="admin:admin,guest:user",
+        PYTHONPATH=os.pathsep.join(map(str, paths)),
+    )
     assert done.returncode == 0, done.stderr
     return dict(re.findall(r"^(\w+) +(http\S+)", done.stdout, re.M))
 
@@ -107,7 +119,7 @@ def test_the_daily_run_cleans_and_has_nothing_to_merge(daily_run):
 
 def test_a_run_triggered_through_the_api_gives_the_export_of_ingest(home, triggered_run, ingested):
     assert triggered_run.state == "success"
-    assert triggered_run.tasks_in("skipped") == {"classify", "index_texts"}
+    assert triggered_run.tasks_in("skipped") == {"classify", "index_texts", "keys"}
     assert home.export() == ingested.export()
     assert triggered_run.xcom("discover") == {"new": 2}
     assert triggered_run.xcom("extract") == {"done": 2, "records": 4}
@@ -131,10 +143,13 @@ def test_airflows_own_backfill_works_on_a_scheduled_collection(home, airflow, tr
     assert home.export() == before
 
 
-def test_a_form_that_contradicts_itself_fails_without_retries(airflow, triggered_run):
+def test_a_wrong_form_is_refused_or_fails_without_retries_and_says_why(home, airflow, triggered_run):
+    with pytest.raises(UserError, match=r"400.*crawled_to"):
+        airflow.trigger("crawl", {"crawled_to": "31/12/2004"})
     run = Run(airflow, DAG, airflow.trigger("crawl", {"only_failed_files": True, "start_from": "merge"}))
     assert (run.state, run.tasks["discover"]["try_number"]) == ("failed", 1)
     assert run.tasks_in("success") == set()
+    assert "merge takes neither" in collection_report(home.store.ledger, "crawl")["problems"][0]
 
 
 def test_a_scheduled_run_picks_up_a_file_and_ends_red_when_it_fails(broken_run):
@@ -151,19 +166,45 @@ def test_the_page_needs_the_login(airflow, page):
     assert "crawl" not in reply.text
 
 
+def token_of(home, airflow, user):
+    login = {"username": user, "password": json.loads(airflow_setup.passwords(home.settings).read_text())[user]}
+    return httpx.post(f"{airflow.url}/auth/token", json=login, timeout=60).json()["access_token"]
+
+
+def test_a_user_without_rights_to_a_dag_neither_sees_nor_retries_its_collection(home, airflow, broken_run):
+    headers = {"Authorization": f"Bearer {token_of(home, airflow, 'guest')}"}
+    with httpx.Client(base_url=airflow.url, headers=headers, timeout=60) as guest:
+        overview = guest.get("/imgsearch/").text
+        assert "crawl" in overview and "broken" not in overview
+        assert [guest.get(f"/imgsearch/{name}").status_code for name in ("crawl", "broken")] == [200, 404]
+        assert guest.post("/api/v2/dags/imgsearch_broken/dagRuns", json={"logical_date": None}).status_code == 403
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="no chromium")
-def test_the_page_shows_progress_and_failed_files_and_retries_them(home, airflow, broken_run):
-    login = {"username": airflow_setup.USER, "password": airflow_setup.password(home.settings)}
-    token = httpx.post(f"{airflow.url}/auth/token", json=login, timeout=60).json()["access_token"]
+def test_the_page_shows_what_is_wrong_and_retries_once_on_a_paused_dag(home, airflow, broken_run, arrivals):
+    away = arrivals.rename(arrivals.with_name("unmounted"))
+    home.run("discover", collection="crawl")
+    away.rename(arrivals)
+    airflow.call("PATCH", "dags/imgsearch_broken?update_mask=is_paused", {"is_paused": True})
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.context.add_cookies([{"name": "_token", "value": token, "url": airflow.url}])
-        page.goto(f"{airflow.url}/imgsearch/")
-        assert "2 done" in page.get_by_role("row").filter(has_text="crawl").inner_text()
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 320, "height": 700})
+        page.context.add_cookies([{"name": "_token", "value": token_of(home, airflow, "admin"), "url": airflow.url}])
+        page.add_init_script("localStorage.setItem('theme', 'dark')")
+        page.goto(f"{airflow.url}/imgsearch")
+        row = page.locator("tr").filter(has_text="crawl")
+        expect(row).to_contain_text(re.compile(f"2 done.*{arrivals} does not exist", re.S))
+        expect(row.locator(".bar.troubled")).to_be_visible()
+        expect(page.locator("html")).to_have_css("color-scheme", "dark")
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
         page.get_by_role("link", name="broken").click()
-        expect(page.get_by_role("cell", name=BROKEN).first).to_be_visible(timeout=60_000)
+        expect(page.get_by_text(BROKEN).first).to_be_visible(timeout=60_000)
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
         page.get_by_role("button", name="Retry failed files").click()
-        expect(page.get_by_role("status")).to_have_text("A run is queued.", timeout=60_000)
+        expect(page.get_by_role("status")).to_have_text("The DAG is paused, and a run waits for it.", timeout=60_000)
+        expect(page.get_by_role("button")).to_have_text(["Resume"])
+        page.get_by_role("button", name="Resume").click()
+        expect(page.get_by_role("status")).to_contain_text("A run is", timeout=60_000)
     runs = airflow.call("GET", "dags/imgsearch_broken/dagRuns?run_type=manual")["dag_runs"]
     assert [run["conf"] for run in runs] == [{"only_failed_files": True}]
 

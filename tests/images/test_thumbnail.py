@@ -64,6 +64,14 @@ def test_a_figure_stands_out_from_its_ground(kind, ink, ground):
     assert shown(saved(image, kind)).getpixel((5, 5)) == pytest.approx((ground,) * 3, abs=3)
 
 
+def test_white_lettering_beside_a_coloured_mark_stands_out():
+    logo = Image.new("RGBA", (240, 80))
+    logo.paste("red", (5, 5, 75, 75))
+    for left in range(90, 230, 12):
+        logo.paste("white", (left, 25, left + 4, 55))
+    assert shown(saved(logo, "png")).getpixel((230, 5)) == pytest.approx((110,) * 3, abs=3)
+
+
 @pytest.mark.parametrize("kind", ["gif", "png", "webp"])
 def test_an_animation_shows_a_frame_that_is_not_blank(kind):
     blank, *rest = Image.new("RGB", (120, 80), "white"), halves(), blotches(1, (120, 80))

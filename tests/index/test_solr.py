@@ -47,7 +47,10 @@ def mock_solr(*statuses, pause=0):
 
 @pytest.fixture
 def waits(monkeypatch):
-    monkeypatch.setattr(time, "sleep", (waits := []).append)
+    waits, sleep, ours = [], time.sleep, threading.current_thread()
+    monkeypatch.setattr(
+        time, "sleep", lambda seconds: (waits.append if threading.current_thread() is ours else sleep)(seconds)
+    )
     return waits
 
 

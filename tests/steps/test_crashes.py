@@ -31,6 +31,7 @@ crawls = two_crawls.crawls
 # Each has its files written and its transaction open, or its documents sent and not yet committed.
 LAST_CALLS = dict.fromkeys(flow.STEPS, "store.parts.add") | {
     "discover": "store.catalog.add_files",
+    "classify": "store.parquet.write_sorted",
     "index": "steps.index.rows.send",
     "warm_up": "steps.warm_up.warm",
 }

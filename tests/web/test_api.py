@@ -39,7 +39,7 @@ def test_the_reply_is_arquivos(client):
     reply = response.json()
     assert set(reply) == {
         *("serviceName", "linkToService", "linkToMoreFields", "nextPage", "previousPage", "totalItems"),
-        *("numberOfResponseItems", "offset", "responseItems"),
+        *("numberOfResponseItems", "offset", "responseItems", "generation"),
     }
     assert reply["responseItems"] == [
         {

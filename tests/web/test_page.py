@@ -4,36 +4,28 @@ import base64
 import csv
 import io
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from imgsearch.store import takedown
 from tests import warcs
 from tests.search.corpus import CROWD, HOSTILE, corpus
 from tests.search.indexed import digest, image, jpeg
+from tests.web import browsing
+from tests.web.browsing import PHONE, button, downloaded, serious_findings, titles
 from tests.web.serving import serving
 
 SCRIPTED_SVG = b"""<svg xmlns="http://www.w3.org/2000/svg" width="300" height="200" onload="window.hacked=1">
 <script>window.hacked=1</script><rect width="300" height="200" fill="red"/></svg>"""
 JPEG_2000 = warcs.picture(1, (900, 600), "JPEG2000")
-PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        found = (shutil.which(name) for name in ("chromium", "chromium-browser", playwright.chromium.executable_path))
-        if not (program := next(filter(None, found), None)):
-            pytest.skip("no Chromium: install it, or run `playwright install chromium`")
-        yield playwright.chromium.launch(executable_path=program)
+browser, visit = browsing.browser, browsing.visit
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory, solr_url):
+def index(tmp_path_factory, solr_url):
     home = tmp_path_factory.mktemp("page")
     archive = warcs.write_warc(home / "svg.warc", warcs.response("http://a.pt/a.svg", SCRIPTED_SVG, "text/html"))
     facts = {"digest": warcs.digest(SCRIPTED_SVG), "imgMimeType": "image/svg+xml", "file": str(archive), "offset": 0}
@@ -42,42 +34,13 @@ def site(tmp_path_factory, solr_url):
         archive = warcs.write_warc(home / "jp2.warc", warcs.response("http://a.pt/a.jp2", JPEG_2000))
         facts = {"digest": warcs.digest(JPEG_2000), "imgMimeType": "image/jp2", "file": str(archive), "offset": 0}
         index.add([image("jp2", "unshowable", None, imgSrc="urn:view:https://www.shot.pt/", **facts)])
-        with serving(index.settings, solr_url) as url:
-            yield url
+        yield index
 
 
-@pytest.fixture
-def visit(browser, site):
-    """Fails the test on any script error, and on any request to another server."""
-    problems, contexts = [], []
-
-    def open_page(path="", **device):
-        contexts.append(browser.new_context(base_url=site, reduced_motion="reduce", **{"locale": "en-GB", **device}))
-        contexts[-1].set_default_timeout(60_000)
-        page = contexts[-1].new_page()
-        page.on("pageerror", problems.append)
-        page.on("request", lambda request: site in request.url or problems.append(request.url))
-        page.goto(f"/{path}")
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert problems == []
-
-
-def titles(page):
-    return page.locator(".tile .title")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=isinstance(name, str))
-
-
-def downloaded(page, control):
-    with page.expect_download() as download:
-        control.click()
-    return Path(download.value.path()).read_text(encoding="utf-8-sig")
+@pytest.fixture(scope="module")
+def site(index, solr_url):
+    with serving(index.settings, solr_url) as url:
+        yield url
 
 
 def test_search_filters_and_the_address(visit):
@@ -112,7 +75,7 @@ def test_dragging_over_years_and_the_advanced_form(visit):
     page.get_by_label("None of these words").fill("yellow")
     page.keyboard.press("Enter")
     expect(titles(page)).to_have_text(["tram ticket"])
-    expect(page.get_by_label("Search words")).to_have_value("+tram -yellow type:jpg")
+    expect(page.get_by_label("Search words")).to_have_value("tram -yellow type:jpg")
     assert page.url.endswith("from=2001&to=2010")
 
 
@@ -195,7 +158,7 @@ def test_search_by_a_chosen_pasted_dropped_or_indexed_image(visit):
     page = visit("?q=hound")
     button(page, "Search by image").click()
     page.locator("#file").set_input_files({"name": "a.jpg", "mimeType": "image/jpeg", "buffer": b"no picture"})
-    expect(page.locator("#upload")).to_contain_text("could not be read")
+    expect(page.locator("#upload")).to_contain_text("cannot be read as a picture")
     page.locator("#file").set_input_files({"name": "a.jpg", "mimeType": "image/jpeg", "buffer": jpeg("yellow")})
     expect(titles(page)).to_have_text(["yellow tram", "wordless"])
     give = """([how, data]) => {
@@ -260,3 +223,149 @@ def test_the_api_page_tries_a_route(visit):
     page.get_by_text("GET /health").click()
     page.locator("details[open]").get_by_role("button", name="Send").click()
     expect(page.locator("details[open] output")).to_contain_text('"status": "ok"')
+
+
+def test_results_that_change_between_pages_say_so(visit, index):
+    page = visit("?q=crowd&fold=false&mode=text", viewport={"width": 500, "height": 400})
+    expect(titles(page)).to_have_count(60)
+    takedown.set_verdict(index.store.ledger, digest("crowd3"), "safe", "any change makes a new generation")
+    titles(page).nth(59).click()
+    expect(page.locator("#message")).to_contain_text("The results have changed")
+    expect(page.locator("#position")).to_have_text(f"60 of {CROWD}")
+    expect(page.locator("#next")).to_be_hidden()
+    page.keyboard.press("Escape")
+    button(page, "Refresh").click()
+    expect(titles(page).nth(60)).to_be_attached()
+
+
+def test_the_advanced_form_leaves_words_as_typed_and_swaps_dates(visit):
+    page = visit("?q=-bus++dog")
+    page.locator("#open-advanced").click()
+    page.get_by_label("Captured from").fill("2012-01-01")
+    page.get_by_label("Captured until").fill("2009-01-01")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile(r"q=-bus\+\+dog&from=20090101&to=20120101$"))
+    expect(titles(page)).to_have_text(["hound"])
+    page.goto("/?q=hound&from=2012&to=2009")
+    button(page, "Swap the dates").click()
+    expect(titles(page)).to_have_text(["hound"])
+
+
+def test_failures_leave_nothing_stale_and_can_be_tried_again(visit):
+    def fail(pattern):
+        page.route(pattern, lambda route: route.fulfill(status=503, json={"error": "Solr is down."}), times=1)
+
+    page = visit("?q=tram+safe:off")
+    expect(page.get_by_role("switch", name="Safe search")).not_to_be_checked()
+    expect(page.locator("#years")).to_be_visible()
+    fail("**/facets?*")
+    page.get_by_role("switch", name="Safe search").click()
+    expect(page.get_by_label("Search words")).to_have_value("tram")
+    button(page, "Site").click()
+    expect(page.locator("#menu")).to_contain_text("The counts are unavailable")
+    page.keyboard.press("Tab")
+    page.get_by_label("Another site").press("Tab")
+    expect(page.locator("#menu")).to_be_hidden()
+    expect(button(page, "Collection")).to_be_focused()
+    fail("**/export?*")
+    button(page, "Export").click()
+    page.get_by_role("link", name="CSV").click()
+    expect(page.locator("#toast")).to_have_text("The export failed. Solr is down.")
+    fail(re.compile(r"/images/\w+(\?|$)"))
+    titles(page).first.click()
+    button(page, "Try again").click()
+    expect(page.locator("#panel")).to_contain_text("SHA-256")
+
+
+def test_a_key_marks_only_the_tile_that_is_visibly_chosen(visit):
+    def marked():
+        return page.evaluate("Object.values(JSON.parse(localStorage['imgsearch.judgements']).marks)")
+
+    page = visit("?q=crowd&annotate=on&mode=text")
+    page.locator(".tile").nth(1).hover()
+    first = page.locator(".tile.chosen").get_attribute("data-digest")
+    page.keyboard.press("2")
+    page.mouse.wheel(0, 520)
+    expect(page.locator(".tile.chosen")).not_to_have_attribute("data-digest", first)
+    page.keyboard.press("0")
+    assert marked() == [{first: 2, page.locator(".tile.chosen").get_attribute("data-digest"): 0}]
+    page.keyboard.press("/")
+    page.keyboard.press("Control+a")
+    page.keyboard.type("tram\n2")
+    expect(titles(page)).to_have_count(3)
+    assert len(marked()) == 1
+    page.locator("#home").click()
+    expect(page.locator("#count")).not_to_contain_text("versions")
+    expect(page.locator(".badge:not(.pixels)")).to_have_count(0)
+
+    topic = page.evaluate("Object.keys(JSON.parse(localStorage['imgsearch.judgements']).topics)[0]")
+    for choice, grade in (("Keep mine", 2), ("Take the imported", 1)):
+        theirs = {"name": "qrels", "mimeType": "text/plain", "buffer": f"{topic} 0 {first} 1".encode()}
+        page.locator("#annotation input").set_input_files(theirs)
+        expect(page.locator("#conflicts li")).to_have_text("crowdHere: Highly relevant. Imported: Partly relevant.")
+        with page.expect_event("console", lambda said: said.text == "saved"):
+            page.evaluate(
+                "document.getElementById('conflicts').onclose = () => setTimeout(console.log, 50, 'saved'); 0"
+            )
+            button(page, choice).click()
+        assert marked()[0][first] == grade
+    page.on("dialog", lambda asked: asked.accept())
+    button(page, "1 topic").click()
+    button(page, "Remove the topic “crowd”").click()
+    expect(page.locator("#annotation")).to_contain_text("0 topics")
+    assert marked() == []
+
+
+def test_the_place_survives_a_reload_and_going_back(visit):
+    page = visit("?q=crowd&fold=false&mode=text", viewport={"width": 1100, "height": 500})
+    expect(titles(page).first).to_be_visible()
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator("#panel")).to_contain_text("SHA-256")
+    page.keyboard.press("PageDown")
+    page.wait_for_function("() => document.getElementById('panel').scrollTop > 0")
+    for place in range(2, 71):
+        page.keyboard.press("ArrowRight")
+        expect(page.locator("#position")).to_have_text(f"{place} of {CROWD}")
+    page.reload()
+    expect(page.locator("#position")).to_have_text(f"70 of {CROWD}")
+    button(page, "More like this").click()
+    page.go_back()
+    expect(page.locator("#position")).to_have_text(f"70 of {CROWD}")
+    page.keyboard.press("Escape")
+    expect(page.locator(".tile > a").nth(69)).to_be_focused()
+    expect(page.locator(".tile").nth(69)).to_be_in_viewport()
+
+
+def test_a_small_phone(visit):
+    small = PHONE | {"viewport": {"width": 320, "height": 600}}
+    page = visit(f"?similar={digest('wordless')}&color=yellow&type=jpeg&size=md&from=2001", **small)
+    expect(titles(page)).to_have_count(1)
+    for chip in page.locator(".chip.active").all():
+        expect(chip).to_be_in_viewport(ratio=1)
+    assert page.locator("#q").bounding_box()["width"] > 120
+    bar = button(page, "2015: 1 image")
+    assert bar.bounding_box()["width"] >= 44
+    expect(bar.locator(".tally")).to_have_css("opacity", "1")
+    titles(page).click()
+    page.get_by_text("SHA-256").scroll_into_view_if_needed()
+    expect(page.locator("#viewer [data-close]")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("device", [{"color_scheme": "dark"}, PHONE], ids=["dark", "phone"])
+def test_axe_finds_nothing_serious(visit, device):
+    page = visit("?q=tram&annotate=on&from=2001", **device)
+    expect(titles(page)).to_have_count(3)
+    assert serious_findings(page) == {}
+    button(page, "More options").click()
+    assert serious_findings(page) == {}
+    page.locator("#menu").get_by_role("button", name="Advanced search").click()
+    assert serious_findings(page) == {}
+    page.goto(f"/?q=tram&image={digest('tram')}")
+    expect(page.locator("#panel")).to_contain_text("SHA-256")
+    assert serious_findings(page) == {}
+    page.keyboard.press("h")
+    (year := button(page, "2015: 1 page capture")).press("Enter")
+    expect(year).to_have_attribute("aria-pressed", "true")
+    expect(year).to_be_focused()
+    assert serious_findings(page) == {}

@@ -35,6 +35,10 @@ class Record:
     block: bytes | None  # None if it is larger than MAX_RECORD_BYTES
 
 
+class _Media(Record):
+    """Video or audio that was not read."""
+
+
 @dataclass(frozen=True, slots=True)
 class Damage:
     location: Location

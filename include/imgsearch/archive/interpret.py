@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from cachetools import FIFOCache
 
-from imgsearch.archive.framing import Record
+from imgsearch.archive.framing import Record, _Media
 from imgsearch.archive.headers import charset, clean_url, digest_name, media_type, parse_time, target_url
 from imgsearch.archive.originals import payload_of, response_of
 from imgsearch.archive.responses import Payload, Response
@@ -75,7 +75,7 @@ def interpret(record: Record) -> Capture:
     if time is None:
         raise BadRecord("bad_date")
     if record.block is None:
-        raise BadRecord("too_large")
+        raise BadRecord("video_or_audio" if isinstance(record, _Media) else "too_large")
     response = response_of(record)
     if response.status in _REDIRECTS:
         return _redirect(record, url, time, response)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, takewhile
 from typing import Any
 
 from imgsearch.archive import compression, segments, wacz
@@ -19,6 +19,7 @@ from imgsearch.core.records import Location
 MAX_NESTING = 4
 _HEAD_BYTES = 1 << 16
 _SEARCHED_BYTES = 4 << 20
+_NEAR_BYTES = _HEAD_BYTES  # a record that starts within this of the last has mostly been read with it
 _NESTED = "!/"
 _ARCHIVE_NAME = re.compile(r"\.(w?arc(\.gz|\.zstd?)?|wacz)$", re.I)
 _STARTS_OF_RECORDS = ("cut_record", "header_too_large")
@@ -28,6 +29,7 @@ _REFUSALS = {
 }
 
 _Reader = Callable[[Any, str, str, int, bytes], Iterator[Record | Damage]]
+_Wrapper = Callable[[_Reader], _Reader]
 
 
 class NotAnArchive(Exception):
@@ -41,8 +43,8 @@ class NoSeam(Exception):
 class Archive:
     """Close it after use. Its methods raise `ReadError` when the bytes cannot be had."""
 
-    def __init__(self, url: str) -> None:
-        self._url, self._source = url, Source(url)
+    def __init__(self, url: str, skipper: _Wrapper = lambda reader: reader) -> None:
+        self._url, self._source, self._skipper = url, Source(url), skipper
         self.can_seek = self._source.seekable()
 
     def close(self) -> None:
@@ -51,7 +53,7 @@ class Archive:
     def records(self) -> Iterator[Record | Damage]:
         """One pass over the file. Raises `NotAnArchive` if it holds no record, whole or cut."""
         found, why = False, "is not an ARC, WARC or WACZ file, or holds no record"
-        for item in _read(self._source, self._url, "", None):
+        for item in _read(self._source, self._url, "", None, self._skipper):
             found = found or _is_record(item)
             if isinstance(item, Damage):
                 why = _REFUSALS.get(item.reason, why)
@@ -73,7 +75,7 @@ class Archive:
         if (read_from := self._reader_of_splits()) is None:
             raise NoSeam
         self._source.seek(start)
-        for item in _joined(read_from, self._source, self._url, "", start, b""):
+        for item in _joined(self._skipper(read_from), self._source, self._url, "", start, b""):
             if end is not None and item.location.offset >= end:
                 if isinstance(item, Record) and (item.location.offset, item.location.skip) == (end, 0):
                     return
@@ -92,7 +94,7 @@ class Archive:
     def records_at(self, locations: Iterable[Location]) -> Iterator[Record]:
         """Those of the records that are still there, in one forward pass."""
         wanted = set(locations)
-        for item in _read(self._source, self._url, "", wanted):
+        for item in _read(self._source, self._url, "", wanted, self._skipper):
             if isinstance(item, Record) and item.location in wanted:
                 wanted.remove(item.location)
                 yield item
@@ -114,15 +116,17 @@ def _is_record(item: Record | Damage) -> bool:
     return isinstance(item, Record) or item.reason in _STARTS_OF_RECORDS
 
 
-def _read(stream: Any, url: str, member: str, wanted: set[Location] | None) -> Iterator[Record | Damage]:
+def _read(
+    stream: Any, url: str, member: str, wanted: set[Location] | None, skipper: _Wrapper
+) -> Iterator[Record | Damage]:
     head = stream.read(_HEAD_BYTES)
     if not head.startswith(wacz.ZIP_MAGIC):
-        yield from _read_stream(stream, head, url, member, wanted)
+        yield from _read_stream(stream, head, url, member, wanted, skipper)
         return
     with wacz.seekable(stream, head) as stream:
         if not (members := wacz.members(stream)):  # cut short, but the files in a WACZ are stored as they are
             stream.seek(len(head))
-            yield from _read_stream(stream, head, url, member, wanted)
+            yield from _read_stream(stream, head, url, member, wanted, skipper)
         for name, entry in sorted(members.items()):
             path = f"{member}{_NESTED}{name}" if member else name
             if wanted is not None and not any(f"{at.member}{_NESTED}".startswith(path + _NESTED) for at in wanted):
@@ -131,30 +135,41 @@ def _read(stream: Any, url: str, member: str, wanted: set[Location] | None) -> I
                 if path.count(_NESTED) >= MAX_NESTING:
                     yield Damage(Location(url, path), "nested_too_deep")
                     continue
-                yield from _read(wacz.open_member(stream, *entry), url, path, wanted)
+                yield from _read(wacz.open_member(stream, *entry), url, path, wanted, skipper)
             except wacz.ZIP_ERRORS:
                 yield Damage(Location(url, path), "damaged")
 
 
 def _read_stream(
-    stream: Any, head: bytes, url: str, member: str, wanted: set[Location] | None
+    stream: Any, head: bytes, url: str, member: str, wanted: set[Location] | None, skipper: _Wrapper
 ) -> Iterator[Record | Damage]:
     reader, head = _reader_for(stream, head, member or url)
     if reader is None:
         if has_archive_name(member) and head:
             yield Damage(Location(url, member), "damaged")
         return
-    read_from = partial(_joined, reader, stream, url, member)
+    read_from = partial(_joined, skipper(reader), stream, url, member)
     if wanted is None or not stream.seekable():
         yield from read_from(0, head)
         return
+    items, reached = iter(list[Record | Damage]()), Location(url, member, -_NEAR_BYTES)
     for offset, group in groupby(sorted(at for at in wanted if at.member == member), key=lambda at: at.offset):
         last = max(group)
-        stream.seek(offset)
-        for item in read_from(offset, b""):
+        if not 0 < offset - reached.offset < _NEAR_BYTES:
+            stream.seek(offset)
+            items = read_from(offset, b"")
+        for item in items:
             yield item
-            if item.location >= last:
+            if (reached := item.location) >= last:
                 break
+        if reached != last:  # damage on the way, or a file that has changed
+            stream.seek(offset)
+            yield from takewhile(partial(_is_up_to, last), read_from(offset, b""))
+            reached = Location(url, member, -_NEAR_BYTES)
+
+
+def _is_up_to(last: Location, item: Record | Damage) -> bool:
+    return item.location <= last
 
 
 def _joined(reader: _Reader, stream: Any, url: str, member: str, offset: int, head: bytes) -> Iterator[Record | Damage]:

@@ -22,7 +22,7 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON, each file included.")] = False,
     files: Annotated[bool, typer.Option("--files", help="Account for the records of each file.")] = False,
 ) -> None:
-    """Show files by state, counters the time of each step, and what is unscored."""
+    """Show files by state, counters, the time of each step, and what is unscored."""
     from imgsearch.core.settings import load_settings
     from imgsearch.store import _backlog, catalog
     from imgsearch.store.report import collection_report
@@ -73,9 +73,8 @@ def show(out: Console, report: dict[str, Any], *, every_file: bool = False, step
         broken = {name.removeprefix("failed."): count for name, count in pixels.items() if name.startswith("failed.")}
         if broken:
             line("pixels", f"left out when last decoding: {_listed(broken)}")
-    for step, run in report["steps"].items():
-        if run["error"]:
-            line("error", f"{step}: {run['error'][:300]}", "red")
+    for problem in report["problems"]:
+        line("error", problem[:300], "red")
     flawed = sorted(
         (file for file in report["archives"] if file["error"] or file["gone"]), key=lambda file: file["state"]
     )

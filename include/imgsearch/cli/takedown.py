@@ -16,11 +16,15 @@ if TYPE_CHECKING:
     from imgsearch.store.ledger import Ledger
 
 _Target = Annotated[
-    str | None, typer.Argument(help="A digest, a URL, a URL prefix ending in *, a host, or a pywb .aclj file.")
+    str | None,
+    typer.Argument(
+        help="A digest or the viewer's link, a URL, a URL prefix ending in *, a host, or a pywb .aclj file."
+    ),
 ]
 _Kind = Annotated[str | None, typer.Option(help="Read the target as a digest, url, prefix or host.")]
 _List = Annotated[Path | None, typer.Option("--aclj", metavar="FILE", help="A pywb access list.")]
 _Reason = Annotated[str, typer.Option(help="Why, for the audit trail.")]
+_Versions = Annotated[bool, typer.Option("--versions", help="With a digest: its near-duplicates too.")]
 _Defer = Annotated[bool, typer.Option("--defer", help="Leave the index to the next run. A block still acts at once.")]
 
 _COVERS = {
@@ -32,25 +36,31 @@ _COVERS = {
 
 
 def block(
-    reason: _Reason,
+    reason: _Reason = "",
     target: _Target = None,
     kind: _Kind = None,
     aclj: _List = None,
     replace_lists: Annotated[bool, typer.Option("--replace", help="Drop imported rules that this list lacks.")] = False,
     defer: _Defer = False,
+    versions: _Versions = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would hide.")] = False,
 ) -> None:
     """Hide an image, or the images and words of a page or site, at once."""
     from imgsearch.core.progress import say
     from imgsearch.store import takedown
 
-    if not reason.strip():
+    if not reason.strip() and not dry_run:
         raise UserError("A block needs a reason for the audit trail. Give one with --reason.")
-    rules, described = _rules(target, kind, aclj)
+    rules, described = _rules(target, kind, aclj, versions)
     if replace_lists and not any(rule.imported for rule in rules):
         raise UserError("--replace needs an access list that has rules. Give one with --aclj.")
     settings, ledger = _open()
-    takedown.add_rules(ledger, rules, reason.strip())
-    say(f"Blocked {described}.")
+    if not dry_run:
+        takedown.add_rules(ledger, rules, reason.strip())
+    say(f"{'Would block' if dry_run else 'Blocked'} {described}.")
+    _tell_impact(settings, rules)
+    if dry_run:
+        return
     if replace_lists:
         in_force = {Rule(row.kind, row.key, row.imported, row.allow): row.target for row in takedown.blocks(ledger)}
         dropped = {rule: typed for rule, typed in in_force.items() if rule.imported and rule not in rules}
@@ -59,15 +69,25 @@ def block(
 
 
 def unblock(
-    target: _Target = None, reason: _Reason = "", kind: _Kind = None, aclj: _List = None, defer: _Defer = False
+    target: _Target = None,
+    reason: _Reason = "",
+    kind: _Kind = None,
+    aclj: _List = None,
+    defer: _Defer = False,
+    versions: _Versions = False,
 ) -> None:
     """Take a block back."""
     from imgsearch.core.progress import say, warn
     from imgsearch.core.urls import without_session
     from imgsearch.store import meta, takedown
 
-    rules, described = _rules(target, kind, aclj)
+    rules, described = _rules(target, kind, aclj, versions)
     settings, ledger = _open()
+    # A release may have read the same words as another rule.
+    typed_so = (
+        row for row in takedown.blocks(ledger) if row.target == (target or "").strip() and not (row.imported or kind)
+    )
+    rules |= {Rule(row.kind, row.key): row.target for row in typed_so}
     before = takedown.policy(ledger, settings)
     as_typed = {held: replace(held, key=without_session(held.key), imported=False) for held in before.rules}
     twins = {held: rules[rule] for held, rule in as_typed.items() if rule in rules}
@@ -123,7 +143,7 @@ def blocks(
         say(f"The embargo of {settings.embargo_days} days hides captures after {day[:4]}-{day[4:6]}-{day[6:8]}.")
 
 
-def _rules(target: str | None, kind: str | None, aclj: Path | None) -> tuple[dict[Rule, str], str]:
+def _rules(target: str | None, kind: str | None, aclj: Path | None, versions: bool) -> tuple[dict[Rule, str], str]:
     """The rules with their targets as typed, and what they cover in words."""
     from imgsearch.core.progress import warn
     from imgsearch.search.targets import read_access_list, rules_for
@@ -137,8 +157,40 @@ def _rules(target: str | None, kind: str | None, aclj: Path | None) -> tuple[dic
             warn(warning)
         return listed.rules, f"what {path} lists ({len(listed.rules):,} rules)"
     rules = rules_for(target, kind)
-    named = ".".join(reversed(rules[0].key.split(","))) if rules[0].kind == "host" else target
-    return dict.fromkeys(rules, target), _COVERS[rules[0].kind].format(named)
+    first = rules[0]
+    named = {"host": ".".join(reversed(first.key.split(","))), "digest": first.key}.get(first.kind, target)
+    described = _COVERS[first.kind].format(named)
+    if first.kind == "url" and first.key.endswith(")/"):
+        described = f"the home page {target} alone. For the whole site, leave out the last slash"
+    if not versions:
+        return dict.fromkeys(rules, first.key if first.kind == "digest" else target), described
+    if first.kind != "digest":
+        raise UserError("--versions needs an image's digest, or its link from the viewer.")
+    from imgsearch.core.settings import load_settings
+    from imgsearch.operations import _impact
+    from imgsearch.store.store import open_store
+
+    others = _impact.versions(open_store(load_settings()), first.key)
+    with_others = {Rule("digest", digest): digest for digest in (first.key, *others)}
+    return with_others, f"{described} and its {_counted(len(others), 'other version')}"
+
+
+def _tell_impact(settings: "Settings", rules: dict[Rule, str]) -> None:
+    from imgsearch.core.progress import say, warn
+    from imgsearch.operations._impact import impact
+    from imgsearch.store.store import open_store
+
+    if not (counts := impact(open_store(settings), rules)):
+        warn("It hides no image that is not hidden already. Check the spelling. A block also holds for later crawls.")
+        return
+    also = f" It also changes {_counted(counts['changed'], 'image')} that other captures keep." * bool(
+        counts["changed"]
+    )
+    say(f"It hides {_counted(counts['hidden'], 'image')}, and what {_counted(counts['pages'], 'page')} said.{also}")
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def _open() -> tuple["Settings", "Ledger"]:

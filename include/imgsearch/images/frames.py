@@ -167,7 +167,7 @@ def _on_ground(image: Image.Image) -> Image.Image:
     alpha = image.getchannel("A")
     if alpha.getextrema()[0] == 255:
         return image.convert("RGB")
-    solid = np.asarray(alpha) > alpha.getextrema()[1] // 2
+    solid = (opacity := np.asarray(alpha)) > opacity.max() // 2
     inner = solid[:-2, 1:-1] & solid[2:, 1:-1] & solid[1:-1, :-2] & solid[1:-1, 2:]
     outline = np.asarray(image.convert("L"))[1:-1, 1:-1][solid[1:-1, 1:-1] & ~inner]
     # Round corners or a shadow leave little transparent, and the picture is then its own ground.

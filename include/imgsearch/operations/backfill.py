@@ -6,7 +6,7 @@ from imgsearch.archive import discovery
 from imgsearch.core.errors import UserError
 from imgsearch.search import values
 from imgsearch.steps import flow
-from imgsearch.store import catalog, leases
+from imgsearch.store import catalog, leases, meta
 from imgsearch.store.ledger import Ledger
 
 SHARED_STEPS = tuple(step for step in flow.STEPS if flow.definition(step).shared)
@@ -106,7 +106,7 @@ def problem(ledger: Ledger, collection: str, request: Request) -> str | None:
         )
     discovered = catalog.last_runs(ledger, collection).get("discover")
     if "discover" in request.steps and discovered and discovered.counters.get("bad_sources"):
-        return f"A source of {collection} cannot be read. The log of discover names it."
+        return " ".join([f"A source of {collection} cannot be read.", *meta._bad_sources(collection).get(ledger)])
     return None
 
 

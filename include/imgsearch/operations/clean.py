@@ -1,6 +1,6 @@
 """Frees the disk space that runs no longer need, and is safe while other steps run.
 
-It compacts small parts, finishes a withdrawal that was cut short, and deletes retired and uncommitted files, Spark's
+It compacts small parts, finishes withdrawals, and deletes retired and uncommitted files, Spark's
 scratch folders and old Solr collections.
 """
 
@@ -14,11 +14,11 @@ import psutil
 
 from imgsearch.core.progress import warn
 from imgsearch.operations import compaction, rebuild, withdraw
-from imgsearch.steps import index
+from imgsearch.steps import flow, index
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store import leases, meta, parts
 from imgsearch.store.folder import is_ours
-from imgsearch.store.tables import SCHEMAS
+from imgsearch.store.tables import _STORED
 
 _LIST_EVERY_SECONDS = 86_400
 _OWNERS = "ledgers"  # in the store: a file for each ledger that has used it
@@ -26,7 +26,7 @@ _OWNERS = "ledgers"  # in the store: a file for each ledger that has used it
 
 def needs_spark(run: Run) -> bool:
     """Whether `clean` would start Spark. Asks only the ledger."""
-    return bool(withdraw.unfinished(run)) or compaction.has_work(run)
+    return bool(withdraw.unfinished(run) or meta._UNPURGED.get(run.store.ledger)) or compaction.has_work(run)
 
 
 def clean(run: Run) -> Counters:
@@ -34,6 +34,7 @@ def clean(run: Run) -> Counters:
     counters.update(withdraw.finish(run))
     if compaction.has_work(run):
         counters.update(compaction.work(run))
+        flow.run_steps(run, ["keys"])
     counters.update(_delete_retired(run), solr_collections_deleted=rebuild.drop_old(run))
     return dict(+counters)
 
@@ -55,12 +56,14 @@ def _delete_retired(run: Run) -> Counter[str]:
     # Solr's documents hold addresses in packs, so a pack stays until those that replace it have been indexed.
     addressed = retired and parts.live(ledger, "thumbnails", "documents", left_for=index.STEP)
     old = [part for part, when in retired.items() if when < busy_since and not (addressed and part.table == "packs")]
-    for part in old:
-        run.store.folder.delete(part.path)
+    shared = {part.path for part in parts.live(ledger, "aside")} if old else set()  # the rest of a bundle
+    sizes = {part.path: part.size for part in old if part.path not in shared}
+    for path in sizes:
+        run.store.folder.delete(path)
     if old:
         with ledger.transaction() as change:
             parts.forget(change, old)
-    return Counter(files_deleted=len(old), bytes_freed=sum(part.size for part in old))
+    return Counter(files_deleted=len(sizes), bytes_freed=sum(sizes.values()))
 
 
 def _delete_unnamed(run: Run) -> Counter[str]:
@@ -70,7 +73,7 @@ def _delete_unnamed(run: Run) -> Counter[str]:
     is either in the ledger or never will be.
     """
     folder, ledger = run.store.folder, run.store.ledger
-    found = {path: size for table in (*SCHEMAS, "packs") for path, size in folder.sizes(table).items() if is_ours(path)}
+    found = {path: size for table in _STORED for path, size in folder.sizes(table).items() if is_ours(path)}
     busy_since, named = leases.busy_since(ledger), parts.paths(ledger)
     created = meta.CREATED.get(ledger)  # an older file is another ledger's
     unnamed = [path for path in found.keys() - named if created <= folder.modified(path) < busy_since]

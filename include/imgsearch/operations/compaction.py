@@ -1,44 +1,26 @@
-"""Compacting the small parts that runs leave into few large ones, without the rows that newer ones have replaced.
+"""When `clean` compacts: parts of like size once they overlap, and all documents once they have doubled."""
 
-Other steps go on meanwhile: a compacted part holds the same facts as those it replaces, and takes over their marks.
-"""
-
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from imgsearch.steps import index
+from imgsearch.steps.index._compaction import LEASE, batches, compact, overlapping, rewritten
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store import leases, meta, parts
 from imgsearch.store.tables import Part
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+__all__ = ["LEASE", "batches", "compact_documents", "has_work", "rewritten", "work"]
 
-LEASE = "clean"  # held by whoever replaces parts of index.TABLES
-
-_SMALL_ROWS = 250_000
 _MANY_PARTS = 4
 
 
 def has_work(run: Run) -> bool:
-    return bool(_documents_have_doubled(run) or _small_batches(run))
+    return bool(_documents_have_doubled(run) or overlapping(run, index.TABLES, _MANY_PARTS))
 
 
 def work(run: Run) -> Counters:
-    from imgsearch.spark import frames
-
-    count = 0
     with leases.hold(run.store.ledger, LEASE) as lease:
-        if _documents_have_doubled(run):
-            count += compact_documents(run, lease)
-        for batch in _small_batches(run):
-            new = rewritten(run, batch, partial(frames.current, batch[0].table))
-            with lease.commit() as change:
-                parts.succeed(change, batch, new)
-            count += len(batch)
-    return {"parts_compacted": count}
+        count = compact_documents(run, lease) if _documents_have_doubled(run) else 0
+        return {"parts_compacted": count + compact(run, lease, overlapping(run, index.TABLES, _MANY_PARTS))}
 
 
 def compact_documents(run: Run, lease: leases.Lease) -> int:
@@ -48,36 +30,15 @@ def compact_documents(run: Run, lease: leases.Lease) -> int:
     """
     from imgsearch.spark import frames
 
+    is_merging = leases._held(run.store.ledger, "merge/")  # its rows may be of an older generation
     marked = parts.with_marks(run.store.ledger, "documents")
     old = [part for part, marks in marked.items() if index.STEP in marks]
-    kept = "NOT removed" if len(old) == len(marked) else "true"
+    kept = "NOT removed" if len(old) == len(marked) and not is_merging else "true"
     new = rewritten(run, old, lambda rows: frames.current("documents", rows).where(kept)) if old else []
     with lease.commit() as change:
         parts.succeed(change, old, new)
         meta.COMPACTED_ROWS.put(change, _rows(new))
     return len(old)
-
-
-def batches(run: Run, table: str) -> list[list[Part]]:
-    """The table's live parts, in sets that can be replaced as one without any step having to do its work again."""
-    alike = defaultdict(list)
-    for part, marks in parts.with_marks(run.store.ledger, table).items():
-        alike[part.scope, marks].append(part)
-    return list(alike.values())
-
-
-def rewritten(run: Run, batch: list[Part], change: Callable[["DataFrame"], "DataFrame"]) -> list[Part]:
-    from imgsearch.spark import frames
-
-    spark, folder, table = run.spark(), run.store.folder, batch[0].table
-    frames.size_for(spark, _rows(batch))
-    return frames.write(change(frames.read(spark, folder, table, batch)), folder, table, batch[0].scope, _rows(batch))
-
-
-def _small_batches(run: Run) -> list[list[Part]]:
-    every = (batch for table in index.TABLES for batch in batches(run, table))
-    small = ([part for part in batch if part.rows < _SMALL_ROWS] for batch in every)
-    return [batch for batch in small if len(batch) >= _MANY_PARTS]
 
 
 def _documents_have_doubled(run: Run) -> bool:

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from imgsearch.spark.session import spark_conf, spark_environment
 from imgsearch.spark.worker_daemon import drop_spark_archives
 from imgsearch.steps import flow
 from imgsearch.steps.run import Counters, Run
+from imgsearch.store import catalog
 from imgsearch.store.report import collection_report
 
 CLEAN = "clean"
@@ -42,6 +44,12 @@ def begin(run: Run, request: backfill.Request) -> tuple[Counters, list[str]]:
     if not run.settings.solr_url:
         solr.start(run.settings)  # it gets ready while Spark works
     return counters, later
+
+
+def _refuse(run: Run, why: str) -> None:
+    """So that `status` and the Collections page tell of a trigger form that could not be followed."""
+    entry = {"collection": run.collection, "step": "discover", "started": time.time(), "seconds": 0, "counters": {}}
+    catalog.record_run(run.store.ledger, **entry, error=why)
 
 
 def has_work(run: Run, step: str) -> bool:

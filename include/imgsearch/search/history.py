@@ -23,7 +23,7 @@ from imgsearch.search.query import parse_query
 from imgsearch.search.reader import Document
 from imgsearch.search.request import MAX_OFFSET, SearchRequest, parse_request, switch
 from imgsearch.search.service import Searcher
-from imgsearch.store import _sql, parquet, parts
+from imgsearch.store import _keys, _sql, parquet
 from imgsearch.store.store import Store
 from imgsearch.store.tables import SCHEMAS, Part
 
@@ -98,7 +98,7 @@ class Histories:
         """
         if offset > MAX_OFFSET:
             raise BadParameter(f"offset can be {MAX_OFFSET:,} at most. Give a later from instead.")
-        live, keep = parts.live(self._store.ledger, "sightings"), max(_KEPT_ROWS, offset + limit + 1)
+        live, keep = _keys.holding(self._store, "sightings", digests), max(_KEPT_ROWS, offset + limit + 1)
         key = (frozenset(digests), hash(tuple(part.id for part in live)), start, keep)
         with self._lock:
             reading = self._readings.get(key)
@@ -120,7 +120,8 @@ class Histories:
         """The entry of the oldest sighting that has the request's site, collection and dates, if it names any."""
         if not (asked := Sighted.of(request, parse_query(request.q))):
             return None
-        live = [part for part in parts.live(self._store.ledger, "sightings") if asked.has_collection(part.scope)]
+        holding = _keys.holding(self._store, "sightings", [document["imgDigest"]])
+        live = [part for part in holding if asked.has_collection(part.scope)]
         found, own = [], document.get("pageHost")
         for rows in self._shown(live, [document["imgDigest"]], policy):
             rows = rows.filter((pc.field("img_time") >= asked.start) & (pc.field("img_time") <= asked.end))
@@ -132,8 +133,8 @@ class Histories:
         given = (batch for rows in self._shown(live, digests, policy) for batch in rows.to_batches())
         with TemporaryDirectory() as scratch, _sql.connect(scratch) as database:
             database.register("given", pa.RecordBatchReader.from_batches(_SCHEMA, given))
-            counts = database.execute(_SIGHTINGS).execute(_COUNTS).to_arrow_table()
-            return _Reading(policy, _summary(counts), database.execute(_ENTRIES, [start, keep]).to_arrow_table())
+            counts = database.execute(_SIGHTINGS).sql(_COUNTS).to_arrow_table()
+            return _Reading(policy, _summary(counts), database.sql(_ENTRIES, params=[start, keep]).to_arrow_table())
 
     def _shown(self, live: Sequence[Part], digests: Collection[str], policy: Policy) -> Iterator[pa.Table]:
         for rows in parquet.look_up(self._store.folder, live, set(digests) - policy.digests, _COLUMNS):

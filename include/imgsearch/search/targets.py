@@ -15,6 +15,11 @@ KINDS = ("digest", "url", "prefix", "host")
 
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\]")
 _ODD_URI = re.compile(r"(?!(?:https?|ftp):)[a-z][a-z0-9+-]*:(?!\d+(?:/|$))", re.I)
+# The viewer's link, and those of the API to a picture.
+_OWN_LINK = re.compile(
+    r"[?&]image=(D)(?:[&#]|$)|/images/(D)/(?:thumbnail|original)$|/replay/(D)/\d+im_/".replace("D", "[0-9a-f]{64}"),
+    re.I,
+)
 _LINE = re.compile(r"(?P<key>[^\s{]+)\s+(?:[^\s{]+\s+)?(?P<fields>\{.*)")
 _ALLOWS = {"allow": True, "allow_ignore_embargo": True, "block": False, "exclude": False}
 _DATE_CONDITIONS = {"before", "after", "newer", "older"}
@@ -29,10 +34,14 @@ class AccessList:
 def rules_for(target: str, kind: str | None = None) -> list[Rule]:
     """The first rule is the one that describes the target. `kind` is told from it unless given."""
     target = storable(target).strip().strip("<>\"'")
+    if kind in (None, "digest") and (link := _OWN_LINK.search(target)):
+        target = next(filter(None, link.groups()))
     kind = values.choice("--kind", kind, KINDS) if kind else _kind_of(target)
     if kind == "digest":
         return [Rule("digest", values.digest("The target", target))]
-    address = target.removeprefix("*.") if kind == "host" else target.rstrip("*") if kind == "prefix" else target
+    address = (
+        re.sub(r"^(\w+://)?\*\.", "", target) if kind == "host" else target.rstrip("*") if kind == "prefix" else target
+    )
     host = host_of(address)
     hostless = kind != "host" and not host and _ODD_URI.match(address)
     if not (hostless or _HOST.fullmatch(host)) or re.match(r"\.*/(?!/)", address):
@@ -83,6 +92,8 @@ def _kind_of(target: str) -> str:
         return "digest"
     if target.endswith("*"):
         return "prefix"
+    if re.fullmatch(r"https?://[^/?#]+", target, re.I):  # with a last slash it is the home page
+        return "host"
     if "/" in target or "?" in target or _ODD_URI.match(target):
         return "url"
     if "." not in target or re.search(r"\.(jpe?g|png|gif|webp|svg)$", target, re.I):

@@ -18,7 +18,8 @@ from imgsearch.search.errors import BadParameter
 from imgsearch.search.filters import among
 from imgsearch.search.ranking import HIT_FIELDS, Hit
 from imgsearch.search.reader import Reader
-from imgsearch.store import parts
+from imgsearch.store import _keys
+from imgsearch.store.parquet import look_up
 from imgsearch.store.store import Store
 
 MAX_UPLOAD_BYTES = 20 * 2**20
@@ -65,9 +66,7 @@ class Vectors:
         return self._encoded(lambda: self._of_text(text.lower()))
 
     def of_digest(self, digest: str) -> np.ndarray:
-        from imgsearch.store.parquet import look_up
-
-        stored = parts.live(self._store.ledger, "vectors", scope=self._model)
+        stored = [part for part in _keys.holding(self._store, "vectors", [digest]) if part.scope == self._model]
         for rows in look_up(self._store.folder, stored, [digest]):
             return encoder.unit(np.frombuffer(rows["vector"][0].as_py(), "<f2").astype(np.float32))
         raise BadParameter(f"similar names {digest}, which has no vector yet. Classify its collection with vectors on.")

@@ -4,7 +4,7 @@ import re
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -15,11 +15,12 @@ from pyspark.sql import DataFrame, SparkSession
 from imgsearch.core.progress import progress
 from imgsearch.store import parquet
 from imgsearch.store.folder import Folder, new_path
-from imgsearch.store.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, Part
+from imgsearch.store.parts import _batches
+from imgsearch.store.tables import _PART_ROWS, PRECEDENCE, SCHEMAS, Part, _row_group_rows
 
 _ROWS_PER_TASK = 250_000
 _ROWS_INTERPRETED = 10_000
-_ROWS_PER_PART = 1_000_000
+_ROWS_PER_WRITER = 1_000_000
 _BROADCAST_ROWS = 300_000
 _SQL_TYPES = {"string": "string", "int32": "int", "int64": "bigint", "bool": "boolean", "double": "double"}
 
@@ -50,7 +51,8 @@ def size_for(spark: SparkSession, rows: int) -> int:
 def read(spark: SparkSession, folder: Folder, table: str, parts: Sequence[Part]) -> DataFrame:
     """The rows of those of `parts` that belong to `table`."""
     columns = {field.name: _sql_type(field.type) for field in SCHEMAS[table]}
-    paths = [re.sub(r"([\[\]{}*?\\])", r"\\\1", _url(folder, part.path)) for part in parts if part.table == table]
+    urls = dict.fromkeys(_url(folder, part.path) for part in parts if part.table == table)
+    paths = [re.sub(r"([\[\]{}*?\\])", r"\\\1", url) for url in urls]
     if not paths:
         return spark.sql(
             f"SELECT {', '.join(f'CAST(NULL AS {kind}) `{name}`' for name, kind in columns.items())} LIMIT 0"
@@ -93,12 +95,15 @@ def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -
     frame = frame.selectExpr(*(f"CAST(`{field.name}` AS {_sql_type(field.type)}) `{field.name}`" for field in schema))
     # The second key lets the pages of one much-used image spread over several parts.
     order = [schema.names[0], *(["page_time", "page_url"] if table == "sightings" else [])]
-    count = 1 + rows // _ROWS_PER_PART
+    count = 1 + rows // _ROWS_PER_WRITER
     # Ranges come from a sample, after which the rows are read again.
     frame = frame.transform(kept, eager=False).repartitionByRange(count, *order) if count > 1 else frame.repartition(1)
     path = new_path(table)
-    writer = frame.sortWithinPartitions(*order).write.option("parquet.block.row.count.limit", ROW_GROUP_ROWS)
-    writer.parquet(_url(folder, path))
+    options: dict[str, Any] = {"maxRecordsPerFile": _PART_ROWS, "parquet.block.row.count.limit": _row_group_rows(table)}
+    # Only the range of the first column is of use, and the others' would triple a footer.
+    options |= {f"parquet.column.statistics.enabled#{name}": False for name in schema.names[1:]}
+    options["parquet.size.statistics.enabled"] = False
+    frame.sortWithinPartitions(*order).write.options(**options).parquet(_url(folder, path))
     written = {name: size for name, size in folder.sizes(path).items() if name.endswith(".parquet")}
     folder.sync([*written, path])
     parts = [parquet.describe(folder, table, scope, name, size) for name, size in sorted(written.items())]
@@ -116,15 +121,30 @@ def map_partitions(
 
 
 def map_items(
-    spark: SparkSession, items: Sequence[_Item], work: Callable[[_Item], _Result], label: str
+    spark: SparkSession,
+    items: Sequence[_Item],
+    work: Callable[[_Item], _Result],
+    label: str,
+    advance: Callable[[int], None] | None = None,
 ) -> list[_Result]:
-    """A task for each item, started in their order."""
-    with _tasks_shown(spark, label, len(items)):
+    """A task for each item, started in their order. `advance` shows the progress, if it is part of a longer job."""
+    with _tasks_shown(spark, label, len(items), advance):
         return spark.sparkContext.parallelize(items, len(items)).map(work).collect()
 
 
+def _map_parts(
+    spark: Callable[[], SparkSession], parts: Sequence[Part], work: Callable[[list[Part]], _Result], label: str
+) -> list[_Result]:
+    """Calls `work` with batches of the parts. One batch is done in this process, sooner than Spark would."""
+    batches = _batches(parts)
+    return map_items(spark(), batches, work, label) if len(batches) > 1 else [work(batch) for batch in batches]
+
+
 @contextmanager
-def _tasks_shown(spark: SparkSession, label: str, tasks: int) -> Iterator[None]:
+def _tasks_shown(
+    spark: SparkSession, label: str, tasks: int, outer: Callable[[int], None] | None = None
+) -> Iterator[None]:
+    """The tasks that are done go to a bar of their own, or to `outer`."""
     context, group, done = spark.sparkContext, uuid.uuid4().hex, threading.Event()
     tracker = context.statusTracker()
 
@@ -136,7 +156,7 @@ def _tasks_shown(spark: SparkSession, label: str, tasks: int) -> Iterator[None]:
                     advance(tasks * stage.numCompletedTasks // max(1, stage.numTasks))
 
     context.setJobGroup(group, label, interruptOnCancel=True)
-    with progress(label, tasks) as advance:
+    with nullcontext(outer) if outer else progress(label, tasks) as advance:
         follower = threading.Thread(target=follow, args=(advance,), daemon=True)
         follower.start()
         try:

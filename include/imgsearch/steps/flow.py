@@ -16,12 +16,12 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say, warn
 from imgsearch.index import _down
 from imgsearch.spark import _death
-from imgsearch.steps import classify, dedup, discover, extract, group, index, merge, thumbnail, warm_up
+from imgsearch.steps import classify, dedup, discover, extract, group, index, keys, merge, thumbnail, warm_up
 from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store import catalog
 
 # A step stands after those whose output it reads.
-_MODULES = (discover, extract, dedup, thumbnail, merge, group, classify, index, warm_up)
+_MODULES = (discover, extract, dedup, thumbnail, merge, group, classify, index, keys, warm_up)
 
 _PUBLISH_SECONDS = 240  # the rest of ten minutes is for the indexing itself
 

@@ -1,13 +1,14 @@
 """Archive files that have moved or gone. The store's rows keep the URL at which a file was read."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select, update
 
 from imgsearch.core.records import Location
-from imgsearch.store import catalog, meta, parts, schema
+from imgsearch.store import _bundles, catalog, meta, schema
+from imgsearch.store.folder import Folder
 from imgsearch.store.ledger import Ledger
 
 _places, _files = schema._places, schema.files
@@ -55,11 +56,12 @@ def read_anew(change: Connection, file_id: int) -> None:
         change.execute(delete(_places).filter_by(file_id=file_id))
 
 
-def forget(change: Connection, file_id: int) -> bool:
-    """False if nothing had been extracted from it."""
-    read_anew(change, file_id)
-    change.execute(delete(_files).filter_by(id=file_id))
-    return parts.retire_extracted(change, file_id)
+def forget(change: Connection, folder: Folder, file_ids: Collection[int]) -> bool:
+    """False if nothing had been extracted from them."""
+    for file_id in file_ids:
+        read_anew(change, file_id)
+        change.execute(delete(_files).filter_by(id=file_id))
+    return _bundles.retire(change, folder, file_ids)
 
 
 def remove(change: Connection, collection: str) -> None:

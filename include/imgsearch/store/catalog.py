@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from imgsearch.core.errors import UserError
-from imgsearch.store import schema
+from imgsearch.store import meta, schema
 from imgsearch.store.ledger import Ledger
 
 STATES = ("pending", "done", "partial", "failed")
@@ -110,3 +110,11 @@ def last_runs(ledger: Ledger, collection: str) -> dict[str, Row[Any]]:
     """By step, its newest run. Steps that had nothing to do leave none."""
     newest = select(func.max(schema.runs.c.id)).filter_by(collection=collection).group_by(schema.runs.c.step)
     return {run.step: run for run in ledger.rows(select(schema.runs).where(schema.runs.c.id.in_(newest)))}
+
+
+def _outdate(change: Connection, name: str) -> None:
+    """Rows of the collection have gone, so it and those that borrowed originals from it need dedup again."""
+    for other in change.execute(select(schema.collections)).all():
+        lenders = meta._lenders(other.name).get(change) if other.counters.get("revisits_resolved") else []
+        if other.name == name or lenders is None or name in lenders:
+            update_collection(change, other.name, stale=True)

@@ -84,7 +84,7 @@ def new_path(table: str, suffix: str = "") -> str:
 
 def is_ours(path: str) -> bool:
     """Whether `new_path` could have named the file, or a folder that it is in."""
-    return bool(re.match(r"[a-z]+/[0-9a-f]{2}/[0-9a-f]{16}(\.parquet$|\.pack$|/)", path))
+    return bool(re.match(r"[a-z]+/[0-9a-f]{2}/[0-9a-f]{16}(\.parquet$|\.pack$|\.keys$|/)", path))
 
 
 def _sync(path: str) -> None:

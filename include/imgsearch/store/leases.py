@@ -53,12 +53,16 @@ class Lease:
 
 @contextmanager
 def hold(ledger: Ledger, name: str) -> Iterator[Lease]:
-    """Waits for the lease. It is not re-entrant."""
+    """Waits for the lease. It is not re-entrant.
+
+    `STEP/COLLECTION` can be held beside other collections', and `STEP` excludes them all.
+    """
     lease = Lease(ledger, name, secrets.token_hex(16), time.time())
     _acquire(lease)
     released = threading.Event()
     threading.Thread(target=_beat, args=(lease, released), daemon=True).start()
     try:
+        _outwait(ledger, f"{name}/")
         yield lease
     finally:
         released.set()
@@ -113,17 +117,29 @@ def _held(ledger: Ledger, prefix: str) -> list[str]:
 
 
 def _acquire(lease: Lease) -> None:
-    watch = _Watch()
+    watch, rivals = _Watch(), leases.c.name.in_({lease.name, lease.name.partition("/")[0]})
     for attempt in count():
         with lease.ledger.transaction() as change:
-            held = change.execute(select(leases).where(leases.c.name == lease.name)).first()
-            if held is None or watch.is_dead(held):
-                change.execute(delete(leases).where(leases.c.name == lease.name))
+            if not (held := [row for row in change.execute(select(leases).where(rivals)) if not watch.is_dead(row)]):
+                change.execute(delete(leases).where(rivals))
                 change.execute(insert(leases).values(name=lease.name, token=lease.token, holder=_holder(lease), beat=0))
                 return
-        if not attempt:
-            say(f"Waiting for process {held.holder['pid']} on {held.holder['host']} to finish {lease.name}", "dim")
-        time.sleep(0.3)
+        _pause(held[0], attempt)
+
+
+def _outwait(ledger: Ledger, prefix: str) -> None:
+    watch = _Watch()
+    for attempt in count():
+        watch.end_dead(ledger, prefix)
+        if not (held := ledger.rows(select(leases).where(leases.c.name.startswith(prefix)))):
+            return
+        _pause(held[0], attempt)
+
+
+def _pause(held: Any, attempt: int) -> None:
+    if not attempt:
+        say(f"Waiting for process {held.holder['pid']} on {held.holder['host']} to finish {held.name}", "dim")
+    time.sleep(0.3)
 
 
 def _beat(lease: Lease, released: threading.Event) -> None:

@@ -79,9 +79,20 @@ PREVIOUS_IS_TWIN = _Key("previous_index_is_twin", bool, False)  # it still has t
 COMPACTED_ROWS = _Key("folded_documents", int, 0)  # the documents that the last whole compaction left
 STORE_LISTED = _Key("store_listed", float, 0.0)  # when clean last looked for files that no part names
 WITHDRAWALS: _Key[list[str]] = _Key("withdrawals", json.loads, [], json.dumps)  # begun, and not finished
+_UNPURGED = _Key("unpurged", int, 0)  # withdrawn images that may still have thumbnails, scores and vectors
 REMAKING: _Key[list[str]] = _Key("remaking", str.split, [], " ".join)  # tables whose lost rows are yet to be made
 
 
 def deduplicated(collection: str) -> _Key[list[int]]:
-    """The newest part in the store at the collection's last dedup, and the number of its own parts then."""
+    """The collection's newest extracted part at its last dedup, and the number of them then."""
     return _Key(f"dedup {collection}", json.loads, [0, 0], json.dumps)
+
+
+def _lenders(collection: str) -> _Key[list[str] | None]:
+    """The collections that hold the originals of its revisits. Format 1 did not note them."""
+    return _Key(f"lenders {collection}", json.loads, None, json.dumps)
+
+
+def _bad_sources(collection: str) -> _Key[list[str]]:
+    """Why each of those that the last discover could not list failed."""
+    return _Key(f"bad sources {collection}", json.loads, [], json.dumps)

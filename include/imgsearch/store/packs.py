@@ -1,12 +1,13 @@
 """Thumbnails, back to back in pack files, each read by offset and length."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import cache
 from itertools import groupby
 from typing import Any
 
 from imgsearch.store.folder import Folder, new_path
+from imgsearch.store.parquet import write_sorted
 from imgsearch.store.tables import Part
 
 
@@ -45,3 +46,14 @@ def read_frames(folder: Folder, rows: Iterable[Mapping[str, Any]]) -> Iterator[l
             for row in its_rows:
                 file.seek(row["offset"])
                 yield [file.read(length) for length in row["lengths"]]
+
+
+def _repack(folder: Folder, emptied: Collection[str], rows: Iterable[dict[str, Any]]) -> list[Part]:
+    """A `thumbnails` part of the rows, and a new pack for those that were in `emptied`."""
+    rows = list(rows)
+    moving = [row for row in rows if row["pack"] in emptied]
+    with ExitStack() as files:
+        pack = PackWriter(files, folder)
+        for row, jpegs in zip(moving, read_frames(folder, moving), strict=True):
+            row.update(pack.add(jpegs))
+    return [*write_sorted(folder, "thumbnails", "", rows), *pack.finish()]

@@ -3,17 +3,20 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import lru_cache
-from itertools import groupby, pairwise
+from functools import cache
+from itertools import accumulate, groupby, pairwise
+from threading import Lock
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from cachetools import LRUCache, cached
 
 from imgsearch.store.folder import Folder, new_path
-from imgsearch.store.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, Part
+from imgsearch.store.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, Part, _Excerpt, _row_group_rows
 
 _BUFFER_BYTES = 8 << 20
+_FOOTER_BYTES = 6 << 20  # kept in memory, where they take some ten times as much
 
 DigestRange = tuple[str, str]  # the digests from the first up to, but without, the second
 END = "g"  # after every digest
@@ -40,10 +43,11 @@ class PartWriter:
         self._flush()
         if self._writer is None:
             self._file = self._files.enter_context(self._folder.create(self._path))
+            ranged = ["digest", "kind", "source"]
             self._writer = self._files.enter_context(
-                pq.ParquetWriter(self._file, rows.schema, compression="zstd", write_statistics=["digest", "kind"])
+                pq.ParquetWriter(self._file, rows.schema, compression="zstd", write_statistics=ranged)
             )
-        self._writer.write_table(rows, ROW_GROUP_ROWS)
+        self._writer.write_table(rows, _row_group_rows(self._table))
         self._rows += len(rows)
 
     def finish(self, first: str | None = None, last: str | None = None) -> list[Part]:
@@ -72,16 +76,16 @@ def write_sorted(folder: Folder, table: str, scope: str, rows: Iterable[dict[str
 
 def describe(folder: Folder, table: str, scope: str, path: str, size: int) -> Part:
     """A part that Spark wrote."""
-    footer, firsts, lasts = _footer(folder, path)
-    return Part(table, scope, path, footer.num_rows, size, min(firsts, default=None), max(lasts, default=None))
+    footer = _footer(folder, path)
+    rows, groups = footer.starts[-1], len(footer.starts) - 1
+    if not rows or footer.metadata.schema.names[0] != "digest":
+        return Part(table, scope, path, rows, size)
+    return Part(table, scope, path, rows, size, footer.bounds(0)[0], footer.bounds(groups - 1)[1])
 
 
 def scan(folder: Folder, part: Part, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
     """The part's row groups."""
-    with folder.open(part.path) as file:
-        reader = pq.ParquetFile(file)
-        for group in range(reader.num_row_groups):
-            yield reader.read_row_group(group, columns, use_threads=False)
+    return _read(folder, part.path, _footer(folder, part.path).groups(part), columns)
 
 
 def look_up(
@@ -135,32 +139,75 @@ def digests(tables: Iterable[pa.Table]) -> set[str]:
 
 
 def _slice(folder: Folder, path: str, start: int, stop: int) -> pa.Table:
-    """Rows by their numbers, in a part that was written as one table."""
-    groups = range(start // ROW_GROUP_ROWS, (stop - 1) // ROW_GROUP_ROWS + 1)
-    with folder.open(path) as file:
-        return (
-            pq.ParquetFile(file).read_row_groups(groups, use_threads=False).slice(start % ROW_GROUP_ROWS, stop - start)
-        )
+    """Rows by their numbers."""
+    starts = _footer(folder, path).starts
+    groups = range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
+    return pa.concat_tables(_read(folder, path, groups, None)).slice(start - starts[groups[0]], stop - start)
+
+
+def _named(folder: Folder, part: _Excerpt) -> Iterator[pa.Table]:
+    """Only the rows that an excerpt names."""
+    footer = _footer(folder, part.path)
+    for group, rows in zip(footer.groups(part), scan(folder, part), strict=True):
+        start, stop = (bisect_left(part.numbers, bound) for bound in footer.starts[group : group + 2])
+        yield rows.take([number - footer.starts[group] for number in part.numbers[start:stop]])
+
+
+def _of_sources(folder: Folder, part: Part, sources: Sequence[int]) -> Iterator[pa.Table]:
+    """The references that the captures of these ids, in order, hold. Format 1 kept no ranges of them."""
+    import pyarrow.compute as pc
+
+    footer = _footer(folder, part.path)
+    ranges = ((group, footer.bounds(group) or (0, 1 << 63)) for group in footer.groups(part))
+    groups = [group for group, (low, high) in ranges if bisect_left(sources, low) < bisect_right(sources, high)]
+    for rows in _read(folder, part.path, groups, None):
+        yield rows.filter(pc.is_in(rows["source"], pa.array(sources, pa.int64())))
+
+
+def _write(folder: Folder, table: str, scope: str, tables: Iterable[pa.Table]) -> list[Part]:
+    """One part, in the order given."""
+    with ExitStack() as files:
+        writer = PartWriter(files, folder, table, scope)
+        for row in rows_of(batch for rows in tables for batch in rows.to_batches()):
+            writer.add(row)
+        return writer.finish()
 
 
 def _row_groups(
     folder: Folder, parts: Iterable[Part], overlaps: Callable[[str, str], bool], columns: Sequence[str] | None
 ) -> Iterator[pa.Table]:
     for part in parts:
-        if not (part.first and part.last and overlaps(part.first, part.last)):
-            continue
-        footer, firsts, lasts = _footer(folder, part.path)
-        with folder.open(part.path) as file:
-            reader = pq.ParquetFile(file, metadata=footer)
-            for group in (at for at, bounds in enumerate(zip(firsts, lasts, strict=True)) if overlaps(*bounds)):
-                yield reader.read_row_group(group, columns and [*dict.fromkeys(["digest", *columns])], False)
+        if part.first and part.last and overlaps(part.first, part.last):
+            footer = _footer(folder, part.path)
+            groups = [group for group in footer.groups(part) if overlaps(*footer.bounds(group))]
+            yield from _read(folder, part.path, groups, columns and [*dict.fromkeys(["digest", *columns])])
 
 
-@lru_cache(maxsize=256)
-def _footer(folder: Folder, path: str) -> tuple[pq.FileMetaData, list[str], list[str]]:
+def _read(folder: Folder, path: str, groups: Sequence[int], columns: Sequence[str] | None) -> Iterator[pa.Table]:
+    if groups:
+        with folder.open(path) as file:
+            reader = pq.ParquetFile(file, metadata=_footer(folder, path).metadata)
+            yield from (reader.read_row_group(group, columns, use_threads=False) for group in groups)
+
+
+class _Footer:
+    def __init__(self, metadata: pq.FileMetaData) -> None:
+        def bounds(group: int) -> Any:
+            """The least and greatest value of the first column, if they were kept."""
+            kept = metadata.row_group(group).column(0).statistics
+            return kept and (kept.min, kept.max)
+
+        self.metadata, self.bounds = metadata, cache(bounds)
+        sizes = (metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
+        self.starts = list(accumulate(sizes, initial=0))
+
+    def groups(self, part: Part) -> Sequence[int]:
+        if isinstance(part, _Excerpt):
+            return sorted({bisect_right(self.starts, number) - 1 for number in part.numbers})
+        return range(len(self.starts) - 1)
+
+
+@cached(LRUCache(_FOOTER_BYTES, lambda kept: min(kept.metadata.serialized_size, _FOOTER_BYTES // 8)), lock=Lock())
+def _footer(folder: Folder, path: str) -> _Footer:
     with folder.open(path) as file:
-        footer = pq.read_metadata(file)
-    if footer.schema.names[0] != "digest" or not footer.num_rows:
-        return footer, [], []
-    bounds = [footer.row_group(group).column(0).statistics for group in range(footer.num_row_groups)]
-    return footer, [bound.min for bound in bounds], [bound.max for bound in bounds]
+        return _Footer(pq.read_metadata(file))

@@ -4,18 +4,27 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, fields, replace
+from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, Select, bindparam, delete, exists, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, delete, exists, func, insert, select, update
 
 from imgsearch.store.ledger import Ledger
 from imgsearch.store.schema import handled, parts
-from imgsearch.store.tables import Part
+from imgsearch.store.tables import ROW_GROUP_ROWS, Part
+
+_IDS_AT_ONCE = 10_000
+_ROWS_PER_BATCH = 200_000
 
 
-def live(ledger: Ledger, *tables: str, scope: str | None = None, left_for: str | None = None) -> list[Part]:
-    """The live parts of `tables` at one moment; with `left_for`, those that this step has not dealt with."""
-    query = _every().where(parts.c.table.in_(tables), parts.c.retired.is_(None))
+def live(
+    ledger: Ledger, *tables: str, scope: str | None = None, left_for: str | None = None, after: int = 0
+) -> list[Part]:
+    """The live parts of `tables` at one moment, with ids above `after`.
+
+    With `left_for`, those that this step has not dealt with.
+    """
+    query = _every().where(parts.c.table.in_(tables), parts.c.retired.is_(None), parts.c.id > after)
     if scope is not None:
         query = query.where(parts.c.scope == scope)
     if left_for is not None:
@@ -103,9 +112,49 @@ def unmark_table(change: Connection, step: str, table: str, scope: str | None = 
 
 
 def _are_live(change: Connection, these: Collection[Part]) -> bool:
-    tables = {part.table for part in these}
-    found = change.scalars(select(parts.c.id).where(parts.c.table.in_(tables), parts.c.retired.is_(None)))
-    return {part.id for part in these} <= set(found)
+    return len(_live_by(change, "id", ids := {part.id for part in these})) == len(ids)
+
+
+def _live_by(source: Ledger | Connection, column: str, values: Iterable[Any]) -> list[Part]:
+    """The live parts with one of these values of `id` or `file_id`."""
+    run, remaining, found = source.rows if isinstance(source, Ledger) else source.execute, iter(values), []
+    while some := list(islice(remaining, _IDS_AT_ONCE)):
+        found += [Part(*row) for row in run(_every().where(parts.c[column].in_(some), parts.c.retired.is_(None)))]
+    return found
+
+
+def _retire_table(change: Connection, table: str) -> None:
+    change.execute(update(parts).filter_by(table=table, retired=None).values(retired=time.time()))
+
+
+def _live_ids(ledger: Ledger, table: str) -> list[int]:
+    return [row.id for row in ledger.rows(select(parts.c.id).filter_by(table=table, retired=None))]
+
+
+def _last_id(ledger: Ledger) -> int:
+    return int(ledger.rows(select(func.max(parts.c.id)))[0][0] or 0)
+
+
+def _newest(these: Iterable[Part], least: int = 0) -> int:
+    return max([least, *(part.id or 0 for part in these)])
+
+
+def _batches(these: Iterable[Part]) -> list[list[Part]]:
+    """Shares for a task each. Tiny archive files share their parts' files, and each of those is given once."""
+    batches, rows = list[list[Part]](), 0
+    for part in {part.path: part for part in these}.values():
+        if not batches or rows + part.rows > _ROWS_PER_BATCH:
+            batches, rows = [*batches, []], 0
+        batches[-1].append(part)
+        rows += part.rows
+    return batches
+
+
+def _share(part: Part) -> float:
+    """Of all digests, the share that its range covers. Over several parts, the sum is how deep they overlap."""
+    if part.rows < ROW_GROUP_ROWS or not (part.first and part.last):
+        return 1.0
+    return (1 + int(part.last[:8], 16) - int(part.first[:8], 16)) / 2**32
 
 
 def _every() -> Select[Any]:

@@ -3,10 +3,13 @@
 from collections import Counter
 from typing import Any
 
-from imgsearch.store import _places, catalog, parts
+from sqlalchemy import select
+
+from imgsearch.store import _places, catalog, meta, parts, schema
 from imgsearch.store.ledger import Ledger
 
 _OUTCOMES = ("kept", "skipped", "failed")
+_OWN_STEPS = ("discover", "extract", "dedup", "thumbnail")  # any collection's run does the others for all
 
 
 def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
@@ -21,6 +24,7 @@ def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
     return {
         "name": name,
         "warnings": ["This collection yields no images. The counts say where its records went."] if barren else [],
+        "problems": _problems(ledger, name),
         "sources": collection.sources,
         "files": {state: states[state] for state in catalog.STATES},
         "records": accounting(counters),
@@ -46,6 +50,16 @@ def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
             for file in files
         ],
     }
+
+
+def _problems(ledger: Ledger, name: str) -> list[str]:
+    """The sources that cannot be listed, and the steps that failed and have not succeeded since."""
+    problems, runs = list(meta._bad_sources(name).get(ledger)), schema.runs.c
+    for step, run in catalog.last_runs(ledger, name).items():
+        mended = select(runs.id).where(runs.step == step, runs.id > run.id, runs.error.is_(None)).limit(1)
+        if run.error and (step in _OWN_STEPS or not ledger.rows(mended)):
+            problems.append(f"{step}: {run.error}")
+    return problems
 
 
 def accounting(counters: dict[str, int]) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 STORE_FORMAT = 2
-ROW_GROUP_ROWS = 4096
+ROW_GROUP_ROWS = 512  # finding one image reads a row group and its part's footer, so both are kept small
+_PART_ROWS = 65_536
 
 _TEXT, _INT, _LONG = pa.string(), pa.int32(), pa.int64()
 _TEXTS = pa.list_(_TEXT)
@@ -105,6 +106,8 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
 
 SCHEMAS = {table: pa.schema(columns) for table, columns in _COLUMNS.items()}
 
+_STORED = (*SCHEMAS, "packs", "keys")  # the last two are no Parquet
+
 # Of several rows for one digest, the first in this order counts. Groups only join, so the least name is the newest.
 PRECEDENCE = {
     "documents": ("generation", "descending"),
@@ -126,3 +129,14 @@ class Part:
     last: str | None = None
     file_id: int | None = None  # the archive file it was extracted from
     id: int | None = None  # given by the ledger
+
+
+@dataclass(frozen=True)
+class _Excerpt(Part):
+    """Only the row groups that hold the rows of these numbers. `rows` is about how many they have."""
+
+    numbers: tuple[int, ...] = ()
+
+
+def _row_group_rows(table: str) -> int:
+    return 32 if table == "vectors" else ROW_GROUP_ROWS

@@ -8,17 +8,15 @@ from imgsearch.core.errors import UserError
 from imgsearch.operations import compaction
 from imgsearch.steps import dedup, flow, group, merge, thumbnail
 from imgsearch.steps.run import Run
-from imgsearch.store import _backlog, catalog, leases, meta, parquet, parts
-from imgsearch.store.tables import SCHEMAS, Part
-
-_TABLES = (*SCHEMAS, "packs")
+from imgsearch.store import _backlog, _bundles, catalog, leases, meta, parquet, parts
+from imgsearch.store.tables import _STORED, Part
 
 
 def lost_parts(run: Run) -> list[Part]:
     folder, ledger = run.store.folder, run.store.ledger
-    before = set(parts.live(ledger, *_TABLES))
-    sizes = {path: size for table in _TABLES for path, size in folder.sizes(table).items()}
-    live = [part for part in parts.live(ledger, *_TABLES) if part in before]
+    before = set(parts.live(ledger, *_STORED))
+    sizes = {path: size for table in _STORED for path, size in folder.sizes(table).items()}
+    live = [part for part in parts.live(ledger, *_STORED) if part in before]
     if live and not any(part.path in sizes for part in live):
         raise UserError(f"None of the store's files is in {folder.url}. Mount it, or check the setting store_url.")
     return [part for part in live if sizes.get(part.path) != part.size]
@@ -42,6 +40,7 @@ def write_off(run: Run) -> None:
                 parts.succeed(change, old, new)
             if lost:
                 _backlog.drop(change)
+            _bundles.retire(change, run.store.folder, {part.file_id for part in lost if part.file_id is not None})
             for part in {(part.table, part.scope, part.file_id): part for part in lost}.values():
                 _leave_to_be_made(change, part)
             meta.REMAKING.put(change, sorted({*meta.REMAKING.get(change), *(part.table for part in lost)}))
@@ -69,7 +68,6 @@ def remake(run: Run) -> None:
 
 def _leave_to_be_made(change: Connection, part: Part) -> None:
     if part.file_id is not None:
-        parts.retire_extracted(change, part.file_id)
         catalog.update_file(change, part.file_id, state="pending")
     elif part.table in ("sightings", "wanted"):
         dedup.DEFINITION.redo(change, part.scope)

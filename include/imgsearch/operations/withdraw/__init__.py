@@ -12,13 +12,17 @@ from imgsearch.steps.run import Counters, Run
 from imgsearch.store import _places, catalog, leases, meta, parts
 
 _OWN_TABLES = ("captures", "references", "aside", "wanted", "sightings")
+# The purge rewrites what all collections share. It is left to `clean` unless that is little, or a few times what left.
+_FEW_IMAGES, _PURGE_PAYS = 2000, 4
 
 
 def withdraw(run: Run, name: str) -> Counters:
     if not was_cut_short(run, name):
         _remove(run, name)
     try:
-        return finish(run)
+        _leave_index(run)
+        stored = sum(part.rows for part in parts.live(run.store.ledger, "thumbnails"))
+        return _free(run) if stored <= max(_FEW_IMAGES, _PURGE_PAYS * meta._UNPURGED.get(run.store.ledger)) else {}
     except SolrDown as error:
         raise SolrDown(f"{name} has left the store, but not yet the index. {error} Then withdraw it again.") from error
 
@@ -33,19 +37,31 @@ def was_cut_short(run: Run, name: str) -> bool:
 
 def finish(run: Run) -> Counters:
     """Completes every withdrawal that has begun. Searches lose the images first; the slower purge follows."""
-    if not (names := unfinished(run)):
-        return {}
-    from imgsearch.operations.withdraw._purge import purge
+    _leave_index(run)
+    return _free(run)
 
-    run = replace(run, collection="")
+
+def _leave_index(run: Run) -> None:
+    if not (names := unfinished(run)):
+        return
     for name in set(names) - _known(run):
         registry.remove(run.settings.home, name)
-    flow.run_steps(run, ["dedup", "merge", "index"])
-    counters = purge(run)
-    flow.run_steps(run, ["merge", "index"])
+    flow.run_steps(replace(run, collection=""), ["dedup", "merge", "index"])
     with run.store.ledger.transaction() as change:
         later = meta.WITHDRAWALS.get(change)
         meta.WITHDRAWALS.put(change, later[len(names) :] if later[: len(names)] == names else later)
+        meta._UNPURGED.put(change, meta._UNPURGED.get(change) or 1)  # format 1 did not count them
+
+
+def _free(run: Run) -> Counters:
+    if not (images := meta._UNPURGED.get(run.store.ledger)):
+        return {}
+    from imgsearch.operations.withdraw._purge import purge
+
+    counters = purge(run)
+    flow.run_steps(replace(run, collection=""), ["merge", "index", "keys"])
+    with run.store.ledger.transaction() as change:
+        meta._UNPURGED.put(change, max(0, meta._UNPURGED.get(change) - images))
     return counters
 
 
@@ -61,12 +77,11 @@ def _remove(run: Run, name: str) -> None:
             touched = frames.write(
                 frames.digests(run.spark(), folder, sightings).distinct(), folder, "touched", "", rows
             )
-        borrowers = [other.name for other in catalog.collections(ledger) if other.counters.get("revisits_resolved")]
         with lease.commit() as change:
             parts.retire(change, own)
             parts.add(change, touched)
-            for borrower in borrowers:
-                catalog.update_collection(change, borrower, stale=True)
+            catalog._outdate(change, name)
+            meta._UNPURGED.put(change, meta._UNPURGED.get(change) + 1 + sum(part.rows for part in touched))
             _places.remove(change, name)
             catalog.remove(change, name)
             meta.WITHDRAWALS.put(change, [*meta.WITHDRAWALS.get(change), name])

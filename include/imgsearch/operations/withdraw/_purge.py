@@ -1,30 +1,38 @@
 """Taking the images that no collection has any more out of the tables that all collections share."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
-from itertools import tee
-from typing import Any
 
 from pyspark.sql import DataFrame
 
 from imgsearch.operations import compaction
 from imgsearch.spark import frames
-from imgsearch.steps import group, index, merge, thumbnail
+from imgsearch.steps import group, index, thumbnail
 from imgsearch.steps.run import Counters, Run
-from imgsearch.store import _backlog, leases, packs, parquet, parts
-from imgsearch.store.folder import Folder
-from imgsearch.store.tables import Part
+from imgsearch.store import _backlog, leases, packs, parts
 
 _THUMBNAILS_PER_PACK = 50_000
 
 
 def purge(run: Run) -> Counters:
-    """Leaves group the near-duplicates to find again, and index the thumbnails that moved."""
-    spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
-    with leases.hold_all(ledger, compaction.LEASE, merge.STEP, group.STEP, thumbnail.STEP) as lease:
+    """Leaves group the near-duplicates to find again, and index the thumbnails that moved.
+
+    Ingests go on meanwhile. Only if one of them meets an image that was to go is it done again, with them waiting.
+    """
+    with leases.hold(run.store.ledger, compaction.LEASE) as lease:
         compaction.compact_documents(run, lease)
+        counters = _purge(run, lease, patient=True)
+        return counters if counters is not None else _purge(run, lease, patient=False) or {}
+
+
+def _purge(run: Run, lease: leases.Lease, *, patient: bool) -> Counters | None:
+    spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
+    with ExitStack() as held:
+        steps = leases.hold_all(ledger, group.STEP, thumbnail.STEP)
+        if not patient:
+            held.enter_context(steps)
         live = parts.live(ledger, "captures", "sightings", "thumbnails", "groups", "packs")
+        batches = {table: compaction.batches(run, table) for table in ("groups", "scores", "vectors", "thumbnails")}
         frames.size_for(spark, frames.rows_in(live))
         # Captures count too: the thumbnail step may have passed over an image whose sightings are yet to be made.
         used = frames.digests(spark, folder, [*parts.of("captures", live), *parts.of("sightings", live)])
@@ -43,14 +51,20 @@ def purge(run: Run) -> Counters:
         replaced = [
             (batch, compaction.rewritten(run, batch, partial(_without, digests)))
             for table, digests in leaving.items()
-            for batch in compaction.batches(run, table)
+            for batch in batches[table]
         ]
         emptied = [part for part in parts.of("packs", live) if part.path in gone_by_pack]
         moving = _without(gone, frames.only(thumbnails, leaving["thumbnails"], None))
         tasks = 1 + frames.rows_in(emptied) // _THUMBNAILS_PER_PACK
         moving = moving.repartition(tasks, "pack").sortWithinPartitions("pack", "offset")
-        results = frames.map_partitions(moving, partial(_repack, folder, set(gone_by_pack)), "purge", tasks)
+        results = frames.map_partitions(moving, partial(packs._repack, folder, set(gone_by_pack)), "purge", tasks)
         moved = [part for result in results for part in result]
+        if patient:
+            held.enter_context(steps)
+            late = parts.live(ledger, "captures", "groups", after=parts._newest(live))
+            met = frames.digests(spark, folder, late).union(frames.read(spark, folder, "groups", late).select("group"))
+            if late and not frames.only(met, gone.select("digest").union(leaving["groups"]), None).isEmpty():
+                return None
         with lease.commit() as change:
             redo = (index.STEP, group.STEP)
             parts.succeed(change, parts.of("thumbnails", live), parts.of("thumbnails", moved), redo)
@@ -63,12 +77,3 @@ def purge(run: Run) -> Counters:
 
 def _without(digests: DataFrame, rows: DataFrame) -> DataFrame:
     return rows.join(digests.select("digest"), "digest", "left_anti")
-
-
-def _repack(folder: Folder, emptied: set[str], rows: Iterator[dict[str, Any]]) -> list[Part]:
-    """A part of the rows, and a new pack for the thumbnails that were in `emptied`."""
-    rows, ahead = tee(rows)
-    with ExitStack() as files:
-        pack, frames_of_rows = packs.PackWriter(files, folder), zip(rows, packs.read_frames(folder, ahead), strict=True)
-        moved = [row | pack.add(jpegs) if row["pack"] in emptied else row for row, jpegs in frames_of_rows]
-    return [*parquet.write_sorted(folder, "thumbnails", "", moved), *pack.finish()]

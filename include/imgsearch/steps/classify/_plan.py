@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from imgsearch.core.settings import Settings
 from imgsearch.steps.classify._score import counted, score_row
 from imgsearch.steps.run import Run
-from imgsearch.store import _backlog, leases, parquet, parts
+from imgsearch.store import _backlog, _keys, leases, parquet, parts
 from imgsearch.store._backlog import Piece, Tags
 from imgsearch.store.tables import SCHEMAS, Part
 
@@ -53,6 +53,7 @@ class _Planner:
     def __post_init__(self) -> None:
         self._folder, self._ledger = self.run.store.folder, self.run.store.ledger
         self._generation = self._ledger.next_generation()
+        self._keys = parts.live(self._ledger, "keys")
         self._done = {table: self._may_hold_some(table) for table in self.outputs}
 
     def add(self, digest_range: parquet.DigestRange) -> None:
@@ -92,7 +93,10 @@ class _Planner:
             yield rows
 
     def _look_up(self, among: Sequence[Part], rows: pa.Table, columns: Sequence[str]) -> Iterator[pa.Table]:
-        return parquet.look_up(self._folder, among, rows["digest"].to_pylist() if among else (), columns)
+        if among:
+            yield from _keys.look_up(
+                self._folder, [*among, *self._keys], among[0].table, rows["digest"].to_pylist(), columns
+            )
 
     def _rescore(self, rows: pa.Table) -> Iterator[pa.Array]:
         """Scores still images from their vectors, and yields their digests."""

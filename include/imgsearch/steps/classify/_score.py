@@ -72,7 +72,7 @@ class _Worker:
         verdicts, started, done = self._classifier.classify(frames()), time.monotonic(), 0
         for first in verdicts:
             piece, rows = ahead.popleft()
-            judged, left = [], _backlog.left(self._store.ledger, self._able)
+            judged, left = list[tuple[str, "Verdict", "Verdict"]](), _backlog.left(self._store.ledger, self._able)
             for row in rows:
                 shown = next(verdicts) if judged else first
                 others = islice(verdicts, len(row["lengths"]) - 1)

@@ -6,6 +6,10 @@ It refuses to while too many of the collection's files cannot be read (`failed_s
 of any run can index what the other files hold.
 """
 
+from collections import Counter
+from dataclasses import replace
+from itertools import chain
+
 from sqlalchemy import Connection
 
 from imgsearch.core.errors import UserError
@@ -17,7 +21,7 @@ STEP = "dedup"
 
 # Adding takes more of Spark's jobs. It pays from this many old rows, if the new are at most this share and number.
 _ADDED_TO_ROWS, _ADDED_SHARE, _ADDED_ROWS = 500_000, 0.1, 500_000
-_SMALL_ROWS, _MOST_SMALL_PARTS = 200_000, 30  # each addition leaves one, and making the sightings anew compacts them
+_MOST_ADDITIONS = 30  # each leaves parts that overlap the others, and making the sightings anew compacts them
 
 
 def has_work(run: Run) -> bool:
@@ -25,23 +29,30 @@ def has_work(run: Run) -> bool:
 
 
 def work(run: Run) -> Counters:
-    """One lease for all collections: two at once could each miss the other's originals."""
     from imgsearch.steps.dedup._revisits import waiting_for
 
     if stop := _why_stopped(run, run.collection):
         raise UserError(stop)
-    ledger, counters = run.store.ledger, {}
-    with leases.hold(ledger, STEP) as lease:
-        new, wanted = _new_captures(run), parts.live(ledger, "wanted")
-        if stale := waiting_for(run, [part for part in wanted if part.scope != run.collection], new):
-            with lease.commit() as change:
-                for name in stale:
-                    catalog.update_collection(change, name, stale=True)
-        for collection in catalog.collections(ledger):
-            own = new if collection.name == run.collection else []
-            if own or _is_due(run, collection):
-                counters[collection.name] = _dedup(run, lease, collection, own)
+    ledger, counters, tried = run.store.ledger, {}, Counter[str]()
+    for name in chain(filter(None, [run.collection]), iter(lambda: _next_stale(run, tried), None)):
+        with leases.hold(ledger, f"{STEP}/{name}") as lease:
+            new = _new_captures(run) if name == run.collection else []
+            wanted = [part for part in parts.live(ledger, "wanted") if part.scope != name] if new else []
+            if stale := waiting_for(run, wanted, new):
+                with lease.commit() as change:
+                    for other in stale:
+                        catalog.update_collection(change, other, stale=True)
+            for collection in catalog.collections(ledger):  # unless it was withdrawn meanwhile
+                if collection.name == name and (new or _is_due(run, collection)):
+                    counters[name] = _dedup(run, lease, collection, new)
     return counters.get(run.collection) or {"other_collections": len(counters)}
+
+
+def _next_stale(run: Run, tried: Counter[str]) -> str | None:
+    """What other runs commit meanwhile can outdate a result, so a collection may come twice."""
+    due = [each.name for each in catalog.collections(run.store.ledger) if tried[each.name] < 2 and _is_due(run, each)]
+    tried.update(due[:1])
+    return due[0] if due else None
 
 
 def _is_due(run: Run, collection: catalog.Collection) -> bool:
@@ -66,45 +77,50 @@ def _new_captures(run: Run) -> list[Part]:
 
 def _dedup(run: Run, lease: leases.Lease, collection: catalog.Collection, handled: list[Part]) -> Counters:
     from imgsearch.steps.dedup._changes import anew, with_files
-    from imgsearch.steps.dedup._revisits import collection_rows
+    from imgsearch.steps.dedup._revisits import collection_rows, waiting_for
 
     folder, ledger, name = run.store.folder, run.store.ledger, collection.name
-    everything = parts.live(ledger, "captures", "references")
+    newest, own = parts._last_id(ledger), parts.live(ledger, "captures", "references", scope=name)
     stored, wanted = (parts.live(ledger, table, scope=name) for table in ("sightings", "wanted"))
-    files, rows = _files_to_add(run, collection, everything, stored, wanted), collection_rows(run, name, everything)
+    files, rows = _files_to_add(run, collection, own, stored, wanted), collection_rows(run, name, own)
     made = with_files(folder, rows, stored, files, collection.counters) if files else None
     made = made or anew(folder, rows, stored, merged=not parts.live(ledger, "sightings", scope=name, left_for="merge"))
     counters = {**made.counters, **rows.counters}
+    for copy in rows.copies:
+        folder.delete(copy.path)
+    # Another collection's dedup looks only at the wanted names that have been committed.
+    late = parts.live(ledger, "captures", after=newest) if rows.wanted else []
+    missed = bool(waiting_for(run, rows.wanted, [part for part in late if part.scope != name]))
     with lease.commit() as change:
+        missed |= bool(rows.wanted and parts.live(ledger, "captures", after=parts._newest(late, newest)))
         parts.retire(change, [*made.retired, *wanted])
         for old, new in made.replaced.items():
             parts.succeed(change, [old], new)
-        parts.add(change, [*made.touched, *rows.wanted])
+        parts.add(change, [*(replace(part, scope=name) for part in made.touched), *rows.wanted])
         added = parts.add(change, made.added)
         if stored:  # merge needs only what was touched
             parts.mark(change, "merge", added)
         parts.mark(change, STEP, handled)
-        newest = max((part.id or 0 for part in everything), default=0)
-        meta.deduplicated(name).put(change, [newest, len(rows.parts)])
-        catalog.update_collection(change, name, counters=counters, stale=False)
+        meta.deduplicated(name).put(change, [parts._newest(own), len(own)])
+        meta._lenders(name).put(change, sorted({part.scope for part in rows.lent}))
+        outdated = missed or not parts._are_live(change, [*own, *rows.lent])
+        catalog.update_collection(change, name, counters=counters, stale=outdated)
     return counters
 
 
 def _files_to_add(
-    run: Run, collection: catalog.Collection, everything: list[Part], stored: list[Part], wanted: list[Part]
+    run: Run, collection: catalog.Collection, own: list[Part], stored: list[Part], wanted: list[Part]
 ) -> set[int | None]:
     """The ids of the files that came since the last dedup, if they are few and nothing else has changed."""
     from imgsearch.steps.dedup._revisits import waiting_for
 
     newest, count = meta.deduplicated(collection.name).get(run.store.ledger)
-    later = [part for part in everything if (part.id or 0) > newest]
-    seen = [part for part in everything if part.scope == collection.name and (part.id or 0) <= newest]
-    added = [part for part in later if part.scope == collection.name]
+    seen, added = ([part for part in own if ((part.id or 0) > newest) == is_new] for is_new in (False, True))
     old_rows, new_rows = (sum(part.rows for part in these) for these in (seen, added))
     pays = old_rows >= _ADDED_TO_ROWS and new_rows <= min(_ADDED_SHARE * old_rows, _ADDED_ROWS)
     if collection.stale or len(seen) != count or not pays:
         return set()
-    if sum(part.rows < _SMALL_ROWS for part in stored) > _MOST_SMALL_PARTS or waiting_for(run, wanted, later):
+    if sum(map(parts._share, stored)) > _MOST_ADDITIONS or waiting_for(run, wanted, added):
         return set()
     return {part.file_id for part in added}
 

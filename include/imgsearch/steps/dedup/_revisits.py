@@ -1,17 +1,21 @@
 """Revisits as the captures they stand for, with the original in any collection."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pyspark.sql import DataFrame
 
 from imgsearch.archive.interpret import EARLIER_CAPTURE
 from imgsearch.spark import frames
+from imgsearch.steps.dedup import _originals
 from imgsearch.steps.dedup._closest import CAPTURE, closest
 from imgsearch.steps.dedup._rebase import rebased
 from imgsearch.steps.run import Run
 from imgsearch.store import catalog, parts
+from imgsearch.store._key_kinds import WANTED
+from imgsearch.store._keys import Keys
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
@@ -36,39 +40,47 @@ class Rows:
     present: Counter[str]  # what kinds of them there are
     counters: dict[str, int]  # of the revisits
     wanted: list[Part]
+    lent: Sequence[Part] = ()  # other collections' parts that hold its originals
+    copies: Sequence[Part] = ()  # of their rows, to be deleted once the frames have been used
 
 
 def waiting_for(run: Run, wanted: Sequence[Part], new: Sequence[Part]) -> set[str]:
     """The collections of `wanted` that have a revisit whose original may be among `new`."""
     if not (wanted and new):
         return set()
-    spark, folder = run.spark(), run.store.folder
-    frames.size_for(spark, frames.rows_in([*wanted, *new]))
-    names = frames.read(spark, folder, "captures", new).where("kind != 'revisit'").selectExpr("explode(names) AS name")
-    asked = frames.read(spark, folder, "wanted", wanted).selectExpr("name", "_metadata.file_name AS part")
-    hits = {row.part for row in frames.only(asked, names, None, on="name").select("part").distinct().collect()}
-    return {part.scope for part in wanted if part.path.rpartition("/")[2] in hits}
+    task = partial(_originals.waiting, Keys.of(run.store, WANTED), wanted)
+    return set().union(*frames._map_parts(run.spark, parts.of("captures", new), task, "dedup"))
 
 
 def collection_rows(run: Run, name: str, everything: list[Part]) -> Rows:
-    """`everything` is the captures and references parts of all collections."""
+    """`everything` has the collection's captures and references parts."""
     spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
     own, present = [part for part in everything if part.scope == name], catalog.totals(catalog.files(ledger, name))
-    elsewhere = frames.rows_in(parts.of("captures", everything)) // 4 if present["kept.revisit"] else 0
-    frames.size_for(spark, frames.rows_in(own) + elsewhere)
+    frames.size_for(spark, frames.rows_in(own))
     captures, references = (frames.read(spark, folder, table, own) for table in ("captures", "references"))
     if not present["kept.revisit"]:
         return Rows(name, own, captures, references, present, {}, [])
-    resolved = resolve(folder, captures, everything)
-    for lender in {part.scope for part in everything if part.file_id in resolved.source_files} - {name}:
-        present += catalog.totals([file for file in catalog.files(ledger, lender) if file.id in resolved.source_files])
+    elsewhere = _originals.Elsewhere(run, name)
+    resolved = resolve(folder, captures, [*own, *elsewhere.captures(captures)], elsewhere.references)
+    present += elsewhere.counters(resolved.source_files)
     captures = captures.unionByName(resolved.captures, allowMissingColumns=True)
-    wanted = frames.write(resolved.wanted, folder, "wanted", name, 0)
-    return Rows(name, own, captures, references.unionByName(resolved.references), present, resolved.counters, wanted)
+    references, wanted = (
+        references.unionByName(resolved.references),
+        frames.write(resolved.wanted, folder, "wanted", name, 0),
+    )
+    return Rows(name, own, captures, references, present, resolved.counters, wanted, elsewhere.lent, elsewhere.copies)
 
 
-def resolve(folder: Folder, captures: DataFrame, everything: list[Part]) -> Resolved:
-    """`captures` are one collection's; `everything` is the captures and references parts of all."""
+def resolve(
+    folder: Folder,
+    captures: DataFrame,
+    everything: list[Part],
+    borrow: Callable[[DataFrame], list[Part]] = lambda originals: [],
+) -> Resolved:
+    """`captures` are one collection's, and `everything` has the parts in which their originals may be.
+
+    `borrow` is given the originals that were found, and returns any further parts with their references.
+    """
     spark = captures.sparkSession
     revisits = captures.where("kind = 'revisit'")
     # With the collection in the exact key, an original in the revisit's own collection goes before any other.
@@ -95,7 +107,8 @@ def resolve(folder: Folder, captures: DataFrame, everything: list[Part]) -> Reso
     own = ("id", "collection", "url", "host", "surt", "exact", "time")
     borrowed = ("kind", "digest", "mime", "width", "height", "file", "member", "offset", "skip")
     found = matched.where("original IS NOT NULL")
-    references = frames.read(spark, folder, "references", [part for part in everything if part.file_id in files])
+    holding = [*(part for part in everything if part.file_id in files), *borrow(found.select("original.*"))]
+    references = frames.read(spark, folder, "references", holding)
     return Resolved(
         found.select(*(f"revisit.{name}" for name in own), *(f"original.{name}" for name in borrowed)),
         _held_by_revisits(references, found) if files else references,

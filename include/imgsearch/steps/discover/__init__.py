@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from imgsearch.steps.discover._listing import Listing, list_sources
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store import _places, catalog, leases, parts
+from imgsearch.store import _places, catalog, leases, meta, parts
 from imgsearch.store.catalog import ArchiveFile
 from imgsearch.store.tables import Part
 
@@ -33,21 +33,21 @@ def work(run: Run) -> Counters:
             captures[part.file_id].append(part)
         moved, counters = _moved(run, listing, known, missing, captures), listing.counters
         were_gone = _places.gone(ledger, run.collection)
-        borrowers = [each.name for each in catalog.collections(ledger) if each.counters.get("revisits_resolved")]
         with lease.commit() as change:
             _places.migrate(change)
+            meta._bad_sources(collection.name).put(change, listing.errors)
             for url, file in moved.items():
                 counters["moved"] += 1
                 if url not in known:
                     _places.move(change, file, url, listing.files[url])
-                elif _places.forget(change, file.id):  # it was read at both places
-                    for name in {collection.name, *borrowers}:
-                        catalog.update_collection(change, name, stale=True)
+            read_twice = [file.id for url, file in moved.items() if url in known]
+            if _places.forget(change, run.store.folder, read_twice):
+                catalog._outdate(change, collection.name)
             settled = {file.id for file in moved.values()}
             for file in known.values():
                 if file.id not in settled:
                     has_rows, was_gone = file.id in captures, file.id in were_gone
-                    counters[_settle(change, file, listing, has_rows, was_gone, run.retry_failed)] += 1
+                    counters[_settle(run, change, file, listing, has_rows, was_gone)] += 1
             new = [
                 {"url": url, "size": None, "version": ""} | listing.files[url]
                 for url in sorted(listing.files.keys() - {*known, *moved})
@@ -78,14 +78,12 @@ def _moved(
     return new_urls(run.store.folder, were_read, captures, candidates)
 
 
-def _settle(
-    change: Connection, file: ArchiveFile, listing: Listing, has_rows: bool, was_gone: bool, retry: bool
-) -> str:
+def _settle(run: Run, change: Connection, file: ArchiveFile, listing: Listing, has_rows: bool, was_gone: bool) -> str:
     """Returns what became of a known file."""
     facts, is_gone = listing.files.get(file.url, {}), listing.lacks(file.url)
     if file.state not in _READ and listing.disowns(file.url):
         if not has_rows:
-            _places.forget(change, file.id)
+            _places.forget(change, run.store.folder, [file.id])
             return "forgotten"
         # No file has this version, so it is read again if it comes back.
         catalog.update_file(change, file.id, state="partial", error="went before it was read again", version="unread")
@@ -93,7 +91,7 @@ def _settle(
         return "gone"
     if is_gone != was_gone and (is_gone or facts):
         _places.set_gone(change, file.id, is_gone)
-    if (changed := _has_changed(file, facts)) or (file.state == "failed" and retry):
+    if (changed := _has_changed(file, facts)) or (file.state == "failed" and run.retry_failed):
         catalog.update_file(change, file.id, state="pending", **facts)
         return "changed" if changed else "retried"
     return "gone" if is_gone and not was_gone else "same"

@@ -19,6 +19,7 @@ class Listing:
     listed: list[str] = field(default_factory=list)  # sources
     absent: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
 
     def lacks(self, url: str) -> bool:
         return not self.files.get(url) and not self._may_be_in(self.unreadable, url)
@@ -54,10 +55,13 @@ def list_sources(collection: Collection, known: frozenset[str]) -> Listing:
             warn(str(error))
             listing.counters["empty_sources"] += 1
             listing.listed.append(source)
+            if any(below(source, url) is not None for url in known):  # as the folder of an unmounted disk is
+                listing.errors.append(f"{error} It had some before: is it mounted?")
             continue
         except UserError as error:
             warn(f"{error} `imgsearch register {collection.name}` can --move or --remove a source.")
             listing.counters["bad_sources"] += 1
+            listing.errors.append(str(error))
             if not isinstance(error, discovery._IsIndex):  # whose lines format 1 took for files
                 (listing.absent if str(error).endswith("does not exist.") else listing.unreadable).append(source)
             continue

@@ -12,13 +12,13 @@ from imgsearch.archive.reader import Archive, NotAnArchive
 from imgsearch.archive.sources import ReadError
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
-from imgsearch.store import parquet
+from imgsearch.store import _bundles, parquet
 from imgsearch.store.catalog import ArchiveFile
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
 _SAMPLED = 8
-_COLUMNS = ("kind", "member", "offset", "skip", "time", "names")
+_COLUMNS = ("id", "kind", "member", "offset", "skip", "time", "names")
 
 
 def new_urls(
@@ -50,6 +50,7 @@ def _sample(folder: Folder, captures: Sequence[Part]) -> list[dict[str, Any]]:
     if not captures:
         return []
     rows = pa.concat_tables(rows for part in captures for rows in parquet.scan(folder, part, _COLUMNS))
+    rows = _bundles.of_files(rows, [captures[0].file_id])
     spread = {(len(rows) - 1) * at // (_SAMPLED - 1) for at in range(_SAMPLED)}
     return list(rows.take(sorted(spread)).to_pylist())
 

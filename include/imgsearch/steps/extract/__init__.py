@@ -1,21 +1,25 @@
 """Reads each pending archive file once, into captures and references.
 
-Images are hashed and only their headers are read. A large file is split between tasks at record boundaries.
+Images are hashed and only their headers are read. A large file is split between tasks at record boundaries, and
+tiny ones share a task. Video and audio that a CDX index lists are passed over.
 """
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
+from imgsearch.core.progress import progress, warn
 from imgsearch.steps.run import Counters, Run, Step, always
-from imgsearch.store import _places, catalog, leases, parts
+from imgsearch.store import _bundles, _places, catalog, leases, parts
 
 if TYPE_CHECKING:
-    from imgsearch.steps.extract._task import Extracted
+    from imgsearch.steps.extract._task import Extracted, Split
 
-_FILES_PER_CORE = 64  # in a commit batch, which is the most that a crash costs
+_TASKS_PER_CORE = 64  # in a commit batch, which is the most that a crash costs
 
 
 def has_work(run: Run) -> bool:
@@ -23,43 +27,58 @@ def has_work(run: Run) -> bool:
 
 
 def work(run: Run) -> Counters:
-    from imgsearch.spark import frames
-    from imgsearch.steps.extract._splits import extract_all
-    from imgsearch.steps.extract._task import extract_file
+    from imgsearch.steps.extract._splits import _bundled, extract_all
 
-    spark, ledger, counters = run.spark(), run.store.ledger, Counter[str]()
-    extract = partial(extract_file, run.store.folder, run.collection, run.retries)
+    ledger, counters, cores = run.store.ledger, Counter[str](), run.spark().sparkContext.defaultParallelism
     with leases.hold(ledger, leases.of_files(run.collection)) as lease:
         # The largest go first, so that the small ones fill the cores at the end.
         pending = sorted(catalog.files(ledger, run.collection, "pending"), key=lambda file: -(file.size or 0))
-        size = _FILES_PER_CORE * (cores := spark.sparkContext.defaultParallelism)
-        for start in range(0, len(pending), size):
-            batch = {file.id: file for file in pending[start : start + size]}
-            label = f"extract: files {start + 1:,} to {start + len(batch):,} of {len(pending):,}"
-            results = extract_all([*batch.values()], cores, partial(frames.map_items, spark, work=extract, label=label))
-            borrowers = [each.name for each in catalog.collections(ledger) if each.counters.get("revisits_resolved")]
-            with lease.commit() as change:
-                for result in results:
-                    counters[_commit(change, batch[result.file_id], result, borrowers)] += 1
-                    counters["records"] += result.counters["records"]
+        bundles, size, done = _bundled(pending, pending), _TASKS_PER_CORE * cores, 0
+        with progress("extract", len(pending)) as advance:
+            for start in range(0, len(bundles), size):
+                batch = {file.id: file for bundle in bundles[start : start + size] for file in bundle}
+                results = extract_all([*batch.values()], cores, partial(_run_tasks, run, batch, advance, done))
+                with lease.commit() as change:
+                    counters += _commit(run, change, batch, results)
+                advance(done := done + len(batch))
     return dict(counters)
 
 
-def _commit(change: Connection, file: catalog.ArchiveFile, result: "Extracted", borrowers: list[str]) -> str:
-    """Returns the file's new state. A file that fails keeps what an earlier reading of it gave."""
-    state = "failed" if result.error else "partial" if result.flaws else "done"
-    error = result.error or "; ".join(result.flaws) or None
-    outcome = {"state": state, "error": error, "unreadable": result.unreadable}
-    catalog.update_file(change, file.id, attempts=file.attempts + result.attempts, **outcome)
-    if not result.error:
-        times = {"first_capture": result.first_capture, "last_capture": result.last_capture}
-        catalog.update_file(change, file.id, counters=dict(result.counters), **times)
-        _places.read_anew(change, file.id)
-        if parts.retire_extracted(change, file.id):
-            for name in {file.collection, *borrowers}:  # a revisit's original may have moved or gone
-                catalog.update_collection(change, name, stale=True)
-        parts.add(change, result.parts)
-    return state
+def _run_tasks(
+    run: Run, files: Mapping[int, catalog.ArchiveFile], advance: Callable[[int], None], done: int, splits: list["Split"]
+) -> list["Extracted"]:
+    from imgsearch.spark import frames
+    from imgsearch.steps.extract._splits import _bundled
+    from imgsearch.steps.extract._task import _extract_bundle
+
+    tasks = _bundled(splits, [files[split.file_id] for split in splits])
+    files_after = [done + len(files) * at // len(splits) for at in accumulate(map(len, tasks), initial=0)]
+    extract = partial(_extract_bundle, run.store.folder, run.collection, run.retries)
+    results = frames.map_items(run.spark(), tasks, extract, "extract", lambda ended: advance(files_after[ended]))
+    return [result for its in results for result in its]
+
+
+def _commit(
+    run: Run, change: Connection, files: Mapping[int, catalog.ArchiveFile], results: list["Extracted"]
+) -> Counter[str]:
+    """A file that fails keeps what an earlier reading of it gave."""
+    counters = Counter[str]()
+    if _bundles.retire(change, run.store.folder, [result.file_id for result in results if not result.error]):
+        catalog._outdate(change, run.collection)
+    for result in results:
+        file, state = files[result.file_id], "failed" if result.error else "partial" if result.flaws else "done"
+        error = result.error or "; ".join(result.flaws) or None
+        outcome: dict[str, Any] = {"state": state, "error": error, "unreadable": result.unreadable}
+        if not result.error:
+            outcome |= {"first_capture": result.first_capture, "last_capture": result.last_capture}
+            outcome["counters"] = dict(result.counters)
+            _places.read_anew(change, file.id)
+            parts.add(change, result.parts)
+        catalog.update_file(change, file.id, attempts=file.attempts + result.attempts, **outcome)
+        counters.update({state: 1, "records": result.counters["records"]})
+        if result.counters["unfit_indexes"]:
+            warn(f"The CDX index of {file.url} does not fit the file, and was ignored.")
+    return counters
 
 
 DEFINITION = Step(

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from itertools import groupby, pairwise
+from typing import TypeVar
 
+from imgsearch.archive._cdx import Skipper
 from imgsearch.archive.reader import Archive
 from imgsearch.archive.sources import ReadError
 from imgsearch.steps.extract._task import Extracted, Split, joined
@@ -12,6 +14,9 @@ from imgsearch.store.catalog import ArchiveFile
 _TASKS_PER_CORE = 6
 _LEAST_BYTES = 8 << 20
 _MOST_SPLITS = 256  # of a file, whose 2 ** 32 capture numbers they share
+_TINY_BYTES, _FILES_PER_BUNDLE = 256 << 10, 32
+
+_Item = TypeVar("_Item")
 
 
 def extract_all(
@@ -31,9 +36,21 @@ def extract_all(
     return [*results, *(run_tasks(again) if again else [])]
 
 
+def _bundled(items: Sequence[_Item], files: Sequence[ArchiveFile]) -> list[list[_Item]]:
+    """Each of `items` belongs to one of `files`. It stands alone, unless that is tiny."""
+    bundles, room = list[list[_Item]](), 0
+    for item, file in zip(items, files, strict=True):
+        if not (is_tiny := 0 < (file.size or 0) <= _TINY_BYTES) or not room:
+            bundles.append([])
+            room = _FILES_PER_BUNDLE if is_tiny else 1
+        bundles[-1].append(item)
+        room -= 1
+    return bundles
+
+
 def _split(file: ArchiveFile, count: int) -> list[Split]:
     boundaries: list[int] = []
-    if count > 1:
+    if count > 1 and Skipper(file.url).listed_bytes() < (file.size or 0) / 2:
         with suppress(ReadError), closing(Archive(file.url)) as archive:  # the task will try again, and tell
             found = {archive.record_near((file.size or 0) * at // count) for at in range(1, count)}
             boundaries = sorted(filter(None, found))

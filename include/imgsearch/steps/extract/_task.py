@@ -1,10 +1,13 @@
 """From an archive file, or a split of one, to parts of the store. This is what a Spark task of extract runs."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+from imgsearch.archive._cdx import Skipper
 from imgsearch.archive.accounting import FLAWS_NAMED, captures
 from imgsearch.archive.interpret import Capture, Image, read_image
 from imgsearch.archive.reader import Archive, NoSeam, NotAnArchive
@@ -47,8 +50,43 @@ class Extracted:
 
 
 def extract_file(folder: Folder, collection: str, retries: Retries, split: Split) -> Extracted:
+    def extract() -> Extracted:
+        with ExitStack() as files:
+            writers = {name: PartWriter(files, folder, name, collection, split.file_id) for name in _Rows.TABLES}
+            result = _extract(writers, collection, split)
+            result.parts = [part for writer in writers.values() for part in writer.finish()]
+        return result
+
+    return _tried(retries, split, extract)
+
+
+def _extract_bundle(folder: Folder, collection: str, retries: Retries, splits: list[Split]) -> list[Extracted]:
+    """Tiny files are read in memory. Their parts share one file for each table, and there are few of those."""
+    if len(splits) == 1:
+        return [extract_file(folder, collection, retries, splits[0])]
+
+    def extract(split: Split) -> Extracted:
+        held = {name: _Held() for name in writers}
+        result = _extract(held, collection, split)
+        for name, rows in held.items():
+            for row, size in rows:
+                writers[name].add(row, size)
+            counts[split.file_id, name] = len(rows)
+        return result
+
+    with ExitStack() as files:
+        writers, counts = {name: PartWriter(files, folder, name, collection) for name in _Rows.TABLES}, Counter[Any]()
+        results = [_tried(retries, split, partial(extract, split)) for split in splits]
+        shared = [part for writer in writers.values() for part in writer.finish()]
+    for result in results:
+        own = (replace(part, file_id=result.file_id, rows=counts[result.file_id, part.table]) for part in shared)
+        result.parts = [part for part in own if part.rows]
+    return results
+
+
+def _tried(retries: Retries, split: Split, extract: Callable[[], Extracted]) -> Extracted:
     try:
-        result, attempts = retries.call(lambda: _extract(folder, collection, split))
+        result, attempts = retries.call(extract)
     except ReadError as error:
         return Extracted(split.file_id, attempts=retries.attempts, error=str(error), unreadable=True)
     except (NotAnArchive, NoSeam) as error:
@@ -71,10 +109,14 @@ def joined(splits: list[Extracted]) -> Extracted:
     )
 
 
-def _extract(folder: Folder, collection: str, split: Split) -> Extracted:
+class _Held(list[tuple[dict[str, Any], int]]):
+    def add(self, row: dict[str, Any], size: int = 0) -> None:
+        self.append((row, size))
+
+
+def _extract(writers: Mapping[str, PartWriter | _Held], collection: str, split: Split) -> Extracted:
     result, file_id = Extracted(split.file_id), split.file_id
-    with closing(Archive(split.url)) as archive, closing(Apart()) as apart, ExitStack() as files:
-        writers = {name: PartWriter(files, folder, name, collection, file_id) for name in _Rows.TABLES}
+    with closing(Archive(split.url, Skipper(split.url, result.counters))) as archive, closing(Apart()) as apart:
         rows = _Rows(writers, collection, result.counters, archive.can_seek, apart)
         records = archive.records_between(split.start, split.end) if split.start or split.end else archive.records()
         found = captures(records, result.counters, result.flaws, apart.call)
@@ -82,7 +124,6 @@ def _extract(folder: Folder, collection: str, split: Split) -> Extracted:
             rows.add(file_id << 32 | number, capture)
             result.first_capture = min(capture.time, result.first_capture or capture.time)
             result.last_capture = max(capture.time, result.last_capture or capture.time)
-        result.parts = [part for writer in writers.values() for part in writer.finish()]
     return result
 
 
@@ -90,7 +131,12 @@ class _Rows:
     TABLES = ("captures", "references", "aside")
 
     def __init__(
-        self, writers: dict[str, PartWriter], collection: str, counters: Counter[str], can_seek: bool, apart: Apart
+        self,
+        writers: Mapping[str, PartWriter | _Held],
+        collection: str,
+        counters: Counter[str],
+        can_seek: bool,
+        apart: Apart,
     ) -> None:
         self._writers, self._collection, self._counters, self._can_seek = writers, collection, counters, can_seek
         self._apart = apart

@@ -4,15 +4,19 @@ Whether two images are joined depends on their two hashes alone, so the groups d
 """
 
 from collections.abc import Iterable
+from functools import partial
 
-import pyarrow as pa
+import numpy as np
 
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store import leases, parquet, parts
+from imgsearch.store import _keys, leases, parquet, parts
+from imgsearch.store._key_kinds import BANDS
+from imgsearch.store.tables import Part
 
 STEP = "group"
 
 _IMAGES_WITHOUT_SPARK = 10_000  # so few are compared before Spark would have started
+_KEYS_PAY = 20  # from this many old images to a new one
 
 
 def has_work(run: Run) -> bool:
@@ -27,15 +31,28 @@ def work(run: Run) -> Counters:
 def group(run: Run, lease: leases.Lease) -> Counters:
     from imgsearch.steps.group._pairs import close_pairs
 
-    folder, marked = run.store.folder, parts.with_marks(run.store.ledger, "thumbnails")
+    folder, index = run.store.folder, _keys.Keys.of(run.store, BANDS)
+    marked = parts.with_marks(run.store.ledger, "thumbnails")
     if not (new := [part for part, marks in marked.items() if STEP not in marks]):
         return {}
-    moved = _regroup(run, close_pairs(run.spark().sparkContext if _is_large(run) else None, folder, [*marked], new))
+    every = [*new, *_suspects(run, index, [part for part, marks in marked.items() if STEP in marks], new)]
+    spark = run.spark().sparkContext if sum(part.rows for part in every) > _IMAGES_WITHOUT_SPARK else None
+    moved = _regroup(run, close_pairs(spark, folder, every, new))
     written = parquet.write_sorted(folder, "groups", "", ({"digest": d, "group": g} for d, g in moved.items()))
     with lease.commit() as change:
         parts.add(change, written)
         parts.mark(change, STEP, new)
     return {"near_duplicates": len(moved)}
+
+
+def _suspects(run: Run, index: _keys.Keys, old: list[Part], new: list[Part]) -> list[Part]:
+    """What must be read of `old`. For many new images, all of it is less than the key index."""
+    if not index.runs or _KEYS_PAY * sum(part.rows for part in new) > sum(part.rows for part in old):
+        return old
+    from imgsearch.spark import frames
+    from imgsearch.steps.group._pairs import _near
+
+    return index.narrow(old, np.concatenate(frames._map_parts(run.spark, new, partial(_near, index), STEP)))
 
 
 def _is_large(run: Run) -> bool:
@@ -44,20 +61,14 @@ def _is_large(run: Run) -> bool:
 
 def _regroup(run: Run, links: list[tuple[str, str]]) -> dict[str, str]:
     """The images whose group changes, with the new one. Time and memory follow the groups that the pairs touch."""
-    import pyarrow.compute as pc
-
-    folder, stored = run.store.folder, parts.live(run.store.ledger, "groups")
-    found = parquet.look_up(folder, stored, {digest for link in links for digest in link})
+    folder, stored = run.store.folder, parts.live(run.store.ledger, "groups", "keys")
+    found = _keys.look_up(folder, stored, "groups", {digest for link in links for digest in link})
     present = {row["digest"]: row["group"] for row in parquet.current("groups", found)}
     names = least_connected((present.get(one, one), present.get(other, other)) for one, other in links)
     grouped = set(present.values())
     moved = {digest: name for digest, name in names.items() if digest not in grouped}
-    if renamed := [old for old in grouped if names[old] != old]:
-        for part in stored:
-            for rows in parquet.scan(folder, part):
-                for row in rows.filter(pc.is_in(rows["group"], pa.array(renamed))).to_pylist():
-                    moved[row["digest"]] = names[row["group"]]
-    return moved
+    renamed = _keys.members(folder, stored, {old for old in grouped if names[old] != old})
+    return moved | {row["digest"]: names[row["group"]] for row in renamed}
 
 
 def least_connected(links: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -14,16 +14,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from imgsearch.core import _bands
 from imgsearch.images.pdq import MATCH_DISTANCE, MIN_QUALITY
 from imgsearch.store import parquet
+from imgsearch.store._key_kinds import BANDS, band_records
+from imgsearch.store._keys import Keys
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
 
-# 24-bit bands that start every 16 bits. With 584 million images a band's bucket holds some 35 of them.
-_BANDS, _BAND_BITS = 16, 24
+_SKETCHES_TRIED = 8  # a bucket with more new hashes is read whatever its sketches say
 _CROWD = 100  # a larger bucket is searched on its own, for only as many pairs as connect it
 # Of the tasks that compare; each image is in 16 buckets. They are small while that does not make them too many.
 _IMAGES_PER_TASK, _IMAGES_PER_SMALL_TASK, _MOST_SMALL_TASKS = 40_000, 5000, 200
@@ -43,7 +45,7 @@ def close_pairs(
     if spark is None:
         return [(one.hex(), other.hex()) for one, other in _compare(_deal(folder, marks, 1, aged))]
     total, added = (sum(part.rows for part in these) for these in (every, new))
-    wanted, crowd = spark.broadcast(marks), 1 + total // (1 << _BAND_BITS)
+    wanted, crowd = spark.broadcast(marks), 1 + total // (1 << _bands.BAND_BITS)
     compared = min(total, 2 * added * crowd)
     tasks = 1 + max(compared // _IMAGES_PER_TASK, min(compared // _IMAGES_PER_SMALL_TASK, _MOST_SMALL_TASKS))
     readers = min(len(every), 1 + total // _ROWS_AT_ONCE, 4 * spark.defaultParallelism)
@@ -98,28 +100,22 @@ def _deal(
         (old, *batch) for old, same in groupby(aged, itemgetter(1)) for batch in _read(folder, map(itemgetter(0), same))
     )
     for old, digests, hashes in batches:
-        buckets = _buckets(hashes)
+        buckets = _bands.buckets(hashes)
         chosen = np.arange(len(buckets)) if marks is None else np.flatnonzero(marks[buckets >> 3] >> (buckets & 7) & 1)
         chosen = chosen[(buckets[chosen] % tasks).argsort()]
         rows = np.empty(len(chosen), ROW)
-        rows["bucket"], rows["hash"] = buckets[chosen], hashes.view("u8")[chosen // _BANDS]
-        rows["digest"], rows["old"] = digests.view("V32")[chosen // _BANDS, 0], old
+        rows["bucket"], rows["hash"] = buckets[chosen], hashes.view("u8")[chosen // _bands.BANDS]
+        rows["digest"], rows["old"] = digests.view("V32")[chosen // _bands.BANDS, 0], old
         pieces = np.split(rows, np.searchsorted(rows["bucket"] % tasks, range(1, tasks)))
         yield from ((task, piece.tobytes()) for task, piece in enumerate(pieces) if len(piece))
 
 
 def _marked(folder: Folder, these: Sequence[Part]) -> bytes:
     """A bit for each bucket, set where these thumbnails have a hash; compressed."""
-    marks = np.zeros(_BANDS << _BAND_BITS >> 3, np.uint8)
-    for buckets in (_buckets(hashes) for _, hashes in _read(folder, these)):
+    marks = np.zeros(_bands.BANDS << _bands.BAND_BITS >> 3, np.uint8)
+    for buckets in (_bands.buckets(hashes) for _, hashes in _read(folder, these)):
         np.bitwise_or.at(marks, buckets >> 3, (1 << (buckets & 7)).astype(np.uint8))
     return zlib.compress(marks.data, 1)
-
-
-def _buckets(hashes: np.ndarray) -> np.ndarray:
-    """Each hash's 16 in turn. The last band runs on into the hash's first byte."""
-    starts = hashes.view(">u2").astype(np.uint32) << 8 | np.roll(hashes[:, ::2], -1, axis=1)
-    return (np.arange(_BANDS, dtype=np.uint32) << _BAND_BITS | starts).ravel()
 
 
 def _read(folder: Folder, these: Iterable[Part]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -135,5 +131,20 @@ def _read(folder: Folder, these: Iterable[Part]) -> Iterator[tuple[np.ndarray, n
 
 
 def _unhex(tables: list[pa.Table], column: str) -> np.ndarray:
-    text = "".join(value for rows in tables for value in rows[column].to_pylist())
-    return np.frombuffer(bytes.fromhex(text), np.uint8).reshape(-1, 32)
+    return _bands.unhex([value for rows in tables for value in rows[column].to_pylist()])
+
+
+def _near(index: Keys, new: list[Part]) -> np.ndarray:
+    """The key index's records that share a bucket with a new hash, and whose sketch does not rule them out."""
+    found = [np.zeros(0, BANDS.dtype)]
+    for _, hashes in _read(index.folder, new):
+        asked = band_records(hashes)
+        asked = asked[asked["key"].argsort()]
+        records = index.find(asked["key"])
+        start, end = (asked["key"].searchsorted(records["key"], side) for side in ("left", "right"))
+        close = end - start > _SKETCHES_TRIED
+        for step in range(_SKETCHES_TRIED):
+            other = asked["sketch"][np.minimum(start + step, end - 1)]
+            close |= np.bitwise_count(records["sketch"] ^ other).sum(axis=1) <= MATCH_DISTANCE
+        found.append(records[close])
+    return np.concatenate(found)

@@ -15,6 +15,7 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy
 from imgsearch.core.progress import say
 from imgsearch.index import collections
+from imgsearch.steps.index import _compaction
 from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store import catalog, leases, meta, parts, takedown
 from imgsearch.store.tables import Part
@@ -23,6 +24,7 @@ STEP = "index"
 TABLES = ("documents", "thumbnails", "scores", "vectors", "groups")
 
 _MOST_ROWS_WITHOUT_SPARK = 50_000
+_MOST_OVERLAP = 24
 _MODELS = (meta.CURRENT_MODEL, meta.CURRENT_VECTORS)
 
 
@@ -72,6 +74,9 @@ def _are_few_scores(left: Sequence[Part]) -> bool:
 
 
 def work(run: Run) -> Counters:
+    if _crowded(run) and not leases._held(run.store.ledger, _compaction.LEASE):
+        with leases.hold(run.store.ledger, _compaction.LEASE) as lease:
+            _compaction.compact(run, lease, _crowded(run))
     with leases.hold(run.store.ledger, STEP) as lease:
         state, name = load_state(run), collections.ensure(run.solr(), run.settings)
         count = run.solr().count(name)
@@ -80,6 +85,14 @@ def work(run: Run) -> Counters:
             return _upgrade(run, lease, snapshot(run))
         in_step = state is not None and state.complete and state.collection == name and state.count in (None, count)
         return update(run, lease, name, snapshot(run), () if in_step else None)
+
+
+def _crowded(run: Run) -> list[list[Part]]:
+    """New parts that overlap so deeply that each task would read mostly other tasks' rows."""
+    left = set(parts.live(run.store.ledger, *TABLES, left_for=STEP))
+    if sum(part.rows for part in left) <= _MOST_ROWS_WITHOUT_SPARK:
+        return []
+    return [batch for batch in _compaction.overlapping(run, TABLES, _MOST_OVERLAP) if batch[0] in left]
 
 
 def _is_to_be_upgraded(run: Run, name: str) -> bool:
@@ -155,7 +168,7 @@ def snapshot(run: Run) -> Snapshot:
     ledger = run.store.ledger
     policy, verdicts = meta.MERGED_POLICY.get(ledger).to_json(), takedown.revision(ledger)
     models, left = [key.get(ledger) for key in _MODELS], parts.live(ledger, *TABLES, left_for=STEP)
-    return Snapshot(policy, verdicts, left, parts.live(ledger, *TABLES), models)
+    return Snapshot(policy, verdicts, left, parts.live(ledger, *TABLES, "keys"), models)
 
 
 def begin(change: Connection, seen: Snapshot) -> None:

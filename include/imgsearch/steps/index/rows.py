@@ -4,7 +4,7 @@ All of them are sorted by digest, so a task joins its own range of digests, and 
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -16,7 +16,7 @@ from imgsearch.index.documents import to_solr
 from imgsearch.index.solr import Solr
 from imgsearch.spark import frames
 from imgsearch.steps.run import Run
-from imgsearch.store import meta, packs, parquet, parts, takedown
+from imgsearch.store import _keys, meta, packs, parquet, parts, takedown
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
@@ -43,14 +43,20 @@ class Indexable:
             these = [part for part in parts.of(table, self.live) if scope in (None, part.scope)]
             if only is None:
                 return parquet.current(table, parquet.in_range(self.folder, these, digest_range))
-            return parquet.current(table, parquet.look_up(self.folder, these, only))
+            return parquet.current(
+                table, _keys.look_up(self.folder, [*these, *parts.of("keys", self.live)], table, only)
+            )
 
+        documents: Iterable[Row] = read("documents")
+        if only is not None:
+            documents = list(documents)
+            only = [row["digest"] for row in documents if not row["removed"]]
         # Another model's scores stand in until the present one has its own.
         several = any(part.scope != self.model for part in parts.of("scores", self.live))
         scores = chain(read("scores") if several else (), read("scores", self.model or ""))
         sides = (map(_thumbnail, read("thumbnails")), scores, read("vectors"), read("groups"))
         by_digest = [{row["digest"]: row for row in side} for side in sides]
-        for document in read("documents"):
+        for document in documents:
             for side in by_digest:
                 document.update(side.get(document["digest"], ()))
             wanted = not document["removed"] and bool(document.get("thumbnail"))

@@ -8,12 +8,12 @@ from functools import partial
 
 from imgsearch.core.policy import Policy
 from imgsearch.steps.run import Counters, Run, Step, always
-from imgsearch.store import leases, meta, parquet, parts, takedown
-from imgsearch.store.tables import STORE_FORMAT, Part
+from imgsearch.store import _keys, leases, meta, parquet, parts, takedown
+from imgsearch.store.tables import ROW_GROUP_ROWS, STORE_FORMAT, Part
 
 STEP = "merge"
 
-_LEAST_ROWS, _ROWS_PER_TASK = 50_000, 1_500_000  # of sightings
+_LEAST_ROWS, _ROWS_PER_TASK = 50_000, 400_000  # of sightings. A task writes one part
 _ROWS_AT_ONCE = 15_000
 
 
@@ -25,17 +25,23 @@ def has_work(run: Run) -> bool:
 
 
 def work(run: Run) -> Counters:
+    """Collections merge beside each other. A change of policy concerns them all, and waits for them."""
     ledger = run.store.ledger
-    with leases.hold(ledger, STEP) as lease:
-        if not has_work(run):  # the lease's last holder did it
-            return {}
-        policy = takedown.policy(ledger, run.settings)
-        # Listed in this order, the sightings are at least as new as the list of what changed.
-        left = parts.live(ledger, "sightings", "touched", left_for=STEP)
-        sightings = parts.live(ledger, "sightings")
-        if migrating := _is_to_migrate(run):
-            left = [*parts.of("touched", left), *sightings]
-        results = _write_documents(run, sightings, left, policy) if sightings or left else []
+    migrating, is_new = _is_to_migrate(run), takedown.policy(ledger, run.settings) != meta.MERGED_POLICY.get(ledger)
+    alone = migrating or is_new or not run.collection
+    with leases.hold(ledger, STEP if alone else f"{STEP}/{run.collection}") as lease:
+        before = meta.MERGED_POLICY.get(ledger)
+        policy = takedown.policy(ledger, run.settings) if alone else before
+        with lease.commit() as change:  # so the greater generation has seen the newer sightings
+            meta.GENERATION.put(change, generation := meta.GENERATION.get(change) + 1)
+            busy = {name.partition("/")[2] for name in leases._held(ledger, f"{STEP}/")} - {run.collection}
+            left = [
+                part for part in parts.live(ledger, "sightings", "touched", left_for=STEP) if part.scope not in busy
+            ]
+            live = parts.live(ledger, "sightings", "keys")
+        if migrating:
+            left = [*parts.of("touched", left), *parts.of("sightings", live)]
+        results = _write_documents(run, live, left, before, policy, generation)
         with lease.commit() as change:
             parts.add(change, [part for written, _ in results for part in written])
             parts.mark(change, STEP, parts.of("sightings", left))
@@ -52,17 +58,22 @@ def _is_to_migrate(run: Run) -> bool:
 
 
 def _write_documents(
-    run: Run, sightings: list[Part], left: list[Part], policy: Policy
+    run: Run, live: list[Part], left: list[Part], before: Policy, policy: Policy, generation: int
 ) -> list[tuple[list[Part], Counter[str]]]:
     from imgsearch.spark import frames
     from imgsearch.steps.merge._task import Merging, merge_ranges
 
-    spark, ledger = run.spark(), run.store.ledger
-    before = meta.MERGED_POLICY.get(ledger)
-    job = Merging(run.store.folder, sightings, left, before, policy, ledger.next_generation())
-    rows, cores = frames.rows_in(left if before == policy else sightings), spark.sparkContext.defaultParallelism
+    folder, sightings = run.store.folder, parts.of("sightings", live)
+    judged = _keys.judged_differently(folder, live, before, policy) if before != policy else []
+    if not (rows := frames.rows_in([*left, *judged])):
+        return []
+    job = Merging(folder, sightings, left, before, policy, generation, judged, parts.of("keys", live))
+    spark = run.spark()
+    cores = spark.sparkContext.defaultParallelism
     tasks = min(frames.task_count(rows, _ROWS_PER_TASK, cores), 1 + frames.rows_in(sightings) // _LEAST_ROWS)
-    each = 1 + rows // (_ROWS_AT_ONCE * tasks)
+    # A range's first and last row groups are read again for its neighbours, so it spans several in each part.
+    overlap = int(sum(map(parts._share, parts.of("sightings", left))))
+    each = 1 + rows // (min(max(_ROWS_AT_ONCE, 3 * ROW_GROUP_ROWS * overlap), _ROWS_PER_TASK) * tasks)
     digest_ranges = parquet.digest_ranges(tasks * each)
     shares = [digest_ranges[start : start + each] for start in range(0, len(digest_ranges), each)]
     return frames.map_items(spark, shares, partial(merge_ranges, job), STEP)

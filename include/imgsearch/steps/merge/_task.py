@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from imgsearch.core.policy import Policy
-from imgsearch.store import _sql, parquet, parts
+from imgsearch.store import _keys, _sql, parquet, parts
 from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
@@ -29,6 +29,8 @@ class Merging:
     before: Policy
     policy: Policy
     generation: int
+    judged: list[Part] | None = None  # where the two policies may differ; by default anywhere
+    keys: Sequence[Part] = ()
 
 
 def merge_ranges(job: Merging, digest_ranges: Sequence[parquet.DigestRange]) -> tuple[list[Part], Counter[str]]:
@@ -56,9 +58,11 @@ def _to_merge(job: Merging, digest_range: parquet.DigestRange) -> Iterable[pa.Ta
         return parquet.in_range(job.folder, job.sightings, digest_range)
     changed = parquet.digests(parquet.in_range(job.folder, job.left, digest_range, ["digest"]))
     if job.before != job.policy:
-        judged = parquet.in_range(job.folder, job.sightings, digest_range, _JUDGED_BY)
+        judged = parquet.in_range(
+            job.folder, job.sightings if job.judged is None else job.judged, digest_range, _JUDGED_BY
+        )
         changed |= parquet.digests(rows.filter(_treated_differently(job, rows)) for rows in judged)
-    return parquet.look_up(job.folder, job.sightings, changed)
+    return _keys.look_up(job.folder, [*job.sightings, *job.keys], "sightings", changed)
 
 
 def _treated_differently(job: Merging, rows: pa.Table) -> pa.ChunkedArray:

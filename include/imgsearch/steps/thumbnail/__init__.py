@@ -4,12 +4,22 @@ It seeks to the image's record, or takes the payload that extract staged if the 
 """
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import groupby, islice
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection
 
 from imgsearch.steps.run import Counters, Run, Step, always
-from imgsearch.store import _places, catalog, leases, parts
+from imgsearch.store import _keys, _places, catalog, leases, parts
+from imgsearch.store._key_kinds import DIGESTS
+from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
+
+if TYPE_CHECKING:
+    from imgsearch.steps.thumbnail._task import Made
 
 STEP = "thumbnail"
 
@@ -24,10 +34,12 @@ def has_work(run: Run) -> bool:
 
 def work(run: Run) -> Counters:
     counters = Counter[str]()
-    with leases.hold(run.store.ledger, STEP) as lease:
+    with leases.hold(run.store.ledger, f"{STEP}/{run.collection}") as lease:
         # After a file fails, the images that it shares with others are read from those.
         while left := _left(run):
-            counters += _commit_batch(run, lease, left[: _FILES_PER_CORE * run.spark().sparkContext.defaultParallelism])
+            size = _FILES_PER_CORE * run.spark().sparkContext.defaultParallelism
+            paths = set(islice(dict.fromkeys(part.path for part in left), size))
+            counters += _commit_batch(run, lease, [part for part in left if part.path in paths])
     return dict(counters)
 
 
@@ -42,17 +54,19 @@ def _left(run: Run) -> list[Part]:
 def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[str]:
     from imgsearch.archive.accounting import FLAWS_NAMED
     from imgsearch.spark import frames
-    from imgsearch.steps.thumbnail._task import make_thumbnails
+    from imgsearch.steps.thumbnail._task import _make_unknown
 
     spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
-    made = parts.live(ledger, "thumbnails")
-    file_ids = {part.file_id for part in batch}
-    staged = [part for part in parts.live(ledger, "aside", scope=run.collection) if part.file_id in file_ids]
-    frames.size_for(spark, frames.rows_in([*batch, *made]))
-    images = frames.read(spark, folder, "captures", batch).where("kind IN ('image', 'inline')")
-    if made:
-        known = frames.only(frames.digests(spark, folder, made), images.select("digest"), frames.rows_in(batch))
-        images = images.join(known, "digest", "left_anti")
+    if _keys.due(run.store, DIGESTS["thumbnails"]):
+        _keys.update(run.store, DIGESTS["thumbnails"], partial(frames._map_parts, run.spark, label=STEP))
+    made = parts.live(ledger, "thumbnails", "keys")
+    file_ids, paths = {part.file_id for part in batch}, {part.path for part in batch}
+    extracted = parts.live(ledger, "captures", "aside", scope=run.collection)
+    staged = [part for part in parts.of("aside", extracted) if part.file_id in file_ids]
+    others = ", ".join(str(part.file_id) for part in extracted if part.path in paths and part.file_id not in file_ids)
+    frames.size_for(spark, frames.rows_in(batch))
+    images = frames.read(spark, folder, "captures", batch)
+    images = images.where(f"kind IN ('image', 'inline') AND shiftright(id, 32) NOT IN ({others or -1})")
     tasks = frames.task_count(frames.rows_in(batch), _CAPTURES_PER_TASK, spark.sparkContext.defaultParallelism)
     whole = ", ".join(str(part.file_id) for part in staged) or "-1"  # staged payloads are read by one task
     records = spark.sql(
@@ -65,12 +79,12 @@ def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[s
     )
     records = records.repartition(tasks, "file", "split").sortWithinPartitions("file", "member", "offset", "skip")
     files = {file.id: file for file in catalog.files(ledger, run.collection) if file.id in file_ids}
-    task = partial(make_thumbnails, folder, run.retries, staged, urls={file.id: file.url for file in files.values()})
+    task = partial(_make_unknown, folder, run.retries, staged, {file.id: file.url for file in files.values()}, made)
     results = frames.map_partitions(records, task, "thumbnail", tasks)
 
     errors = {file_id: error for result in results for file_id, error in result.errors.items()}
     crashes = sorted(crash for result in results for crash in result.crashes)
-    with lease.commit() as change:
+    with _committing(lease, folder, results, parts._newest(made)) as change:
         parts.add(change, [part for result in results for part in result.parts])
         for file_id, its in groupby(crashes, key=lambda crash: crash[0]):
             flaws = filter(None, [files[file_id].error, *(flaw for _, flaw in islice(its, FLAWS_NAMED))])
@@ -82,6 +96,21 @@ def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[s
             parts.mark(change, STEP, batch)
             parts.retire(change, staged)
     return sum((result.counters for result in results), Counter(failed_files=len(errors)))
+
+
+@contextmanager
+def _committing(lease: leases.Lease, folder: Folder, results: list["Made"], seen: int) -> Iterator[Connection]:
+    """First takes out of the results what other collections have committed since the part `seen`."""
+    from imgsearch.steps.thumbnail._task import _drop_known
+
+    while True:
+        with lease.commit() as change:
+            if not (others := parts.live(lease.ledger, "thumbnails", after=seen)):
+                yield change
+                return
+        seen = parts._newest(others)
+        for result in results:
+            _drop_known(folder, result, others)
 
 
 DEFINITION = Step(

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
+from imgsearch.archive._cdx import Skipper
 from imgsearch.archive.accounting import _CRASHED, _flaw
 from imgsearch.archive.originals import images_in
 from imgsearch.archive.reader import Archive
@@ -17,10 +18,12 @@ from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
 from imgsearch.images.thumbnail import render
 from imgsearch.spark._apart import Apart
-from imgsearch.store import parquet
+from imgsearch.store import _keys, parquet, parts
 from imgsearch.store.folder import Folder
-from imgsearch.store.packs import PackWriter
+from imgsearch.store.packs import PackWriter, _repack
 from imgsearch.store.tables import Part
+
+_RECORDS_AT_ONCE = 20_000
 
 
 @dataclass
@@ -70,9 +73,46 @@ def make_thumbnails(
                 retries.call(partial(_from_archive, wanted, add))
             except ReadError as error:
                 made.errors[file_id] = str(error)
-    made.counters.update(f"failed.{row['error']}" if "error" in row else "thumbnails" for row in thumbnails)
+    made.counters.update(map(_outcome, thumbnails))
     made.parts = [*parquet.write_sorted(folder, "thumbnails", "", thumbnails), *pack.finish()]
     return made
+
+
+def _make_unknown(
+    folder: Folder,
+    retries: Retries,
+    staged: Sequence[Part],
+    urls: Mapping[int, str],
+    stored: Sequence[Part],
+    records: Iterator[dict[str, Any]],
+) -> Made:
+    """Of the images that the thumbnails in `stored` lack."""
+
+    def unknown() -> Iterator[dict[str, Any]]:
+        while some := {row["digest"]: row for row in islice(records, _RECORDS_AT_ONCE)}:
+            known = parquet.digests(_keys.look_up(folder, stored, "thumbnails", some, ["digest"]))
+            yield from (row for digest, row in some.items() if digest not in known)
+
+    return make_thumbnails(folder, retries, staged, unknown(), urls)
+
+
+def _drop_known(folder: Folder, made: Made, stored: Sequence[Part]) -> None:
+    rows = [
+        row
+        for part in parts.of("thumbnails", made.parts)
+        for its in parquet.scan(folder, part)
+        for row in its.to_pylist()
+    ]
+    if known := parquet.digests(parquet.look_up(folder, stored, [row["digest"] for row in rows], ["digest"])):
+        kept = sorted((row for row in rows if row["digest"] not in known), key=lambda row: row["offset"] or 0)
+        old, made.parts = made.parts, _repack(folder, {part.path for part in made.parts}, kept)
+        made.counters.subtract(_outcome(row) for row in rows if row["digest"] in known)
+        for part in old:
+            folder.delete(part.path)
+
+
+def _outcome(row: dict[str, Any]) -> str:
+    return f"failed.{row['error']}" if row.get("error") else "thumbnails"
 
 
 def _payloads(folder: Folder, staged: list[Part]) -> Iterator[tuple[str, bytes]]:
@@ -85,7 +125,7 @@ def _from_archive(wanted: dict[str, Location], add: Callable[[str, bytes], None]
     if not wanted:
         return
     left = Counter(wanted.values())
-    with closing(Archive(next(iter(left)).file)) as archive:
+    with closing(Archive(url := next(iter(left)).file, Skipper(url))) as archive:
         for record in archive.records_at(list(left)):
             for digest, payload in images_in(record):
                 if wanted.get(digest) == record.location:

@@ -1,7 +1,8 @@
 // Annotation mode: relevance marks for each query's results. They are kept in this browser and nowhere else.
 
-import { $, h, hasModifier, icon, isTyping, redraw, toast } from "./dom.js";
-import { option, toggleMenu, closeMenu } from "./menu.js";
+import { thumbnail } from "./api.js";
+import { $, fill, h, hasModifier, icon, isTyping, redraw, toast } from "./dom.js";
+import { closeMenu, option, refreshMenu, toggleMenu } from "./menu.js";
 import { byPicture, get, go, startOver } from "./state.js";
 import { read, tidy, writeQrels, writeTopics } from "./trec.js";
 import { number, t } from "./words.js";
@@ -27,10 +28,14 @@ function load() {
   }
 }
 
+function copy() {
+  const { topics, marks } = structuredClone(saved);
+  return { topics: table(topics), marks: table(marks) };
+}
+
 /** `edit` works on a copy, so one that throws changes nothing. */
 function change(edit) {
-  const { topics, marks } = structuredClone(saved);
-  const draft = { topics: table(topics), marks: table(marks) };
+  const draft = copy();
   edit(draft);
   saved = draft;
   try {
@@ -94,9 +99,21 @@ function topicRows() {
   const row = ([id, text]) => {
     const open = () => {
       closeMenu();
-      startOver({ q: text, fold: "false", mode: get("mode"), ranking: get("ranking") });
+      startOver({ q: text, mode: get("mode"), ranking: get("ranking") });
     };
-    return option(id, text, text === query(), open, { after: h("span.tally", {}, number(Object.keys(saved.marks[id] ?? {}).length)) });
+    const n = Object.keys(saved.marks[id] ?? {}).length;
+    const remove = () => {
+      if (n && !confirm(t("removeMarks", { n, query: text }))) return;
+      change(({ topics, marks }) => delete topics[id] && delete marks[id]);
+      refreshMenu();
+    };
+    const label = t("removeTopic", { query: text });
+    return h(
+      "div.topic",
+      {},
+      option(id, text, text === query(), open, { after: h("span.tally", {}, number(n)) }),
+      h("button.round", { "aria-label": label, title: label, onclick: remove }, icon("close")),
+    );
   };
   const rows = Object.entries(saved.topics).map(row);
   return h("div.rows", {}, rows.length ? rows : h("p.muted", {}, t("annotateFirst")));
@@ -106,44 +123,82 @@ function download(name, text) {
   h("a", { href: URL.createObjectURL(new Blob([text], { type: "text/plain" })), download: name }).click();
 }
 
+/** Adds what files hold, and returns the marks that differ from earlier ones. Those are replaced only if `theirsWin`. */
+function join({ topics, marks }, newTopics, newMarks, theirsWin) {
+  const earlier = { ...topics };
+  for (const [id, text] of newTopics) {
+    if (id in topics && topics[id] !== text) throw new Error(t("topicTaken", { id, query: topics[id] }));
+    const old = idOf(text, earlier);
+    if (old && !newTopics.some(([other]) => other === old)) {
+      marks[id] = { ...marks[id], ...marks[old] }; // the file's id wins, since its qrels use it
+      delete topics[old];
+      delete marks[old];
+    }
+    topics[id] = text;
+  }
+  const conflicts = [];
+  for (const [id, digest, theirs] of newMarks) {
+    const mine = (marks[id] ??= {})[digest] ?? theirs;
+    if (mine !== theirs) conflicts.push({ topic: topics[id] ?? id, digest, mine, theirs });
+    marks[id][digest] = theirsWin ? theirs : mine;
+  }
+  return conflicts;
+}
+
+/** Resolves to "mine", "theirs", or nothing if the dialog is closed. */
+function askWhose(conflicts) {
+  const dialog = $("conflicts");
+  const row = ({ topic, digest, mine, theirs }) =>
+    h("li", {}, h("img", { loading: "lazy", src: thumbnail(digest), alt: digest.slice(0, 12) }), h("strong", {}, topic), t("conflict", { mine: t(`grade${mine}`), theirs: t(`grade${theirs}`) }));
+  fill($("conflicts-title"), t("conflicts", { n: conflicts.length }));
+  fill(dialog.querySelector("ul"), conflicts.map(row));
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue), { once: true }));
+}
+
 async function importFiles(files) {
   try {
     const contents = await Promise.all(files.map(read));
-    const [newTopics, newMarks] = ["topics", "marks"].map((kind) => contents.flatMap((content) => content[kind]));
-    change(({ topics, marks }) => {
-      const earlier = { ...topics };
-      for (const [id, text] of newTopics) {
-        if (id in topics && topics[id] !== text) throw new Error(t("topicTaken", { id, query: topics[id] }));
-        const old = idOf(text, earlier);
-        if (old && !newTopics.some(([other]) => other === old)) {
-          marks[id] = { ...marks[id], ...marks[old] }; // the file's id wins, since its qrels use it
-          delete topics[old];
-          delete marks[old];
-        }
-        topics[id] = text;
-      }
-      for (const [id, digest, grade] of newMarks) (marks[id] ??= {})[digest] = grade;
-    });
-    toast(t("imported", { topics: newTopics.length, marks: newMarks.length }));
+    const [topics, marks] = ["topics", "marks"].map((kind) => contents.flatMap((content) => content[kind]));
+    const conflicts = join(copy(), topics, marks, false);
+    const whose = conflicts.length ? await askWhose(conflicts) : "mine";
+    if (!whose) throw new Error(t("notImported"));
+    change((draft) => join(draft, topics, marks, whose === "theirs"));
+    toast(t("imported", { topics: topics.length, marks: marks.length }));
   } catch (error) {
     toast(error.message);
     drawAnnotation();
   }
 }
 
-let pointed = null; // the tile under the mouse, until the keyboard takes over
-$("grid").addEventListener("pointermove", (event) => (pointed = event.target.closest(".tile")));
-$("grid").addEventListener("pointerleave", () => (pointed = null));
-$("grid").addEventListener("focusin", () => (pointed = null));
+let pointer = null; // where the mouse is, until the keyboard takes over
+
+/** Outlines and returns the tile that a key would mark: the one under the mouse, or the focused one if it is in sight. */
+function choose() {
+  const [pointed, focused] = [pointer && document.elementFromPoint(...pointer), document.activeElement].map((each) => each?.closest("#grid:not(.stale) .tile"));
+  const box = focused?.getBoundingClientRect();
+  const tile = isJudging() && (pointed ?? (box?.top < innerHeight && box.bottom > $("top").getBoundingClientRect().bottom && focused));
+  for (const each of [$("grid").querySelector(".chosen"), tile]) each?.classList?.toggle("chosen", each === tile);
+  return tile;
+}
+
+for (const type of ["pointermove", "pointerup", "wheel", "focusin", "submit", "pointerleave"]) {
+  document.documentElement.addEventListener(type, (event) => {
+    pointer = "clientX" in event && type !== "pointerleave" ? [event.clientX, event.clientY] : null;
+    choose();
+  });
+}
+for (const type of ["scroll", "resize", "results"]) addEventListener(type, choose);
 
 addEventListener("keydown", (event) => {
   if (!isJudging() || !/^[012]$/.test(event.key) || isTyping(event) || hasModifier(event)) return;
-  const tile = pointed ?? document.activeElement.closest(".tile");
-  const digest = get("image") || tile?.dataset.digest;
+  const tile = choose();
+  const digest = get("image") || tile?.dataset?.digest;
   if (!digest) return;
   mark(digest, Number(event.key));
   if (get("image")) dispatchEvent(new Event("graded"));
-  else if (!pointed) tile.nextElementSibling?.querySelector("a").focus();
+  else if (!pointer) tile.nextElementSibling?.querySelector("a").focus();
 });
 addEventListener("storage", () => {
   saved = load();

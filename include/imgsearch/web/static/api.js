@@ -12,16 +12,24 @@ export function url(path, parameters = {}) {
   return path + (query && `?${query}`);
 }
 
-export async function call(path, parameters, options) {
+async function fetched(address, options, read) {
   let response, reply;
   try {
-    response = await fetch(url(path, parameters), options);
-    reply = await response.json();
+    response = await fetch(address, options);
+    reply = await (response.ok ? read(response) : response.json());
   } catch (error) {
     throw error.name === "AbortError" ? error : new ApiError(response?.status ?? 0, "");
   }
   if (!response.ok) throw new ApiError(response.status, reply.error);
   return reply;
+}
+
+export const call = (path, parameters, options) => fetched(url(path, parameters), options, (response) => response.json());
+
+/** A browser tells the page nothing of a download that fails, so the start of it is tried first. */
+export async function download(href) {
+  await fetched(href, {}, (response) => response.body.cancel());
+  Object.assign(document.createElement("a"), { href, download: "" }).click();
 }
 
 export const thumbnail = (digest) => `images/${encodeURIComponent(digest)}/thumbnail`;

@@ -12,10 +12,11 @@ export const externalLink = (spec, href, ...content) =>
 export function citation(item) {
   const words = titleOf(item).replace(/^(.{120}\S*)\s.+/su, "$1…");
   const today = new Date().toISOString().slice(0, 10).replaceAll("-", "");
+  const capture = item.match ?? item;
   return [
-    t("cite", { title: words, url: item.imgSrc, date: dateTime(item.imgTstamp), collection: item.collection.join(", ") }),
-    item.pageURL && t("citePage", { url: item.pageURL }),
-    t("citeEnd", { link: about.replay ? item.imgLinkToArchive : item.permanentLink, date: date(today) }),
+    t("cite", { title: words, url: capture.imgSrc, date: dateTime(capture.imgTstamp), collection: [capture.collection].flat().join(", ") }),
+    capture.pageURL && t("citePage", { url: capture.pageURL }),
+    t("citeEnd", { link: about.replay ? capture.imgLinkToArchive : item.permanentLink, date: date(today) }),
   ].filter(Boolean).join(" ");
 }
 
@@ -41,11 +42,8 @@ export function detailsOf(item) {
     "div.details",
     {},
     ["imgCaption", "imgAlt", "imgTitle"].map((name) => item[name] && section(t(name), texts(item[name]))),
-    item.pageURL &&
-      section(
-        t("firstPage"),
-        facts([t("imgTitle"), item.pageTitle], [t("address"), addressOf(item.pageURL, item.pageLinkToArchive)], [t("captured"), dateTime(item.pageTstamp)]),
-      ),
+    item.match?.pageURL && item.match.pageLinkToArchive !== item.pageLinkToArchive && section(t("matchingPage"), pageFacts(item.match)),
+    item.pageURL && section(t("firstPage"), pageFacts(item)),
     section(
       t("theImage"),
       facts(
@@ -76,6 +74,9 @@ export function detailsOf(item) {
 
 const section = (title, ...content) => h("section", {}, h("h3", {}, title), content);
 const facts = (...pairs) => h("dl", {}, pairs.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
+
+const pageFacts = (page) =>
+  facts([t("imgTitle"), page.pageTitle], [t("address"), addressOf(page.pageURL, page.pageLinkToArchive)], [t("captured"), dateTime(page.pageTstamp)]);
 
 /** It links only into the archive's replay: the live address may be anyone's by now. */
 const addressOf = (url, replayed) => (about.replay ? externalLink("a", replayed, readable(url)) : readable(url));

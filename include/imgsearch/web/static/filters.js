@@ -3,7 +3,7 @@
 import { about } from "./api.js";
 import { $, h, icon, redraw } from "./dom.js";
 import { closeMenu, option, refreshMenu, toggleMenu } from "./menu.js";
-import { FILTERS, byPicture, chosen, cleared, get, go, isFolded, isSafe } from "./state.js";
+import { FILTERS, byPicture, chosen, cleared, get, go, isFolded, isSafe, setSafe } from "./state.js";
 import { date, number, t, valueName } from "./words.js";
 
 const COUNTED = ["siteSearch", "collection", "type", "size", "kind", "color"];
@@ -24,18 +24,23 @@ narrow.addEventListener("change", () => drawFilters());
 export const hasFilters = () => FILTERS.some(get);
 export const clearFilters = () => go(cleared(FILTERS));
 
+/** `facets` is null if they could not be counted. */
 export function drawFilters(facets = counts) {
   counts = facets;
-  const view = [about.vectors && !byPicture() && singleChip("mode"), singleChip("sort"), switchChip("fold", "layers", isFolded(), "false")];
-  redraw($("view"), !narrow.matches && view);
-  redraw(
-    $("filters"),
+  const folding = !get("annotate") && switchChip("fold", "layers", isFolded(), (on) => go({ fold: on ? "" : "false" }));
+  const view = [about.vectors && !byPicture() && singleChip("mode"), singleChip("sort"), folding];
+  const chips = [
     (get("from") || get("to")) && datesChip(),
-    COUNTED.map((name) => menuChip(name, chosen(name), () => countedRows(name))),
+    ...COUNTED.map((name) => menuChip(name, chosen(name), () => countedRows(name))),
     hasFilters() && h("button.quiet", { onclick: clearFilters }, t("clearFilters")),
-    narrow.matches && view,
-    switchChip("safeSearch", "shield", isSafe(), "off"),
-  );
+    ...(narrow.matches ? view : []),
+    switchChip("safeSearch", "shield", isSafe(), setSafe),
+  ].filter(Boolean);
+  // On a narrow screen the row scrolls sideways, so those in use stand above it.
+  const inUse = narrow.matches ? chips.filter((chip) => chip.matches(".active, .quiet")) : [];
+  redraw($("view"), !narrow.matches && view);
+  redraw($("in-use"), inUse);
+  redraw($("filters"), chips.filter((chip) => !inUse.includes(chip)));
   refreshMenu();
 }
 
@@ -59,8 +64,8 @@ function singleChip(name) {
   return menuChip(name, get(name) ? [get(name)] : [], rows);
 }
 
-function switchChip(name, picture, on, off) {
-  const attributes = { "data-key": name, role: "switch", "aria-checked": on, onclick: () => go({ [name]: on ? off : "" }) };
+function switchChip(name, picture, on, set) {
+  const attributes = { "data-key": name, role: "switch", "aria-checked": on, onclick: () => set(!on) };
   return h("button.chip.switch", attributes, icon(picture), t(name), h("span.knob"));
 }
 
@@ -74,7 +79,7 @@ function datesChip() {
 
 function countedRows(name) {
   const picked = chosen(name);
-  const found = new Map((counts[name] ?? []).map(({ value, count }) => [value, count]));
+  const found = new Map((counts?.[name] ?? []).map(({ value, count }) => [value, count]));
   const values = [...new Set([...found.keys(), ...picked])];
   if (name in FIXED_ORDER) values.sort((a, b) => FIXED_ORDER[name].indexOf(a) - FIXED_ORDER[name].indexOf(b));
   const set = (next) => go({ [name]: next.join(",") });
@@ -86,7 +91,7 @@ function countedRows(name) {
     });
   });
   return [
-    h("div.rows.several", {}, rows.length ? rows : h("p.muted", {}, t("noValues"))),
+    h("div.rows.several", {}, rows.length ? rows : h("p.muted", {}, t(counts ? "noValues" : "noCounts"))),
     name === "siteSearch" && siteInput((site) => set([...picked, site])),
     picked.length && h("footer", {}, h("button.quiet", { onclick: () => set([]) }, t("clear"))),
   ];

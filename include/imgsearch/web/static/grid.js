@@ -43,7 +43,7 @@ function tile(item) {
         h("span.badge.pixels", { "aria-hidden": true }, `${item.imgWidth} × ${item.imgHeight}`),
       ),
       h("span.title", { dir: "auto" }, titleOf(item)),
-      h("span.origin", {}, h("span.name", {}, siteOf(item)), h("span", {}, item.imgTstamp.slice(0, 4))),
+      h("span.origin", {}, h("span.name", {}, item.match?.site || siteOf(item)), h("span", {}, item.match?.year ?? item.imgTstamp.slice(0, 4))),
     ),
     gradeButtons(item.imgDigest),
   );

@@ -2,8 +2,8 @@
 
 import { about, call, thumbnail } from "./api.js";
 import { externalLink } from "./details.js";
-import { fill, h } from "./dom.js";
-import { get, go } from "./state.js";
+import { fill, h, redraw } from "./dom.js";
+import { go, safeParameter } from "./state.js";
 import { date, dateTime, number, readable, siteOf, t } from "./words.js";
 import { bars } from "./years.js";
 
@@ -19,19 +19,20 @@ export function historyOf(item) {
 
   async function load(parameters, append) {
     try {
-      const reply = await call(`images/${item.imgDigest}/history`, { safeSearch: get("safeSearch"), maxItems: 100, ...parameters });
+      const reply = await call(`images/${item.imgDigest}/history`, { ...safeParameter(), maxItems: 100, ...parameters });
       entries = [...(append ? entries : []), ...reply.responseItems];
       const more = (event) => {
-        event.currentTarget.disabled = true;
+        if (event.currentTarget.ariaDisabled) return;
+        event.currentTarget.ariaDisabled = true;
         load(reply.next, true);
       };
-      fill(
+      redraw(
         element,
         h("p.lead", {}, summary(reply, item)),
-        reply.years.length > 1 && bars(reply.years, "captures", (year) => Boolean(fromYear) && year >= fromYear, jump),
+        reply.years.length > 1 && bars(reply.years, reply.totalPages ? "pages" : "captures", (year) => Boolean(fromYear) && year >= fromYear, jump),
         reply.sites.length > 1 && sites(reply.sites),
         h("ol.timeline", {}, merged(entries).map((entry, at) => moment(entry, item, !at && !fromYear))),
-        reply.next && h("button.chip", { onclick: more }, t("showMore")),
+        reply.next && h("button.chip", { "data-key": "more", onclick: more }, t("showMore")),
       );
     } catch (error) {
       const retry = h("button.chip", { onclick: () => load(parameters, append) }, t("retry"));

@@ -2,8 +2,8 @@
 
 import { openAdvanced } from "./advanced.js";
 import { drawAnnotation, toggleAnnotation } from "./annotate.js";
-import { about, url } from "./api.js";
-import { $, h, hasModifier, icon, isTyping } from "./dom.js";
+import { about, download, url } from "./api.js";
+import { $, h, hasModifier, icon, isTyping, toast } from "./dom.js";
 import { drawFilters } from "./filters.js";
 import { closeMenu, option, toggleMenu } from "./menu.js";
 import { search } from "./results.js";
@@ -41,7 +41,12 @@ function mainMenu() {
 }
 
 function exportMenu() {
-  const link = (format) => ({ href: url("export", { ...searchParameters(), format }), download: "", onclick: closeMenu });
+  const onclick = (event) => {
+    event.preventDefault();
+    closeMenu();
+    download(event.currentTarget.href).catch((error) => toast(`${t("exportFailed")} ${error.message || t("tryLater")}`));
+  };
+  const link = (format) => ({ href: url("export", { ...searchParameters(), format }), onclick });
   return ["csv", "jsonl"].map((format) => h("a.option", link(format), icon("download"), t(format)));
 }
 
@@ -76,8 +81,11 @@ for (const dialog of document.querySelectorAll("dialog")) {
   });
 }
 addEventListener("keydown", (event) => {
-  if (isTyping(event) || hasModifier(event) || document.querySelector("dialog[open]")) return;
-  const target = { "/": $("q"), ArrowRight: event.target === document.body && $("grid").querySelector("a") }[event.key];
+  const fromBox = event.target === $("q") && event.key === "ArrowDown";
+  if ((isTyping(event) && !fromBox) || hasModifier(event) || document.querySelector("dialog[open]")) return;
+  const inSight = () => [...$("grid").querySelectorAll(".tile > a")].find((link) => link.getBoundingClientRect().top >= $("top").getBoundingClientRect().bottom);
+  const enters = fromBox || (event.target === document.body && ["ArrowRight", "ArrowDown"].includes(event.key));
+  const target = event.key === "/" ? $("q") : enters && inSight();
   if (!target) return;
   event.preventDefault();
   target.focus();

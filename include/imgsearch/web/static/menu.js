@@ -46,7 +46,8 @@ addEventListener("pointerdown", (event) => {
 menu.addEventListener("keydown", (event) => {
   const rows = [...menu.querySelectorAll(".option, input")];
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (event.key === "Escape") closeMenu();
+  const stops = [...menu.querySelectorAll("a, button, input")].filter((each) => each.checkVisibility());
+  if (event.key === "Escape" || (event.key === "Tab" && event.target === stops.at(event.shiftKey ? 0 : -1))) closeMenu();
   if (!step) return;
   event.preventDefault();
   rows.at((rows.indexOf(document.activeElement) + step) % rows.length)?.focus();

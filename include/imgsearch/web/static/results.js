@@ -1,15 +1,16 @@
 // Runs the search in the address, and loads more of it as the page scrolls.
 
 import { about, call } from "./api.js";
-import { $, fill, h, icon } from "./dom.js";
+import { $, fill, h, icon, toast } from "./dom.js";
 import { clearFilters, drawFilters, hasFilters } from "./filters.js";
 import { addTiles, clearGrid } from "./grid.js";
-import { byPicture, get, go, isSafe, searchParameters, startOver } from "./state.js";
+import { byPicture, get, go, isSafe, searchParameters, setSafe, startOver } from "./state.js";
 import { t } from "./words.js";
 import { drawYears } from "./years.js";
 
 const PAGE = 60;
 const AHEAD = 1200; // pixels below the window at which the next page is asked for
+const SOUGHT = 600; // results among which the open image of a shared link is looked for
 
 let current = null;
 
@@ -19,7 +20,7 @@ export function search({ force = false } = {}) {
   const parameters = searchParameters();
   if (!force && JSON.stringify(parameters) === JSON.stringify(current?.parameters)) return;
   current?.controller.abort();
-  const run = (current = { parameters, controller: new AbortController(), items: [], offset: 0, ended: false });
+  const run = (current = { parameters, controller: new AbortController(), items: [], offset: 0, ended: false, left: history.state ?? {} });
   loadMore();
   if (about.images == null) askAbout();
   call("facets", parameters, { signal: run.controller.signal }).then(
@@ -29,7 +30,11 @@ export function search({ force = false } = {}) {
       drawYears(counted.facets.year);
       drawCount(run);
     },
-    () => run === current && drawYears([]), // the search itself reports what is wrong
+    () => {
+      if (run !== current) return;
+      drawFilters(null);
+      drawYears([]);
+    },
   );
 }
 
@@ -52,7 +57,7 @@ async function fetchPage(run) {
   run.failed = false;
   setBusy(true, !run.offset);
   try {
-    const paging = { offset: run.offset, maxItems: PAGE, countHidden: "true" };
+    const paging = { offset: run.offset, maxItems: PAGE, countHidden: "true", more: "match" };
     show(run, await call("imagesearch", { ...run.parameters, ...paging }, { signal: run.controller.signal }));
   } catch (error) {
     if (run !== current) return;
@@ -82,18 +87,32 @@ function show(run, reply) {
     startPage();
     showNotice(reply);
   }
-  const known = new Set(run.items.map((item) => item.imgDigest)); // the index may have changed between pages
-  const fresh = reply.responseItems.filter((item) => !known.has(item.imgDigest));
-  run.items.push(...fresh);
+  if (run.offset && hasChanged(run, reply)) return showChanged(run);
+  run.items.push(...reply.responseItems);
   run.offset += PAGE;
-  Object.assign(run, { total: reply.totalItems, exact: reply.totalIsExact !== false });
+  Object.assign(run, { generation: reply.generation, total: reply.totalItems, exact: reply.totalIsExact !== false });
   const tooDeep = run.offset > about.maxOffset && run.offset < run.total;
   run.ended = run.offset >= run.total || !reply.responseItems.length || tooDeep;
-  addTiles(fresh);
+  addTiles(reply.responseItems);
+  if (run.left.scroll) scrollTo(0, run.left.scroll);
+  if (scrollY >= run.left.scroll - 1) run.left = { place: run.left.place };
   drawCount(run);
   $("message").hidden = true;
   if (!run.items.length) showEmpty(reply);
   else if (tooDeep) showMessage(null, null, h("p", {}, t("tooDeep")));
+}
+
+/** While an index step runs the generation stands still, so the results are compared too. */
+function hasChanged(run, reply) {
+  const known = new Set(run.items.map((item) => item.imgDigest));
+  const recounted = run.exact && reply.totalIsExact !== false && reply.totalItems !== run.total;
+  return reply.generation !== run.generation || recounted || reply.responseItems.some((item) => known.has(item.imgDigest));
+}
+
+function showChanged(run) {
+  run.ended = true;
+  showMessage("alert", t("changed"), h("p", {}, t("changedWhy")), h("button.primary", { onclick: () => search({ force: true }) }, t("refresh")));
+  if (get("image")) toast(t("changed"));
 }
 
 function drawCount(run) {
@@ -104,10 +123,7 @@ function drawCount(run) {
   $("open-export").hidden = false;
 }
 
-function safeOffButton(spec) {
-  const onclick = () => go({ safeSearch: "off", q: get("q").replace(/(^|\s)safe:\S+/gi, "").trim() });
-  return h(spec, { onclick }, t("safeOff"));
-}
+const safeOffButton = (spec) => h(spec, { onclick: () => setSafe(false) }, t("safeOff"));
 
 /** What safe search hid, in sentences. */
 function hiddenIn({ hiddenUnsafe, hiddenUnclassified }) {
@@ -141,17 +157,23 @@ function showEmpty(reply) {
 
 function showFailure(error) {
   const refused = error.status >= 400 && error.status < 500;
-  const retry = () => (current.offset ? loadMore() : search({ force: true }));
-  showMessage(
-    "alert",
-    t(refused ? "badSearch" : "unavailable"),
-    h("p", {}, error.message || t("tryLater")),
-    h("button.primary", { onclick: refused ? () => startOver() : retry }, t(refused ? "startOver" : "retry")),
-  );
+  const [from, to] = ["from", "to"].map((name) => get(name).replace(/\D/g, ""));
+  const remedies = {
+    retry: !refused && (() => (current.offset ? loadMore() : search({ force: true }))),
+    swapDates: refused && to && from > to.padEnd(14, "9") && (() => go({ from: get("to"), to: get("from") })),
+    clearFilters: refused && hasFilters() && clearFilters,
+    startOver: refused && (() => startOver()),
+  };
+  const offered = Object.entries(remedies).filter(([, onclick]) => onclick);
+  const buttons = offered.map(([name, onclick], at) => h(at ? "button.quiet" : "button.primary", { onclick }, t(name)));
+  showMessage("alert", t(refused ? "badSearch" : "unavailable"), h("p", {}, error.message || t("tryLater")), h("div.actions", {}, buttons));
 }
 
 function loadIfNear() {
-  if (current && !current.failed && $("more").getBoundingClientRect().top < innerHeight + AHEAD) loadMore();
+  if (!current || current.failed) return;
+  const { items, left } = current;
+  const sought = get("image") && get("q") && left.place == null && items.length < SOUGHT && !items.some((item) => item.imgDigest === get("image"));
+  if (sought || items.length <= left.place || $("more").getBoundingClientRect().top < innerHeight + AHEAD) loadMore();
 }
 
 new IntersectionObserver(loadIfNear, { rootMargin: `${AHEAD - 10}px` }).observe($("more"));

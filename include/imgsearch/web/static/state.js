@@ -8,9 +8,20 @@ const listeners = [];
 export const get = (name) => new URLSearchParams(location.search).get(name) ?? "";
 export const chosen = (name) => get(name).split(",").map((value) => value.trim()).filter(Boolean);
 export const cleared = (names) => Object.fromEntries(names.map((name) => [name, ""]));
-export const isSafe = () => get("safeSearch").toLowerCase() !== "off";
-export const isFolded = () => get("fold") !== "false";
+export const tokens = (q) => q.replace(/[“”„«»]/g, '"').match(/[+-]?(?:\w+:)?(?:"[^"]*"?|[^\s"]+)/g) ?? [];
+export const isFolded = () => get("fold") !== "false" && !get("annotate"); // each version needs its own mark
 export const byPicture = () => Boolean(get("similar") || get("example"));
+
+const safeOperator = (token) => token.match(/^[+-]?safe:"?([^"]+)/i)?.[1];
+
+/** The query's last `safe:` overrides the parameter, as it does on the server. */
+export const isSafe = () => (tokens(get("q")).map(safeOperator).findLast(Boolean) ?? get("safeSearch")).toLowerCase() !== "off";
+export const safeParameter = () => ({ safeSearch: isSafe() ? "" : "off" });
+
+export function setSafe(on) {
+  const typed = tokens(get("q"));
+  go({ safeSearch: on ? "" : "off", q: typed.some(safeOperator) ? typed.filter((token) => !safeOperator(token)).join(" ") : get("q") });
+}
 
 export function address(changes) {
   const parameters = new URLSearchParams(location.search);
@@ -21,12 +32,18 @@ export function address(changes) {
 
 /** `entry` is kept with the step in the browser's history. */
 export function go(changes, { replace = false, entry = replace ? history.state : null } = {}) {
+  remember({ scroll: scrollY });
   const same = address(changes) === address({});
   history[replace || same ? "replaceState" : "pushState"](entry, "", address(changes));
   notify();
 }
 
-export const startOver = (changes = {}) => go({ ...cleared([...SEARCH, "image", "tab"]), ...changes });
+/** Keeps the reader's place with this step, for a reload or Back: `scroll` in the page, `place` in the results. */
+export function remember(facts) {
+  if (Object.entries(facts).some(([name, value]) => history.state?.[name] !== value)) history.replaceState({ ...history.state, ...facts }, "");
+}
+
+export const startOver = (changes = {}) => go({ ...cleared([...SEARCH, "image", "tab"]), fold: get("annotate") && "false", ...changes });
 
 /** The API's parameters for the search in the address. Hybrid falls back to text where there are no vectors. */
 export function searchParameters() {
@@ -38,4 +55,6 @@ export function searchParameters() {
 export const onChange = (listener) => listeners.push(listener);
 export const notify = () => listeners.forEach((listener) => listener());
 
+history.scrollRestoration = "manual"; // the browser would scroll before the results are there
+addEventListener("scrollend", () => remember({ scroll: scrollY }));
 addEventListener("popstate", notify);

@@ -2,7 +2,7 @@
 
 import { about, call, thumbnail } from "./api.js";
 import { $, fill, h, icon } from "./dom.js";
-import { byPicture, get, go, startOver } from "./state.js";
+import { byPicture, get, go, safeParameter, startOver } from "./state.js";
 import { t } from "./words.js";
 
 const dialog = $("upload");
@@ -37,9 +37,9 @@ async function searchBy(file) {
     if (!dialog.open) return;
     previews.set(example, URL.createObjectURL(file));
     dialog.close();
-    startOver({ example, safeSearch: get("safeSearch") });
+    startOver({ example, ...safeParameter() });
   } catch (error) {
-    report(error.status === 400 ? t("unreadable") : error.message || t("tryLater"), true);
+    report(error.message ? `${t("refused")} ${error.message}` : t("tryLater"), true);
   }
 }
 

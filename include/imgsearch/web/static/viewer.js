@@ -7,7 +7,7 @@ import { $, fill, h, hasModifier, icon, isTyping, redraw } from "./dom.js";
 import { tileOf } from "./grid.js";
 import { historyOf } from "./history.js";
 import { loadMore, results } from "./results.js";
-import { get, go, isSafe, startOver } from "./state.js";
+import { get, go, isSafe, remember, safeParameter, startOver } from "./state.js";
 import { date, siteOf, t, titleOf } from "./words.js";
 
 const viewer = $("viewer");
@@ -21,7 +21,7 @@ export function drawViewer() {
   if (!digest) return hide();
   if (!viewer.open) {
     viewer.showModal();
-    viewer.focus();
+    $("panel").focus({ preventScroll: true }); // so that the keys scroll it
   }
   if (digest !== shown?.digest) load(digest);
   else drawPanel();
@@ -30,12 +30,13 @@ export function drawViewer() {
 
 export function drawPosition() {
   if (!shown) return;
-  const { items, total } = results();
+  const { items, total, ended } = results();
   const at = items.findIndex((item) => item.imgDigest === shown.digest);
-  if (at >= 0) place = at;
+  if (at >= 0) remember({ place: at });
+  place = history.state?.place < items.length ? history.state.place : -1;
   fill($("position"), place >= 0 && t("position", { n: place + 1, total }));
   $("previous").hidden = place < 1;
-  $("next").hidden = place < 0 || place + 1 >= total;
+  $("next").hidden = place < 0 || place + 1 >= (ended ? items.length : total);
 }
 
 function hide() {
@@ -53,7 +54,7 @@ async function load(digest) {
   viewer.scrollTop = $("panel").scrollTop = 0;
   drawPanel();
   try {
-    view.item = view.details = await call(`images/${encodeURIComponent(digest)}`, { safeSearch: get("safeSearch") });
+    view.item = view.details = await detailsFor(digest);
   } catch (error) {
     view.error = error;
   }
@@ -61,6 +62,13 @@ async function load(digest) {
   if (view.error?.status === 404) fill($("picture"));
   else if (view.details && !listed) fill($("picture"), guarded(view.details));
   drawPanel();
+}
+
+/** With the capture that the search's filters match, unless they are wrong. */
+function detailsFor(digest) {
+  const filters = Object.fromEntries(["q", "from", "to", "siteSearch", "collection"].map((name) => [name, get(name)]));
+  const ask = (parameters) => call(`images/${encodeURIComponent(digest)}`, { ...parameters, ...safeParameter() });
+  return ask(filters).catch((error) => (error.status === 400 ? ask({}) : Promise.reject(error)));
 }
 
 /** The thumbnail stands in, at the final size, until the original has come. */
@@ -88,22 +96,25 @@ function drawPanel() {
   if (error) {
     const gone = error.status === 404 || error.status === 400;
     const title = h("h2", { id: "viewer-title" }, t(gone ? "gone" : "unavailable"));
-    return fill($("panel"), h("div.message", {}, title, h("p", {}, gone ? t("goneWhy") : error.message || t("tryLater"))));
+    const retry = !gone && h("button.primary", { onclick: () => load(shown.digest) }, t("retry"));
+    return fill($("panel"), h("div.message", {}, title, h("p", {}, gone ? t("goneWhy") : error.message || t("tryLater")), retry));
   }
   if (!item) return fill($("panel"));
   const tab = get("tab") === "history" ? "history" : "details";
   if (details) tabs[tab] ??= (tab === "history" ? historyOf : detailsOf)(details);
   const tabButton = (name) => h("button", { role: "tab", "data-key": name, "aria-selected": name === tab, onclick: () => showTab(name) }, t(name));
+  const capture = details ? (details.match ?? details) : !item.match && item;
+  const origin = capture ? [siteOf({ screenshotOf: item.screenshotOf, ...capture }), date(capture.imgTstamp)] : [item.match.site, item.match.year];
   redraw(
     $("panel"),
-    h("p.origin", {}, [item.screenshotOf && t("screenshot"), siteOf(item), date(item.imgTstamp)].filter(Boolean).join(" · ")),
+    h("p.origin", {}, [item.screenshotOf && t("screenshot"), ...origin].filter(Boolean).join(" · ")),
     h("h2", { id: "viewer-title", dir: "auto" }, titleOf(item)),
     gradeButtons(item.imgDigest),
     h(
       "div.actions",
       {},
       about.vectors && h("button.primary", { onclick: showSimilar }, icon("search"), t("similar")),
-      about.replay && item.pageURL && externalLink("a.chip", item.pageLinkToArchive, t("archivedPage")),
+      about.replay && capture.pageURL && externalLink("a.chip", capture.pageLinkToArchive, t("archivedPage")),
       h("a.chip", { href: original(item.imgDigest), download: "" }, icon("download"), t("original")),
       h("button.chip", { onclick: () => copy(new URL(`?image=${item.imgDigest}`, location).href) }, icon("link"), t("copyLink")),
     ),
@@ -112,7 +123,7 @@ function drawPanel() {
     h("div", { role: "tabpanel", "aria-label": t(tab) }, tabs[tab]),
     h("p.keys", {}, t("keys"), about.vectors && ` · ${t("similarKey")}`),
   );
-  if (!viewer.contains(document.activeElement)) viewer.focus({ preventScroll: true });
+  if (!viewer.contains(document.activeElement)) $("panel").focus({ preventScroll: true });
 }
 
 function versionsOf(details) {
@@ -128,7 +139,7 @@ function versionsOf(details) {
 }
 
 const showTab = (name) => go({ tab: name === "history" ? name : "" }, { replace: true });
-const showSimilar = () => startOver({ similar: shown.digest, safeSearch: get("safeSearch") });
+const showSimilar = () => startOver({ similar: shown.digest, ...safeParameter() });
 const close = () => (history.state?.fromGrid ? history.back() : go({ image: "", tab: "" }));
 
 async function step(by) {

@@ -33,6 +33,8 @@ export function drawYears(counts) {
   if (!counts.length) return;
   const [from, to] = range();
   redraw(section, bars(counts, "images", (year) => Boolean(from || to) && year >= from && year <= (to || Infinity), pick));
+  const [strip, lit] = [section.firstChild, section.querySelector('[aria-pressed="true"]')]; // a phone's scrolls sideways
+  if (lit) strip.scrollLeft = lit.offsetLeft - strip.clientWidth / 2;
   section.title = t("yearsHelp");
 }
 

@@ -50,7 +50,7 @@ def run(work: Path, images: int) -> None:
         found = []
         for first, last in ((0, _FEW), (_FEW, _MANY)):
             sizes = fresh.apply(_grow, (path, range(first, last), images // _MANY))
-            found.append(fresh.apply(measure, (path,)))
+            found.append(fresh.apply(measure, (path, images // _MANY)))
     note("bytes an image: " + ", ".join(f"{table} {size / images:.0f}" for table, size in sizes.items() if size))
     report(*found)
 
@@ -90,9 +90,9 @@ def _grow(path: Path, numbers: range, each: int) -> dict[str, int]:
     return sizes
 
 
-def measure(path: Path) -> Figures:
+def measure(path: Path, each: int) -> Figures:
     with open_run(_settings(path), "warm") as run:
-        stored = [part for part in parts.live(run.store.ledger, "thumbnails") if part.rows > _ADDED]
+        stored = [part for part in parts.live(run.store.ledger, "thumbnails") if part.rows == each]
         known = [digest for part in stored for digest in _some(run, part, _ADDED * 3 // 7 // len(stored))]
         _add(run, _crawl(path / "warm", 300, known[:10]))
         withdraw.withdraw(run, "warm")

@@ -1,3 +1,26 @@
+# A machine that only serves: docker build --target serve .
+FROM python:3.11-slim-bookworm AS serve
+
+WORKDIR /opt/imgsearch
+COPY requirements-serve.txt ./
+RUN pip install --no-cache-dir --no-deps -r requirements-serve.txt
+
+COPY pyproject.toml README.md ./
+COPY dags dags
+COPY plugins plugins
+COPY solr solr
+COPY include include
+RUN pip install --no-cache-dir --no-deps . \
+    && useradd --create-home --uid 1000 imgsearch \
+    && install -d -o imgsearch /data
+
+ENV IMGSEARCH_HOME=/data/home \
+    IMGSEARCH_CACHE_DIR=/data/cache \
+    HF_HOME=/data/cache/hub
+USER imgsearch
+WORKDIR /data
+CMD ["imgsearch", "serve", "--host", "0.0.0.0", "--port", "8080"]
+
 # One image for every service that runs Python, since Spark's driver and workers must have the same libraries.
 FROM python:3.11-slim-bookworm
 

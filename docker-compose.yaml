@@ -13,22 +13,26 @@ x-environment: &environment
   IMGSEARCH_SPARK_CONF: '{"spark.cores.max": "${SPARK_CORES_PER_JOB:-2}", "spark.executor.memory": "2g"}'
   AIRFLOW__API__HOST: 0.0.0.0
   AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://airflow-api:8081/execution/
+  IMGSEARCH_MODEL_DIR: ${IMGSEARCH_MODEL_DIR:+/model}
   # Passed on if they are set.
-  IMGSEARCH_MODEL_DIR:
   AWS_ACCESS_KEY_ID:
   AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+  AWS_DEFAULT_REGION:
   AWS_ENDPOINT_URL:
 
 x-data: &data data:/data
 x-archives: &archives ${ARCHIVES:-./archives}:/archives:ro
+x-model: &model ${IMGSEARCH_MODEL_DIR:-./solr}:/model:ro  # any folder will do if there is no model
 
+# Each service tags its own image, since builds of one name collide. They share every layer.
 x-imgsearch: &imgsearch
-  image: imgsearch
   build: .
+  platform: linux/amd64  # two of the libraries have no arm64 wheel
   init: true
   restart: unless-stopped
   environment: *environment
-  volumes: [*data, *archives]
+  volumes: [*data, *archives, *model]
   depends_on:
     postgres: {condition: service_healthy}
 
@@ -54,6 +58,8 @@ services:
 
   redis:
     image: redis:7
+    command: [redis-server, --appendonly, "yes"]  # a queued task that is lost would block its collection
+    volumes: [redis:/data]
     restart: unless-stopped
     healthcheck:
       test: [CMD, redis-cli, ping]
@@ -120,8 +126,8 @@ services:
     <<: *worker
     command: [imgsearch, airflow, celery, worker, --queues, default]
     # Containers share the host's page cache, so vmtouch works from here on Solr's files, at Solr's own path.
-    volumes: [*data, *archives, "solr:/var/solr:ro"]
-    group_add: ["8983"]
+    volumes: [*data, *archives, *model, "solr:/var/solr:ro"]
+    group_add: ["0", "8983"]  # Solr's image gives /var/solr to group 0, and Solr writes its files as 8983
 
   gpu-worker:
     <<: *worker
@@ -138,6 +144,7 @@ services:
 volumes:
   data:
   postgres:
+  redis:
   solr:
   zookeeper:
   zookeeper-log:

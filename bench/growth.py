@@ -178,7 +178,7 @@ def _cost(run: Run, work: Callable[[], object]) -> dict[str, float]:
         RDD.collect = collect
     seconds, after = time.monotonic() - started, _bytes_read()
     listing = subprocess.run([vmtouch, "-v", "-m", "1024G", store], check=True, capture_output=True, text=True).stdout
-    pages = [int(count) for file, count in re.findall(r"^(/.*)\n\[.*\] (\d+)/", listing, re.M) if file in old]
+    pages = [int(count) for file, count in re.findall(r"^(/.*)\s+\[.*\] (\d+)/", listing, re.M) if file in old]
     return {
         "s": seconds,
         "MB read": sum(count - before.get(pid, 0) for pid, count in after.items()) / 1e6,

@@ -6,6 +6,7 @@ from inspect import getdoc
 from typing import Any
 
 from airflow.sdk import DAG, BaseOperator, Param, get_parsing_context
+from imgsearch_notifiers import notifiers
 from imgsearch_operators import EARLY_INDEX, DiscoverOperator, ReportOperator, SparkStepOperator, StepOperator
 
 from imgsearch.core import registry
@@ -22,6 +23,7 @@ _COMMON: dict[str, Any] = {
     "start_date": datetime(1990, 1, 1, tzinfo=UTC),  # before any crawl, so that a backfill may name any date
     "catchup": False,
     "max_active_runs": 1,
+    "on_failure_callback": notifiers(_settings) or None,
     "default_args": {
         "owner": "imgsearch",
         "retries": 2,

@@ -1,6 +1,6 @@
 """The ledger as a page inside Airflow. A user sees the collections whose DAGs Airflow lets them see."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -21,7 +21,7 @@ from imgsearch.core.settings import load_settings
 from imgsearch.services.airflow_setup import dag_id
 from imgsearch.store import catalog, schema
 from imgsearch.store.ledger import Ledger
-from imgsearch.store.report import _problems, collection_report
+from imgsearch.store.report import _summary, collection_report
 from imgsearch.store.store import open_store
 
 _FLAWED_SHOWN = 200
@@ -36,28 +36,17 @@ _templates.env.globals["dag_id"] = dag_id
 
 @app.get("/")
 def overview(request: Request, user: GetUserDep) -> Response:
-    """Counts in the database, since all collections together may have millions of files."""
-    ledger, files, states = _ledger(), schema.files.c, defaultdict[str, Counter[str]](Counter)
-    counted = select(files.collection, files.state, func.count().label("files")).group_by(files.collection, files.state)
-    for row in ledger.rows(counted):
-        states[row.collection][row.state] = row.files
+    ledger = _ledger()
     newest = select(func.max(schema.runs.c.id)).group_by(schema.runs.c.collection)
     runs = {run.collection: run for run in ledger.rows(select(schema.runs).where(schema.runs.c.id.in_(newest)))}
     schedules = {entry.name: entry.schedule for entry in registry.entries(load_settings().home)}
     dags = _dags()
     rows = [
-        {
-            "name": each.name,
-            "schedule": schedules.get(each.name),
-            "files": states[each.name],
-            "images": each.counters.get("images", 0),
-            "dag": dags[dag_id(each.name)],
-            "problems": _problems(ledger, each.name),
-            "last": runs.get(each.name),
-            "may_retry": _may(user, "POST", each.name),
-        }
-        for each in catalog.collections(ledger)
-        if _may(user, "GET", each.name)
+        each
+        | {"schedule": schedules.get(name), "dag": dags[dag_id(name)], "last": runs.get(name)}
+        | {"may_retry": _may(user, "POST", name)}
+        for each in _summary(ledger)
+        if _may(user, "GET", name := each["name"])
     ]
     return _render(request, "overview.html", collections=rows)
 

@@ -14,6 +14,24 @@
   <field name="pageUrlTokens" type="words"/>
   <field name="words" type="words" multiValued="true"/>
 
+  <!-- The words in the picture and in its file -->
+  <field name="imgText" type="kept" multiValued="true"/>
+  <field name="imgCreator" type="kept" multiValued="true"/>
+  <field name="imgRights" type="kept" multiValued="true"/>
+  <field name="imgDescription" type="kept" multiValued="true"/>
+  <field name="imgKeywords" type="kept" multiValued="true"/>
+  <field name="imgTaken" type="long"/>
+  <field name="textModel" type="key" indexed="false" docValues="true"/>
+  <field name="hasText" type="key" docValues="true"/>
+  <field name="drawnWords" type="words" multiValued="true"/>
+  <field name="creditWords" type="words" multiValued="true"/>
+  <field name="fileWords" type="words" multiValued="true"/>
+
+  <!-- Every word without its stemming, for prefixes and spelling. -->
+  <field name="plain" type="plain" multiValued="true" omitTermFreqAndPositions="true" omitNorms="true"/>
+  <copyField source="words" dest="plain"/>
+  <copyField source="*Words" dest="plain"/>
+
   <!-- The oldest sighting. Times are yyyyMMddHHmmss, as numbers. -->
   <field name="imgSrc" type="kept"/>
   <field name="imgTstamp" type="long" indexed="true"/>
@@ -81,7 +99,14 @@
   <fieldType name="vector_binary" class="solr.BinaryQuantizedDenseVectorField" vectorDimension="768"
              similarityFunction="cosine"/>
 
-  <!-- Case and accents go before stemming, so that a word typed without them gets the same stem. Kana and Thai keep
+  <fieldType name="plain" class="solr.TextField" stored="false">
+    <analyzer>
+      <tokenizer name="standard"/>
+      <filter name="icuFolding" filter="[^[:Hiragana:][:Katakana:][:Han:][:Thai:][:Lao:]\u30FC]"/>
+    </analyzer>
+  </fieldType>
+
+  <!-- index/_analysis.py fills in the stemmers. Case and accents are folded away, but Kana and Thai keep
        their marks, which tell words apart. Every archive holds English, so 's goes whatever the language.
 
        Scripts without spaces are matched as phrases: Thai, Lao, Burmese and Khmer of letters, and Chinese, Japanese and
@@ -97,6 +122,8 @@
       <tokenizer name="standard"/>
       <filter name="cjkBigram" outputUnigrams="true"/>
       <filter name="englishPossessive"/>
+      @COMPOUNDS@
+      @EARLY_STEMMER@
       <filter name="icuFolding" filter="[^[:Hiragana:][:Katakana:][:Han:][:Thai:][:Lao:]\u30FC]"/>
       <filter name="length" min="1" max="1000"/>
       <filter name="arabicNormalization"/>
@@ -112,6 +139,7 @@
       <tokenizer name="standard"/>
       <filter name="cjkBigram" outputUnigrams="false"/>
       <filter name="englishPossessive"/>
+      @EARLY_STEMMER@
       <filter name="icuFolding" filter="[^[:Hiragana:][:Katakana:][:Han:][:Thai:][:Lao:]\u30FC]"/>
       <filter name="length" min="1" max="1000"/>
       <filter name="arabicNormalization"/>

@@ -34,5 +34,17 @@
       <str name="indent">false</str>
       <str name="df">imgCaption</str>
     </lst>
+    <arr name="last-components"><str>spellcheck</str></arr>
   </requestHandler>
+
+  <searchComponent name="spellcheck" class="solr.SpellCheckComponent">
+    <str name="queryAnalyzerFieldType">plain</str>
+    <lst name="spellchecker">
+      <str name="name">default</str>
+      <str name="classname">solr.DirectSolrSpellChecker</str>
+      <str name="field">plain</str>
+      <int name="minPrefix">0</int>
+      <float name="accuracy">0.65</float>
+    </lst>
+  </searchComponent>
 </config>

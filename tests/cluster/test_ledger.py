@@ -27,7 +27,7 @@ def test_workers_claim_and_commit_while_another_is_in_the_middle_of_a_claim(post
     patient = ledger.Ledger(postgres_url)
     impatient, able = ledger.Ledger(f"{postgres_url}?options=-clock_timeout%3D100"), {"scores": "locks"}
     with patient.transaction() as change:
-        _backlog.add(change, [_backlog.Piece("part", at, at + 16, "locks", None, 1, -at) for at in (0, 16)])
+        _backlog.add(change, [_backlog.Piece("locks", None, None, 1, "part", at, at + 16, -at) for at in (0, 16)])
     with leases.hold(impatient, f"{_backlog.WORKER}b") as lease, patient.transaction(shared=True) as other:
         other.execute(text("SELECT * FROM imgsearch_pieces WHERE start = 0 FOR UPDATE"))
         piece = _backlog.claim(lease, able, 16, 0)

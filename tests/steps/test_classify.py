@@ -21,7 +21,6 @@ from imgsearch.models import classifier, prompts, runtime
 from imgsearch.operations.context import open_run
 from imgsearch.search.request import SearchRequest
 from imgsearch.steps import classify, flow
-from imgsearch.steps.classify import _plan
 from imgsearch.store import _backlog, leases, packs, parquet, parts
 from tests import warcs
 from tests.dags.runs import wait_for
@@ -95,7 +94,7 @@ def test_an_animation_is_scored_by_its_worst_frame(run, model):
 
 @pytest.mark.parametrize("in_memory", [500_000, 120])
 def test_the_most_shown_images_go_first(run, model, monkeypatch, in_memory):
-    monkeypatch.setattr(_plan, "_IMAGES_IN_MEMORY", in_memory)
+    monkeypatch.setattr("imgsearch.store._planning._IMAGES_IN_MEMORY", in_memory)
     add_images(run.store, range(400), pages=lambda number: 50 if number % 4 == 3 else 1)
     classify.work(run)
     order = [number for _, number in model.seen]

@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from imgsearch._client.results import Backend, Image, Results
 from imgsearch.core.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas
 
 _Path = str | os.PathLike[str]
 _Time = str | int | date | None
@@ -43,6 +46,9 @@ class Archive:
         similar: Image | str | None = None,
         image: _Path | bytes | None = None,
         limit: int | None = None,
+        has_text: bool | None = None,
+        match: Literal["similar", "copies", "both"] = "similar",
+        crop: tuple[int, int, int, int] | Literal["auto"] | None = None,
     ) -> Results:
         """All the matches, best first, or the first `limit`. The arguments mean what the API's parameters do.
 
@@ -50,27 +56,38 @@ class Archive:
         """
         if limit is not None and limit < 0:
             raise UserError(f"limit cannot be {limit}. Give 0 or more, or None for every match.")
-        filters = {
-            "siteSearch": site,
-            "collection": collection,
-            "type": type,
-            "size": size,
-            "kind": kind,
-            "color": color,
-        }
+        filters = _filters(
+            from_=from_,
+            to=to,
+            site=site,
+            collection=collection,
+            type=type,
+            size=size,
+            kind=kind,
+            color=color,
+            has_text=has_text,
+            safe=safe,
+            mode=mode,
+        )
+        box = crop if crop is None or isinstance(crop, str) else ",".join(map(str, crop))
         parameters = {
             "q": query,
-            "mode": mode,
-            "from": _timestamp(from_),
-            "to": _timestamp(to),
-            **{name: values if isinstance(values, str) else ",".join(values) for name, values in filters.items()},
-            "safeSearch": "on" if safe else "off",
+            **filters,
+            "match": match,
             "fold": str(fold),
             "ranking": ranking,
             "similar": similar.digest if isinstance(similar, Image) else similar,
-            "example": None if image is None else self._backend.example(_picture(image)),
+            "example": None if image is None else self._backend.example(_picture(image), box),
         }
         return Results(self._backend, {name: value for name, value in parameters.items() if value}, limit)
+
+    def trends(self, *queries: str, **filters: Any) -> "pandas.DataFrame":
+        """For each year its images, and the count and share of up to four queries. It takes `search`'s filters."""
+        import pandas
+
+        from imgsearch.search._trends import table
+
+        return pandas.DataFrame(table(self._backend.trends(queries, _filters(**filters))))
 
     def image(self, digest: str) -> Image:
         """One image by its SHA-256, whether it is safe or not, unless it is blocked."""
@@ -111,6 +128,31 @@ def inspect(file: _Path, url: str = "http://localhost/") -> Iterator[dict[str, A
     yield from inspect_file(normalise(os.fspath(file)), url, Counter(), flaws)
     if flaws:
         warnings.warn(f"{file} is damaged: {'; '.join(flaws)}", stacklevel=2)
+
+
+def _filters(
+    *,
+    from_: _Time = None,
+    to: _Time = None,
+    site: _Values = (),
+    collection: _Values = (),
+    type: _Values = (),
+    size: _Values = (),
+    kind: _Values = (),
+    color: _Values = (),
+    has_text: bool | None = None,
+    safe: bool = True,
+    mode: str = "text",
+) -> dict[str, str]:
+    lists = {"siteSearch": site, "collection": collection, "type": type, "size": size, "kind": kind, "color": color}
+    return {
+        **{name: values if isinstance(values, str) else ",".join(values) for name, values in lists.items()},
+        "from": _timestamp(from_),
+        "to": _timestamp(to),
+        "hasText": "" if has_text is None else str(has_text),
+        "safeSearch": "on" if safe else "off",
+        "mode": mode,
+    }
 
 
 def _timestamp(time: _Time) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import load_settings
 from imgsearch.index.solr import Solr
-from imgsearch.search import _originals, reply
+from imgsearch.search import _datasets, _originals, _trends, reply
 from imgsearch.search.history import Histories
 from imgsearch.search.links import Links
 from imgsearch.search.request import parse_request
@@ -31,8 +31,20 @@ class Home:
     def export(self, parameters: Mapping[str, str]) -> Iterator[dict[str, Any]]:
         return self._searcher.every_match(parse_request(parameters), scored=True)
 
-    def example(self, picture: bytes) -> str:
-        return self._searcher.example(picture)
+    def example(self, picture: bytes, crop: str | None) -> str:
+        return self._searcher.example(picture, crop)
+
+    def trends(self, queries: Sequence[str], parameters: Mapping[str, str]) -> dict[str, Any]:
+        return _trends.trends(self._searcher, queries, parameters)
+
+    def save(self, parameters: Mapping[str, str], to: Path) -> None:
+        links, thumbnails = Links.of(self._settings), parameters.get("thumbnails") == "True"
+        dataset = _datasets.Dataset(self._searcher, parameters, parse_request(parameters), links, thumbnails)
+        if parameters["format"] == "dataset":
+            dataset.to_folder(to)
+        else:
+            with to.open("wb") as file:
+                file.writelines(dataset.as_warc())
 
     def details(self, digest: str) -> dict[str, Any]:
         return self._searcher.image(digest)

@@ -2,11 +2,16 @@
 
 import base64
 import html
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from itertools import islice
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, overload
+
+from imgsearch.core.errors import UserError
 
 if TYPE_CHECKING:
     import pandas
@@ -22,8 +27,10 @@ _Parameters = Mapping[str, str]
 _SHARED = {"digest": "imgDigest", "url": "imgSrc", "captured": "imgTstamp"}
 _SHARED |= {"page_url": "pageURL", "page_captured": "pageTstamp", "page_title": "pageTitle"}
 _TEXTS = {"alt": "imgAlt", "title": "imgTitle", "caption": "imgCaption"}
-_LISTS = _TEXTS | {"collections": "collection"}
+_LISTS = _TEXTS | {"collections": "collection", "text": "imgText", "creator": "imgCreator", "rights": "imgRights"}
+_LISTS |= {"description": "imgDescription", "keywords": "imgKeywords"}
 _FACTS = {"mime_type": "imgMimeType", "width": "imgWidth", "height": "imgHeight", "score": "score"}
+_FACTS |= {"taken": "imgTaken", "is_copy": "isCopy"}
 _COUNTS = {"captures": "matchingImages", "pages": "matchingPages"}
 
 
@@ -34,7 +41,11 @@ class Backend(Protocol):
 
     def export(self, parameters: _Parameters) -> Iterator[_Reply]: ...
 
-    def example(self, picture: bytes) -> str: ...
+    def example(self, picture: bytes, crop: str | None) -> str: ...
+
+    def trends(self, queries: Sequence[str], parameters: _Parameters) -> _Reply: ...
+
+    def save(self, parameters: _Parameters, to: Path) -> None: ...
 
     def details(self, digest: str) -> _Reply: ...
 
@@ -59,6 +70,7 @@ class Sighting:
     title: str | None
     caption: str | None
     collection: str
+    edited: bool | None  # from the oldest, in a history of copies
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,13 @@ class Image:
     collections: tuple[str, ...]
     captures: int
     pages: int
+    text: tuple[str, ...]  # the lines drawn in it
+    creator: tuple[str, ...]  # these five are from its file
+    rights: tuple[str, ...]
+    description: tuple[str, ...]
+    keywords: tuple[str, ...]
+    taken: datetime | None
+    is_copy: bool | None = field(compare=False)  # of the picture that was searched by
     _backend: Backend = field(repr=False, compare=False)
 
     def thumbnail(self) -> bytes:
@@ -91,13 +110,13 @@ class Image:
         """The archived bytes."""
         return self._backend.picture(self.digest, "original")
 
-    def history(self, *, versions: bool = True, safe: bool = True) -> list[Sighting]:
-        """Every sighting, oldest first. `versions` includes those of its near-duplicates, `safe` only of safe ones."""
+    def history(self, *, versions: bool | Literal["copies"] = True, safe: bool = True) -> list[Sighting]:
+        """Every sighting, oldest first. `versions` adds its near-duplicates or copies, with `safe` the safe ones."""
         asked = {"versions": str(versions), "safeSearch": "on" if safe else "off", "maxItems": str(_PAGE)}
         sightings, place = list[Sighting](), {"offset": 0}
         while place:
             reply = self._backend.history(self.digest, asked | {name: str(value) for name, value in place.items()})
-            names = _SHARED | _TEXTS | {"collection": "collection"}
+            names = _SHARED | _TEXTS | {"collection": "collection", "edited": "edited"}
             sightings += [Sighting(**_named(item, names)) for item in reply["responseItems"]]
             place = reply.get("next", {})
         return sightings
@@ -119,6 +138,7 @@ class Results:
         self._first = self._page(0, _PAGE)
         self.total: int = self._first["totalItems"]  # whatever `limit`; with `fold`, it may be an upper bound
         self.hint: str | None = self._first.get("hint")  # such as that safe search hid images without a score
+        self.suggestion: str | None = self._first.get("suggestion")  # the query with another spelling
 
     def __iter__(self) -> Iterator[Image]:
         return (Image._of(self._backend, item) for item in islice(self._items(), self._limit))
@@ -149,6 +169,20 @@ class Results:
         names = [each.name for each in fields(Image) if not each.name.startswith("_")]
         return pandas.DataFrame([[getattr(image, name) for name in names] for image in self], columns=names)
 
+    def to_dataset(self, folder: str | PathLike[str], *, thumbnails: bool = False) -> dict[str, Any]:
+        """Writes all the matches as `imgsearch export --format dataset` does, and returns the manifest."""
+        self._save(folder, format="dataset", thumbnails=str(thumbnails))
+        return dict(json.loads((Path(folder).expanduser() / "manifest.json").read_bytes()))
+
+    def to_warc(self, file: str | PathLike[str]) -> None:
+        """Writes the records of all the matches, gzipped."""
+        self._save(file, format="warc")
+
+    def _save(self, to: str | PathLike[str], **form: str) -> None:
+        if self._limit is not None and self._limit < self.total:
+            raise UserError("What is saved is every match, so that its manifest is true. Search without limit.")
+        self._backend.save({**self._parameters, **form}, Path(to).expanduser())
+
     def _repr_html_(self) -> str:
         page = self._page(0, min(_IN_A_GRID, _IN_A_GRID if self._limit is None else self._limit), "imgThumbnailBase64")
         tiles = []
@@ -168,8 +202,9 @@ class Results:
         return f"<p>{html.escape(self._summary())}{more}</p>{grid}"
 
     def _summary(self) -> str:
+        meant = f"Did you mean: {self.suggestion}" if self.suggestion else ""
         about = "" if self._first.get("totalIsExact", True) else "About "
-        return f"{about}{self.total:,} {'image' if self.total == 1 else 'images'}. {self.hint or ''}".strip()
+        return f"{about}{self.total:,} {'image' if self.total == 1 else 'images'}. {self.hint or meant}".strip()
 
     def _page(self, offset: int, size: int, more: str = "") -> _Reply:
         wanted = ",".join((_SHARED | _LISTS | _FACTS | _COUNTS).values())
@@ -189,6 +224,6 @@ class Results:
 
 
 def _named(item: _Reply, names: Mapping[str, str]) -> dict[str, Any]:
-    values = {name: item.get(key) or (0 if item.get(key) == 0 else None) for name, key in names.items()}
-    times = (name for name in ("captured", "page_captured") if values[name])
+    values = {name: item.get(key) or (item[key] if item.get(key) == 0 else None) for name, key in names.items()}
+    times = (name for name in ("captured", "page_captured", "taken") if values.get(name))
     return values | {name: datetime.strptime(str(values[name]), "%Y%m%d%H%M%S").replace(tzinfo=UTC) for name in times}

@@ -4,7 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
+from zipfile import ZipFile
 
 import httpx
 
@@ -28,8 +31,22 @@ class Server:
         with self._asking("export", params={**parameters, "more": "score"}) as response:
             yield from map(json.loads, response.iter_lines())
 
-    def example(self, picture: bytes) -> str:
-        return str(self._json("imagesearch", "POST", params={"maxItems": 0}, content=picture)["example"])
+    def example(self, picture: bytes, crop: str | None) -> str:
+        return str(self._json("imagesearch", "POST", params={"maxItems": 0, "crop": crop}, content=picture)["example"])
+
+    def trends(self, queries: Sequence[str], parameters: Mapping[str, str]) -> dict[str, Any]:
+        return self._json("trends", params={**parameters, "q": list(queries)})
+
+    def save(self, parameters: Mapping[str, str], to: Path) -> None:
+        if (is_folder := parameters["format"] == "dataset") and to.exists() and any(to.iterdir()):
+            raise UserError(f"{to} holds other files. Give a new or empty folder.")
+        with (
+            self._asking("export", params=parameters) as response,
+            TemporaryFile() if is_folder else to.open("wb") as file,
+        ):
+            file.writelines(response.iter_bytes())
+            if is_folder:
+                ZipFile(file).extractall(to)
 
     def details(self, digest: str) -> dict[str, Any]:
         return self._json(f"images/{digest}")

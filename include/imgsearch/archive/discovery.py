@@ -116,7 +116,7 @@ def _below(source: str, *, is_glob: bool) -> Iterator[tuple[str, dict[str, Any]]
         unvisited = list((fs.glob(source, detail=True) if is_glob else {source: {"type": "directory"}}).items())
         while unvisited:
             path, facts = unvisited.pop()
-            url = fs.unstrip_protocol(path) if "://" in source else os.path.realpath(path)
+            url = _url_of(fs, source, path) if "://" in source else os.path.realpath(path)
             if url in seen:  # links may lead in a circle
                 continue
             seen.add(url)
@@ -125,6 +125,12 @@ def _below(source: str, *, is_glob: bool) -> Iterator[tuple[str, dict[str, Any]]
                 unvisited += fs.find(url, detail=True).items()
             elif facts["type"] == "file":
                 yield url, facts
+
+
+def _url_of(fs: Any, source: str, path: str) -> str:
+    """HDFS and its like give paths without their server."""
+    server = "/".join(source.split("/", 3)[:3])
+    return server + path if path.startswith("/") and not server.endswith("//") else str(fs.unstrip_protocol(path))
 
 
 def _add_file(url: str, facts: dict[str, Any], found: Found) -> None:

@@ -34,7 +34,7 @@ def is_web(url: str) -> bool:
 
 def file_system(url: str, *, decompress: bool = True) -> Any:
     if not is_web(url):
-        return fsspec.filesystem(url.partition("://")[0] if "://" in url else "file")
+        return fsspec.core.url_to_fs(url)[0] if "://" in url else fsspec.filesystem("file")
     from aiohttp import ClientTimeout
 
     # aiohttp's default ends any download after five minutes.

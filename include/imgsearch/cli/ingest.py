@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from imgsearch.core.progress import console, say
+from imgsearch.core.progress import console, printable, say
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -28,11 +28,15 @@ def ingest(
     classify: _Classify = True,
     serve: Annotated[bool, typer.Option("--serve", help="Then serve the search page, and open it.")] = False,
     schedule: _Schedule = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only estimate the images, time and disk.")] = False,
 ) -> None:
     """Register a collection and run every step on what is left to do. Exits 1 if a file failed."""
     from imgsearch.core.settings import load_settings
 
     settings = load_settings()
+    if dry_run:
+        _estimate(settings, collection, sources or [], classify)
+        return
     sound = _ingest(settings, collection, sources or [], classify, schedule)
     if serve:
         _serve(settings)
@@ -91,6 +95,23 @@ def demo(
         search([query], limit=3, safe=classify)
     if serve:
         _serve(settings)
+
+
+def _estimate(settings: "Settings", collection: str, sources: "Sequence[str]", classify: bool) -> None:
+    from datetime import timedelta
+
+    from rich.filesize import decimal
+
+    from imgsearch.operations._estimate import estimate
+
+    made = estimate(settings if classify else settings.model_copy(update={"vectors": "off"}), collection, sources)
+    for source, files in made.sources.items():
+        print(f"{printable(source)}: {files:,} files to read")
+    print(f"From {decimal(made.sampled_bytes)} of their {decimal(made.bytes)}, on this machine's cores:")
+    print(f"  images  about {made.images:,}")
+    models = f", and {timedelta(seconds=round(made.model_seconds))} more for the models without a GPU" * classify
+    print(f"  time    about {timedelta(seconds=round(made.seconds))}{models}")
+    print(f"  disk    about {decimal(made.disk_bytes)}")
 
 
 def _change_sources(settings: "Settings", collection: str, remove: list[str], move: tuple[str, str] | None) -> None:

@@ -35,8 +35,16 @@ app = typer.Typer(
 )
 
 _COMMANDS: dict[str, list[Any]] = {
-    "Ingest": [ingest.demo, ingest.ingest, ingest.register, _classify.classify, inspect.inspect, status.status],
-    "Search": [search.search, export.export, serve.serve],
+    "Ingest": [
+        ingest.demo,
+        ingest.ingest,
+        ingest.register,
+        _classify.classify,
+        _classify.ocr,
+        inspect.inspect,
+        status.status,
+    ],
+    "Search": [search.search, export.export, export.trends, serve.serve],
     "Takedown": [takedown.block, takedown.unblock, takedown.verdict, takedown.blocks],
     "Operations": [
         services.up,
@@ -46,6 +54,9 @@ _COMMANDS: dict[str, list[Any]] = {
         operations.rebuild,
         operations.verify,
         operations.clean,
+        operations.backup,
+        operations.restore,
+        operations.doctor,
     ],
     "Other tools": [enricher.enricher],
 }
@@ -78,4 +89,10 @@ def main() -> None:
         if os.environ.get("IMGSEARCH_TRACEBACK"):
             raise
         say(f"Error: {error}", "red")
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        say(
+            f"Error: this command needs {error.name}, which a search machine lacks. Run it on a full installation.",
+            "red",
+        )
         sys.exit(1)

@@ -1,13 +1,15 @@
-"""`imgsearch withdraw`, `rebuild`, `verify` and `clean`. docs/operations.md describes them."""
+"""`imgsearch withdraw`, `rebuild`, `verify`, `clean`, `backup`, `restore` and `doctor`."""
 
 import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from rich.filesize import decimal
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import printable, say
@@ -80,6 +82,38 @@ def clean(
         counters = clean.clean(run)
     summary = ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counters.items())
     say(f"Cleaned: {summary}." if summary else "There was nothing to clean.")
+
+
+def backup(
+    folder: Annotated[Path, typer.Argument(help="Where to keep it. A second backup copies only what is new.")],
+) -> None:
+    """Copy the ledger, the settings, the collections and the store, also while ingests run."""
+    from imgsearch.core.settings import load_settings
+    from imgsearch.operations import _backup
+
+    made = _backup.backup(load_settings(), folder.expanduser().absolute())
+    say(f"Copied {made['files_copied']:,} files, {decimal(made['bytes_copied'])}.")
+    say(f"The backup in {folder} has {made['files']:,} files, {decimal(made['bytes'])}.")
+
+
+def restore(folder: Annotated[Path, typer.Argument(help="A folder that `imgsearch backup` wrote.")]) -> None:
+    """Check a backup, copy it into this home, which must be empty, and make the index from it."""
+    from imgsearch.operations import _backup
+
+    made = _backup.restore(folder.expanduser().absolute())
+    say(f"Restored {made['files']:,} files. The index has {made['documents']:,} documents.")
+
+
+def doctor() -> None:
+    """Check Java, Solr, the ledger, the store, the model, GPU and disk, and say what to do. Exits 1 on a fault."""
+    from imgsearch.core.settings import load_settings
+    from imgsearch.operations._doctor import findings
+
+    found = list(findings(load_settings()))
+    for name, is_sound, text in found:
+        print(f"{'ok' if is_sound else 'FAULT':<6}{name:<7} {printable(text)}")
+    if not all(is_sound for _, is_sound, _ in found):
+        raise typer.Exit(1)
 
 
 @contextmanager

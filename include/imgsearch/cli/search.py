@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from imgsearch.search.links import Links
     from imgsearch.search.service import Searcher
 
 
@@ -25,14 +26,25 @@ Colors = Annotated[list[str] | None, _filter("--color", "A dominant colour, or b
 Mode = Annotated[str, typer.Option(help="text, visual (what the picture shows) or hybrid (both).")]
 Similar = Annotated[str | None, typer.Option(metavar="DIGEST", help="Find images that look like this one.")]
 Picture = Annotated[Path | None, typer.Option(metavar="FILE", help="Find images that look like this picture.")]
+HasText = Annotated[bool | None, _filter("--has-text/--no-text", "With or without drawn words.", "")]
+Match = Annotated[str, typer.Option(help="By a picture: similar, copies (the same picture, oldest first) or both.")]
+Crop = Annotated[str | None, typer.Option(metavar="BOX", help="The part of --image: left,top,width,height, or auto.")]
 RankingName = Annotated[str | None, typer.Option(metavar="NAME", help="A named ranking, such as arquivo.")]
 Fold = Annotated[bool, typer.Option("--fold", help="One result for each group of near-duplicates.")]
 
-_PARAMETERS = {"query": "q", "start": "from", "end": "to", "site": "siteSearch", "limit": "maxItems"}
+_PARAMETERS = {
+    "query": "q",
+    "start": "from",
+    "end": "to",
+    "site": "siteSearch",
+    "limit": "maxItems",
+    "has_text": "hasText",
+}
+_NO_PARAMETERS = ("as_json", "format", "safe", "image", "thumbnails", "queries")
 
 
 def search(
-    query: Annotated[list[str] | None, typer.Argument(help='Words, "phrases", -excluded, site:, safe:off.')] = None,
+    query: Annotated[list[str] | None, typer.Argument(help='Words, "phrases", -not, OR, pre*, alt:, site:.')] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the API's reply.")] = False,
     mode: Mode = "text",
     similar: Similar = None,
@@ -50,22 +62,21 @@ def search(
     kind: Kinds = None,
     color: Colors = None,
     image: Picture = None,
+    match: Match = "similar",
+    crop: Crop = None,
+    has_text: HasText = None,
 ) -> None:
     """Search the images."""
     parameters = api_parameters(locals())
 
     import orjson
 
-    from imgsearch.core.progress import say
+    from imgsearch.core.progress import printable, say
     from imgsearch.search.reply import answer
-    from imgsearch.services.processes import saved_port
 
     searcher = open_searcher(parameters)
-    settings, parameters = searcher.settings, with_picture(searcher, parameters, image)
-    port = settings.port or saved_port(settings.home, "web") or 8080
-    reply = answer(
-        searcher, parameters if as_json else parameters | {"countHidden": "true"}, f"http://{settings.host}:{port}"
-    )
+    parameters = with_picture(searcher, parameters, image)
+    reply = answer(searcher, parameters if as_json else parameters | {"countHidden": "true"}, _links(searcher).base)
     if as_json:
         sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
     else:
@@ -74,6 +85,10 @@ def search(
         say(f"Safe search hid {reply['hiddenUnsafe']:,} more as unsafe. --no-safe shows them.", "yellow")
     if "hint" in reply:
         say(reply["hint"], "yellow")
+    if reply.get("textMatches") == 0 and reply["totalItems"]:
+        say("No image's words match, so these are by appearance.", "yellow")
+    if "suggestion" in reply:
+        say(f"Did you mean: {printable(reply['suggestion'])}", "yellow")
 
 
 def api_parameters(options: dict[str, Any]) -> dict[str, str]:
@@ -83,7 +98,7 @@ def api_parameters(options: dict[str, Any]) -> dict[str, str]:
         if isinstance(value, list)
         else str(value)
         for name, value in options.items()
-        if (value or name == "limit") and name not in ("as_json", "format", "safe", "image")
+        if (value or (name in ("limit", "has_text") and value is not None)) and name not in _NO_PARAMETERS
     }
     return parameters | ({"safeSearch": "off"} if options["safe"] is False else {})
 
@@ -98,7 +113,7 @@ def open_searcher(parameters: dict[str, str]) -> "Searcher":
     from imgsearch.services.solr import solr_url
     from imgsearch.store.store import open_store
 
-    parse_query(parse_request(parameters).q)
+    parse_query(parse_request(parameters | {"match": "similar"}).q)
     settings = load_settings()
     return Searcher(settings, open_store(settings), Solr(solr_url(settings)))
 
@@ -106,7 +121,18 @@ def open_searcher(parameters: dict[str, str]) -> "Searcher":
 def with_picture(searcher: "Searcher", parameters: dict[str, str], file: Path | None) -> dict[str, str]:
     from imgsearch.search.visual import read_picture
 
-    return parameters | {"example": searcher.example(read_picture(file))} if file else parameters
+    rest = {
+        name: value for name, value in parameters.items() if name != "crop" and (name, value) != ("match", "similar")
+    }
+    return rest | {"example": searcher.example(read_picture(file), parameters.get("crop"))} if file else rest
+
+
+def _links(searcher: "Searcher") -> "Links":
+    from imgsearch.search.links import Links
+    from imgsearch.services.processes import saved_port
+
+    settings = searcher.settings
+    return Links.of(settings.model_copy(update={"port": settings.port or saved_port(settings.home, "web")}))
 
 
 def _show(reply: dict[str, Any]) -> None:
@@ -120,6 +146,8 @@ def _show(reply: dict[str, Any]) -> None:
         title = printable(words[0] if words else item.get("pageTitle", "(no text)"))
         day = item["imgTstamp"]
         facts = [f"{day[:4]}-{day[4:6]}-{day[6:8]}", f"{item['imgWidth']}×{item['imgHeight']}", *item["collection"]]
+        if item.get("isCopy"):
+            facts.append("this picture")
         if "screenshotOf" in item:
             facts.append("screenshot")
         if item.get("versions", 1) > 1:

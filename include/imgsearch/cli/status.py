@@ -1,14 +1,20 @@
 """`imgsearch status`."""
 
 import json
+from collections.abc import Iterator
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 
+from imgsearch.core.errors import UserError
 from imgsearch.core.progress import printable
 
+if TYPE_CHECKING:
+    from imgsearch.core.settings import Settings
+
+_DETAILED = 3  # collections
 _FLAWED_SHOWN = 10
 _SHARES = {
     "references_captured": "of references captured",
@@ -21,28 +27,62 @@ def status(
     collection: Annotated[str | None, typer.Argument(help="Without one, every collection.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON, each file included.")] = False,
     files: Annotated[bool, typer.Option("--files", help="Account for the records of each file.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 if a person is needed.")] = False,
 ) -> None:
-    """Show files by state, counters, the time of each step, and what is unscored."""
+    """Show a line for each collection and what is wrong. With a collection's name, or few, the details too."""
+    from imgsearch.cli import _summary
     from imgsearch.core.settings import load_settings
-    from imgsearch.store import _backlog, catalog
-    from imgsearch.store.report import collection_report
+    from imgsearch.store import _backlog, report
     from imgsearch.store.store import open_store
 
-    ledger = open_store(load_settings()).ledger
-    names = [collection] if collection else [each.name for each in catalog.collections(ledger)]
-    reports = [collection_report(ledger, name) for name in names]
-    scoring = _backlog.report(ledger)
-    if as_json:
-        print(json.dumps({"collections": reports, "classify": scoring}, ensure_ascii=False, indent=2))
-        return
+    ledger = open_store(settings := load_settings()).ledger
+    scoring, rows = (
+        _backlog.report(ledger),
+        [row for row in report._summary(ledger) if collection in (None, row["name"])],
+    )
+    rows = _summary.with_unscored(settings, ledger, rows, scoring["unscored"])
+    detailed = [row["name"] for row in rows if as_json or files or len(rows) <= _DETAILED]
+    reports = [report.collection_report(ledger, name) for name in ([collection] if collection else detailed)]
+    needs = [*_needs(rows), *report._problems(ledger, ""), *(_solr_down(settings) if check else [])]
     out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
-    if not reports:
+    if as_json:
+        everything = {"collections": reports, "classify": scoring, "summary": rows, "problems": needs}
+        print(json.dumps(everything, ensure_ascii=False, indent=2))
+    elif rows:
+        total = [] if collection else [_summary.total(ledger, rows, scoring["unscored"])]
+        out.print("\n".join(_summary.table([*rows, *total])))
+        for each in reports:
+            out.print()
+            show(out, each, every_file=files)
+    else:
         out.print("No collections yet. `imgsearch ingest COLLECTION SOURCE` adds one; `imgsearch demo` adds a sample.")
-    for report in reports:
-        show(out, report, every_file=files)
-        out.print()
-    if scoring["unscored"] or scoring["queued"]:
-        out.print(_scoring(scoring))
+    if not as_json:
+        waiting = [_scoring(scoring)] if scoring["unscored"] or scoring["queued"] else []
+        waiting += [f"{scoring['unread']:,} images wait for OCR."] if scoring["unread"] else []
+        for text in waiting:
+            out.print(f"\n{text}")
+        for text in needs:
+            out.print(f"Needs attention: {printable(text)[:400]}", style="red")
+    if check and needs:
+        raise typer.Exit(1)
+
+
+def _needs(rows: list[dict[str, Any]]) -> Iterator[str]:
+    for row in rows:
+        if failed := row["files"]["failed"]:
+            yield f"{row['name']}: failed files: {failed:,}. `imgsearch status {row['name']}` names them."
+        yield from (f"{row['name']}: {problem}" for problem in row["problems"])
+
+
+def _solr_down(settings: "Settings") -> list[str]:
+    from imgsearch.services import solr
+
+    try:
+        if client := solr._if_running(settings):
+            client.aliases()
+    except UserError as error:
+        return [str(error)]
+    return []
 
 
 def _scoring(report: dict[str, Any]) -> str:

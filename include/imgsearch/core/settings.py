@@ -1,6 +1,7 @@
 """Settings, from `IMGSEARCH_*` variables over `imgsearch.toml` in the home. docs/settings.md describes each."""
 
 import difflib
+import json
 import os
 import tomllib
 from pathlib import Path
@@ -9,13 +10,15 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from imgsearch.core import _languages
+from imgsearch.core._site import Site
 from imgsearch.core.errors import UserError
 from imgsearch.core.text import read_typed_file
 
 ENV_PREFIX = "IMGSEARCH_"
 FILE_NAME = "imgsearch.toml"
 
-Language = Literal["pt", "en", "es", "fr", "de", "it", "nl", "none"]
+Language = str | tuple[str, ...]
 
 
 def _user_folder(variable: str, default: str) -> Path:
@@ -60,6 +63,8 @@ class Settings(BaseSettings):
     classify_tasks: int = Field(1, ge=1, le=1024)
     vectors: Literal["auto", "on", "off"] = "auto"
     vector_quantization: Literal["scalar", "binary"] = "scalar"
+    ocr: Literal["on", "off"] = "on"
+    ocr_model_dir: Path | None = None
     unsafe_threshold: float = Field(0.5, ge=0, le=1)
 
     host: str = "127.0.0.1"
@@ -68,17 +73,26 @@ class Settings(BaseSettings):
     ranking: str = "default"
     rankings: dict[str, dict[str, Any]] = Field(default_factory=dict)
     embargo_days: int = Field(0, ge=0, le=36500)
+    site: Site = Site()
 
     airflow_port: int | None = Field(None, ge=1, le=65535)
     airflow_database_url: str | None = None
     airflow_broker_url: str | None = None
+    notify_url: str | None = Field(None, pattern=r"^https?://")
+    notify_email: str | None = Field(None, pattern="@")
+    smtp_url: str = Field("smtp://localhost:25?disable_ssl=true&disable_tls=true", pattern="^smtp://")
 
-    @field_validator("home", "cache_dir", "java_home", "solr_install", "vmtouch", "model_dir")
+    @field_validator("home", "cache_dir", "java_home", "solr_install", "vmtouch", "model_dir", "ocr_model_dir")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and Path(str(path).strip()).expanduser().absolute()
 
-    @field_validator("language", "precision", "vectors", "vector_quantization", mode="before")
+    @field_validator("language", mode="before")
+    @classmethod
+    def _codes(cls, typed: object) -> Language:
+        return _languages.parsed(typed)
+
+    @field_validator("precision", "vectors", "vector_quantization", "ocr", mode="before")
     @classmethod
     def _any_case(cls, choice: object) -> object:
         if isinstance(choice, bool):
@@ -105,16 +119,29 @@ def load_settings(home: Path | None = None) -> Settings:
     home = Path(named or _user_folder("XDG_DATA_HOME", "~/.local/share"))
     file = home.expanduser() / FILE_NAME
     typed = _read_file(file) if file.is_file() else {}
-    typed = {key: value for key, value in typed.items() if not os.environ.get(ENV_PREFIX + key.upper())}
     try:
-        return Settings(home=home, **typed)
-    except SettingsError as error:
+        return Settings(home=home, **_under_variables(typed))
+    except (SettingsError, json.JSONDecodeError) as error:
         raise UserError(f"An {ENV_PREFIX}* variable that holds a table must be JSON: {error}") from error
     except ValidationError as error:
         problem = error.errors()[0]
-        key = str(problem["loc"][0])
-        where = f"{key} in {file}" if key in typed else ENV_PREFIX + key.upper()
-        raise UserError(f"Setting {where} is {problem['input']!r}: {problem['msg']}.") from error
+        key, inner = str(problem["loc"][0]), "".join(f".{name}" for name in problem["loc"][1:2])
+        where = ENV_PREFIX + key.upper() if os.environ.get(ENV_PREFIX + key.upper()) else f"{key}{inner} in {file}"
+        if problem["type"] == "extra_forbidden" and key == "site":
+            raise UserError(f"Setting {where} is unknown. [site] takes {', '.join(Site.model_fields)}.") from error
+        cause = problem["msg"].removeprefix("Value error, ")
+        raise UserError(f"Setting {where} is {problem['input']!r}: {cause}.") from error
+
+
+def _under_variables(typed: dict[str, Any]) -> dict[str, Any]:
+    """What the variables leave of the file. One that holds a table replaces only the keys that it has."""
+    kept = {}
+    for key, value in typed.items():
+        if not (variable := os.environ.get(ENV_PREFIX + key.upper())):
+            kept[key] = value
+        elif isinstance(value, dict) and isinstance(table := json.loads(variable), dict):
+            kept[key] = value | table
+    return kept
 
 
 def _read_file(file: Path) -> dict[str, Any]:
@@ -132,6 +159,7 @@ def _read_file(file: Path) -> dict[str, Any]:
         if key not in Settings.model_fields:
             close = difflib.get_close_matches(key, Settings.model_fields, n=1)
             hint = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them."
+            hint = "It belongs under [site]." if key in Site.model_fields else hint
             raise UserError(f"{file} has an unknown setting {written!r}. {hint}")
         if key in values:
             raise UserError(f"{file} sets {key} twice.")

@@ -36,16 +36,16 @@ _TURNS = {
 }
 
 
-def small_frames(payload: bytes, mime: str, most_bytes: float = math.inf) -> list[Image.Image]:
+def small_frames(payload: bytes, mime: str, most_bytes: float = math.inf, side: int = SIDE) -> list[Image.Image]:
     """One frame, or a few spread over an animation. Raises BadRecord, also if they need over `most_bytes` to decode."""
     with as_bad_image():
         if mime == SVG:
-            return [_on_ground(draw_svg(payload, SIDE))]
+            return [_on_ground(draw_svg(payload, side))]
         image = open_raster(payload, mime, most_bytes)
         if mime == "image/jpeg" and lacks_only_end_marker(image, payload):
             image = open_raster(payload + END_MARKER, mime)
         turn = _TURNS.get(orientation(image))
-        scale = min(1.0, SIDE / max(image.size))
+        scale = min(1.0, side / max(image.size))
         size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
         box = None
         if mime == "image/jpeg" and (drafted := image.draft(None, size)):

@@ -17,7 +17,7 @@ from contextlib import suppress
 from PIL import Image
 
 from imgsearch.core.errors import BadRecord
-from imgsearch.images.frames import small_frames
+from imgsearch.images.frames import SIDE, small_frames
 from imgsearch.images.probe import WORKER_BYTES, decoding_bytes
 
 CPU_SECONDS = 10.0
@@ -28,7 +28,7 @@ _lock = threading.Lock()
 _children: dict[int, subprocess.Popen[bytes]] = {}  # by the parent's process id, since Spark forks its workers
 
 
-def isolated_frames(payload: bytes, mime: str) -> list[Image.Image]:
+def isolated_frames(payload: bytes, mime: str, side: int = SIDE) -> list[Image.Image]:
     needed = decoding_bytes(payload, mime)
     limits = CPU_SECONDS + needed / _BYTES_A_SECOND, MEMORY_BYTES + needed
     with _lock:
@@ -37,7 +37,7 @@ def isolated_frames(payload: bytes, mime: str) -> list[Image.Image]:
             child = _start()
         assert child.stdin and child.stdout
         try:
-            pickle.dump((payload, mime, *limits), child.stdin)
+            pickle.dump((payload, mime, side, *limits), child.stdin)
             child.stdin.flush()
             header = child.stdout.readline().decode().split()
             if header[0] != "frames":
@@ -94,14 +94,14 @@ def _serve() -> None:
     while True:
         out.flush()
         try:
-            payload, mime, seconds, memory = pickle.load(sys.stdin.buffer)
+            payload, mime, side, seconds, memory = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
         with suppress(ValueError):  # a lower limit is already in force
             resource.setrlimit(resource.RLIMIT_DATA, (memory, resource.getrlimit(resource.RLIMIT_DATA)[1]))
         signal.setitimer(signal.ITIMER_PROF, seconds)  # unhandled, it ends the process even inside native code
         try:
-            frames = small_frames(payload, mime)
+            frames = small_frames(payload, mime, side=side)
         except BadRecord as error:
             out.write(f"{error.reason}\n".encode())
         else:

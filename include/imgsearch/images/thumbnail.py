@@ -7,7 +7,7 @@ from PIL import Image, ImageStat
 
 from imgsearch.core.errors import BadRecord
 from imgsearch.images.color import dominant_color
-from imgsearch.images.frames import small_frames
+from imgsearch.images.frames import SIDE, small_frames
 from imgsearch.images.isolated import isolated_frames
 from imgsearch.images.pdq import pdq_hash
 from imgsearch.images.probe import WORKER_BYTES, sniff
@@ -28,28 +28,29 @@ class Rendition:
 
 def render(payload: bytes) -> Rendition:
     """Raises BadRecord: `bad_image` for cut or undecodable pixels, `too_many_pixels` past the limits."""
-    if (mime := sniff(payload)) is None:
-        raise BadRecord("bad_image")
-    frames = _frames(payload, mime)
-    shown = frames[0] if len(frames) == 1 else _first_not_blank(frames)
+    shown = _first_not_blank(frames := _frames(payload))
     thumbnail = _jpeg(shown)
     others = dict.fromkeys(_jpeg(frame) for frame in frames if frame is not shown)
     others.pop(thumbnail, None)
     return Rendition(thumbnail, tuple(others), *pdq_hash(shown), dominant_color(shown))
 
 
-def _frames(payload: bytes, mime: str) -> list[Image.Image]:
+def _frames(payload: bytes, side: int = SIDE) -> list[Image.Image]:
+    if (mime := sniff(payload)) is None:
+        raise BadRecord("bad_image")
     if mime not in _ISOLATED:
         try:
-            return small_frames(payload, mime, WORKER_BYTES)
+            return small_frames(payload, mime, WORKER_BYTES, side)
         except BadRecord as error:
             if error.reason != "too_many_pixels":
                 raise
-    return isolated_frames(payload, mime)
+    return isolated_frames(payload, mime, side)
 
 
 def _first_not_blank(frames: list[Image.Image]) -> Image.Image:
     """Judged against the frame with the most contrast, so that the start of a fade counts as blank."""
+    if len(frames) == 1:
+        return frames[0]
     contrasts = [max(ImageStat.Stat(frame).stddev) for frame in frames]
     return next(frame for frame, contrast in zip(frames, contrasts, strict=True) if contrast >= max(contrasts) / 2)
 

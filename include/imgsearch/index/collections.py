@@ -7,23 +7,10 @@ from datetime import UTC, datetime
 from imgsearch.core.bundled import bundled
 from imgsearch.core.errors import SolrRefused, UserError
 from imgsearch.core.settings import Settings
+from imgsearch.index import _analysis
 from imgsearch.index.solr import Solr, configset_files
 
 INDEX_FORMAT = 2
-
-_STEMMERS = {
-    # Lucene's stemmer knows the plurals in -ões, -ães and -óis only with their accents, which are gone by now.
-    "pt": """<filter name="patternReplace" pattern="(?&lt;=..)(oes|aes|aos)$" replacement="ao"/>
-      <filter name="patternReplace" pattern="(?&lt;=...)ois$" replacement="ol"/>
-      <filter name="portugueseLightStem"/>""",
-    "en": '<filter name="englishPossessive"/><filter name="kStem"/>',
-    "es": '<filter name="spanishLightStem"/>',
-    "fr": '<filter name="elision"/><filter name="frenchLightStem"/>',
-    "de": '<filter name="germanLightStem"/>',
-    "it": '<filter name="italianLightStem"/>',
-    "nl": '<filter name="snowballPorter" language="Dutch"/>',
-    "none": "",
-}
 
 
 def current(solr: Solr, settings: Settings) -> str | None:
@@ -51,7 +38,7 @@ def ensure(solr: Solr, settings: Settings) -> str:
 def create(solr: Solr, settings: Settings) -> str:
     name = f"{settings.solr_alias}_f{INDEX_FORMAT}_{datetime.now(UTC):%Y%m%d%H%M%S}_{secrets.token_hex(2)}"
     files = configset_files(bundled("solr") / "images")
-    choices = {b"@STEMMER@": _STEMMERS[settings.language], b"@QUANTIZATION@": settings.vector_quantization}
+    choices = _analysis.placeholders(settings.language) | {b"@QUANTIZATION@": settings.vector_quantization}
     for placeholder, choice in choices.items():
         files["schema.xml"] = files["schema.xml"].replace(placeholder, choice.encode())
     try:

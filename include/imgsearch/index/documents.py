@@ -17,10 +17,14 @@ EXPORT_FIELDS = (
     *("pageURL", "pageTstamp", "pageTitle", "pageHost", "collection", "matchingImages", "matchingPages"),
     *("imagesInOriginalPage", "imageMetadataChanges", "pageMetadataChanges", *CLASSES),
 )
+# The words in the picture and in its file, and the field that searches each.
+_SEARCHED_AS = {"imgText": "drawnWords", "imgCreator": "creditWords", "imgRights": "creditWords"}
+_SEARCHED_AS |= {"imgDescription": "fileWords", "imgKeywords": "fileWords"}
+_OWN_FIELDS = (*_SEARCHED_AS, "imgTaken", "textModel")
 _COPIED = (
     *EXPORT_FIELDS[1:],
     *("days", "firstCapture", "lastCapture", "newest", "matchingSites", "color", "model", "verdict", "vectorModel"),
-    *("group", "thumbnail"),
+    *("group", "thumbnail", *_OWN_FIELDS),
 )
 _LISTS = ("imgAlt", "imgTitle", "imgCaption", "collection")
 _LISTS_SIGHTED = "listed"  # the term that every `sighted` has
@@ -48,6 +52,10 @@ def to_solr(row: Mapping[str, Any]) -> dict[str, Any]:
         "size": next(size for size, greatest in SIZES.items() if area <= greatest),
         "source": json.dumps([row["file"], row["member"], row["offset"], row["skip"]], ensure_ascii=False),
     }
+    for field, searched in _SEARCHED_AS.items():
+        document[searched] = [*document.get(searched, ()), *(row.get(field) or ())]
+    if lines := row.get("imgText"):
+        document |= {"drawnWords": [" ".join(lines)], "hasText": "true"}  # a phrase may span lines
     if row.get("model"):
         document["unsafe"] = unsafe_score(row)
         document["kind"] = "drawing" if row["drawing"] + row["hentai"] >= 0.5 else "photo"

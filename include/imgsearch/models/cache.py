@@ -23,8 +23,7 @@ class Recipe:
 
 def cached_folder(cache_dir: Path, label: str, key: object, fill: Callable[[Path], None]) -> Path:
     """The folder for `key`, which `fill` writes once. It appears whole or not at all."""
-    done = cache_dir / "models" / f"{label}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"
-    if done.is_dir():
+    if (done := _place(cache_dir, label, key)).is_dir():
         return done
     draft = done.with_suffix(".draft")
     try:
@@ -41,3 +40,7 @@ def cached_folder(cache_dir: Path, label: str, key: object, fill: Callable[[Path
     except OSError as error:
         raise UserError(f"Cannot write {done}: {error.strerror}. Set cache_dir to a writable folder.") from error
     return done
+
+
+def _place(cache_dir: Path, label: str, key: object) -> Path:
+    return cache_dir / "models" / f"{label}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"

@@ -77,6 +77,13 @@ def fetch(model: str) -> Checkpoint:
     return Checkpoint(_file(model, "model.safetensors"), _file(model, "tokenizer.json"))
 
 
+def _is_here(model: str) -> bool:
+    """Whether `fetch` would download nothing."""
+    from huggingface_hub import try_to_load_from_cache
+
+    return Path(model).expanduser().is_absolute() or isinstance(try_to_load_from_cache(model, "model.safetensors"), str)
+
+
 def _file(model: str, name: str) -> Path:
     copy = Path(model).expanduser()
     if copy.is_absolute():

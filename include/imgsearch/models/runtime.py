@@ -12,6 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from imgsearch.core._child import Child
 from imgsearch.core.errors import UserError
 from imgsearch.models import pixels
 from imgsearch.models._quantize import quantize
-from imgsearch.models.cache import Recipe, cached_folder
+from imgsearch.models.cache import Recipe, _place, cached_folder
 from imgsearch.models.libraries import import_keras, import_openvino
 
 _log = logging.getLogger(__name__)
@@ -56,15 +57,19 @@ def load_network(recipe: Recipe, cache_dir: Path, *, bulk: bool = False) -> Netw
     """Tuned for many inputs a second if `bulk`, else for the wait for one."""
     if _has_gpu():
         return _by_keras(recipe, bulk)
-    merged, in_bytes = _FAST_FORMS[recipe.kind, _has_vnni()] if recipe.fast else ((), False)
-    key = (
-        recipe.weights_id,
-        _BUILD_VERSION,
-        version("keras"),
-        version("openvino"),
-        *[(merged, in_bytes)] * recipe.fast,
+    forms = [_FAST_FORMS[recipe.kind, vnni] for vnni in (_has_vnni(), not _has_vnni()) if recipe.fast] + [((), False)]
+    keys = {form: (recipe.weights_id, _BUILD_VERSION, version("openvino"), form) for form in forms}
+    if not find_spec("keras"):  # a search machine takes the best form that another has compiled
+        forms = [form for form in forms if _place(cache_dir, recipe.kind, keys[form]).is_dir()]
+    if not forms:
+        raise UserError(
+            f"The model's {recipe.kind} tower is not compiled in {cache_dir}, and this installation only serves. "
+            "Run a visual search on a full one of the same release, and copy its cache_dir."
+        )
+    merged, in_bytes = forms[0]
+    folder = cached_folder(
+        cache_dir, recipe.kind, keys[forms[0]], lambda draft: _convert(recipe, draft, merged, in_bytes)
     )
-    folder = cached_folder(cache_dir, recipe.kind, key, lambda draft: _convert(recipe, draft, merged, in_bytes))
     network = _by_openvino(folder, bulk)
     form = ", ".join(["merged tokens"] * bool(merged) + ["8 bits"] * in_bytes)
     return replace(network, device=f"{network.device}, {form}") if form else network
@@ -112,9 +117,12 @@ def _has_vnni() -> bool:
     return facts.exists() and not {"avx_vnni", "avx512_vnni", "amx_int8"}.isdisjoint(facts.read_text().split())
 
 
+def _has_driver() -> bool:
+    return os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1") and any(Path(f).exists() for f in _GPU_DEVICE_FILES)
+
+
 def _has_gpu() -> bool:
-    # Importing Keras takes seconds, so it is asked only where a driver is loaded.
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not any(Path(f).exists() for f in _GPU_DEVICE_FILES):
+    if not (_has_driver() and find_spec("keras")):  # importing Keras takes seconds
         return False
     keras = import_keras()
     if keras.distribution.list_devices("gpu"):

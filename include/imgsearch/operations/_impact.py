@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from functools import partial
+from itertools import tee
 from tempfile import TemporaryDirectory
 
 import pyarrow.compute as pc
@@ -33,7 +34,7 @@ def impact(store: Store, rules: Collection[Rule]) -> Counter[str]:
                 digests |= parquet.digests([going])
                 pages |= set(map(hash, going["page_url"].drop_null().to_pylist()))
             if digests:
-                found = (_keys.look_up(folder, live, "sightings", digests) for _ in range(2))
+                found = tee(_keys.look_up(folder, live, "sightings", digests))
                 merged = map(partial(merge_sightings, database, gone=[], generation=0), found, (before, after))
                 were_gone, are_gone = (pc.sum(documents["removed"]).as_py() for documents in merged)
                 counts.update(hidden=are_gone - were_gone, changed=len(digests) - are_gone)

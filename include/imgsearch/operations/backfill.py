@@ -28,8 +28,8 @@ class Request:
             raise UserError(f"The crawl dates run backwards, from {self.crawled_from} to {self.crawled_to}.")
         if self._chooses_files and self.start_from not in ("discover", "extract"):
             raise UserError(f"Crawl dates and failed files choose files to extract; {self.start_from} takes neither.")
-        if self.skip_classification and self.start_from == "classify":
-            raise UserError("A run cannot both start from classify and skip it.")
+        if self.skip_classification and self.start_from in flow._MODEL_STEPS:
+            raise UserError(f"A run cannot both start from {self.start_from} and skip it.")
 
     @property
     def period(self) -> tuple[int, int] | None:
@@ -49,7 +49,9 @@ class Request:
     def steps(self) -> list[str]:
         """To read all of a collection is to read its new files too."""
         first = "discover" if self.redone == "extract" and not self._chooses_files else self.redone
-        return [step for step in flow.downstream(first) if step != "classify" or not self.skip_classification]
+        return [
+            step for step in flow.downstream(first) if step not in flow._MODEL_STEPS or not self.skip_classification
+        ]
 
     @property
     def _chooses_files(self) -> bool:

@@ -21,13 +21,13 @@ def ingest(
         problems = register(settings, run.store, collection, sources, schedule)
         for problem in problems:
             say(f"Error: {problem}", "red")
-        if classify:
-            flow.has_work(run, "classify")  # a wrong model folder shows now, not after hours of extraction
+        for step in flow._MODEL_STEPS * classify:
+            flow.has_work(run, step)  # a wrong model folder shows now, not after hours of extraction
         if settings.solr_url:
             run.solr().aliases()  # and so does a Solr that cannot be reached
         else:
             solr.start(settings)  # it gets ready while Spark works
-        done = flow.run_overlapped(run, [step for step in flow.STEPS if classify or step != "classify"])
+        done = flow.run_overlapped(run, [step for step in flow.STEPS if classify or step not in flow._MODEL_STEPS])
         clean.sweep(run)
         report = collection_report(run.store.ledger, collection)
     # An old source that has gone is only warned of, unless it is all that was asked for.

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from imgsearch.store.report import collection_report
 CLEAN = "clean"
 
 _FAILED_FILES_SHOWN = 20  # XCom is for summaries
+_TRAILING_SECONDS = 3600  # the collection's next run, with its new files, waits for this one
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,11 @@ def needs_spark(run: Run, step: str) -> bool:
 def perform(run: Run, step: str) -> Counters:
     if step == CLEAN:
         return clean.clean(run)
-    if flow.definition(step).gradual:
-        return flow._run_gradual(run, step, flow.downstream(step)[1:]).get(step, {})
+    if (declared := flow.definition(step)).gradual:
+        after = flow.downstream(step)[1:]
+        done = flow._run_gradual(replace(run, _most_seconds=_TRAILING_SECONDS), step, after)
+        flow.run_steps(run, after if declared.trailing else ())
+        return done.get(step, {})
     return flow.run_together(run, [step]).get(step, {})
 
 

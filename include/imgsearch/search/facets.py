@@ -46,6 +46,7 @@ class Facets:
         filters: Sequence[str],
         version: int,
         within: tuple[SearchRequest, Query] | None = None,
+        outdated: bool = False,
     ) -> dict[str, Any]:
         """By parameter, its values and their counts, which ignore that parameter's own filter.
 
@@ -56,10 +57,14 @@ class Facets:
         with self._lock:
             if kept := self._kept.get(key):
                 return kept
-        reply = self._reader.select({**matches, "json.facet": _wanted(bool(within))}, filters, rows=0)
+        reply = self._reader.select({**matches, "json.facet": _wanted(bool(within), outdated)}, filters, rows=0)
         counts = {name: [_entry(name, each) for each in _buckets(reply, name)] for name in _FIELDS}
         if within:
             counts |= self._count_together(matches, filters, counts, *within)
+        if told := reply.get("facets", {}).get("hasText"):
+            with_text = told.get("with", {}).get("count", 0)
+            both = {"true": with_text, "false": told["count"] - with_text}
+            counts["hasText"] = [{"value": value, "count": count} for value, count in both.items() if count]
         counts["year"].sort(key=lambda entry: entry["value"])
         counts["siteSearch"] = counts["siteSearch"][: _MOST_VALUES["siteSearch"]]
         answer = {"totalItems": reply["response"]["numFound"], "facets": counts}
@@ -98,15 +103,16 @@ class Facets:
 
 
 @cache
-def _wanted(to_be_tried: bool) -> str:
+def _wanted(to_be_tried: bool, outdated: bool) -> str:
     limits = _MOST_VALUES | ({"siteSearch": _SITES_TRIED} if to_be_tried else {})
     common = {"type": "terms", "refine": True}
-    return json.dumps(
-        {
-            name: common | {"field": field, "limit": limits.get(name, 20), "domain": _without_own(name)}
-            for name, field in _FIELDS.items()
-        }
-    )
+    wanted = {
+        name: common | {"field": field, "limit": limits.get(name, 20), "domain": _without_own(name)}
+        for name, field in _FIELDS.items()
+    }
+    with_text = {} if outdated else {"with": {"type": "query", "q": "hasText:true"}}
+    wanted["hasText"] = {"type": "query", "q": "*:*", "domain": _without_own("hasText"), "facet": with_text}
+    return json.dumps(wanted)
 
 
 def _without_own(name: str) -> dict[str, list[str]]:

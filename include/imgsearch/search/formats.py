@@ -3,13 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import orjson
 
-from imgsearch.index.documents import EXPORT_FIELDS
+from imgsearch.search._exported import COLUMNS
 
 Rows = Iterable[Mapping[str, Any]]
 
@@ -27,9 +27,13 @@ def json_lines(rows: Rows) -> Iterator[bytes]:
 
 def csv_lines(rows: Rows) -> Iterator[bytes]:
     """With a byte-order mark, without which Excel garbles accents. A list's items are joined by ` | `."""
-    writer = csv.writer(line := io.StringIO("\ufeff"))
-    line.seek(1)
-    for cells in chain([EXPORT_FIELDS], ([_cell(row[name]) for name in EXPORT_FIELDS] for row in rows)):
+    return _csv(rows, COLUMNS, "\ufeff")
+
+
+def _csv(rows: Rows, columns: Sequence[str], start: str = "") -> Iterator[bytes]:
+    writer = csv.writer(line := io.StringIO(start))
+    line.seek(len(start))
+    for cells in chain([map(_cell, columns)], ([_cell(row.get(name)) for name in columns] for row in rows)):
         writer.writerow(cells)
         yield line.getvalue().encode()
         line.seek(0)

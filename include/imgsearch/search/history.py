@@ -16,12 +16,13 @@ from cachetools import LRUCache
 from imgsearch.core._wrapped import wrapped_host
 from imgsearch.core.policy import Policy
 from imgsearch.core.urls import host_of, site_of
+from imgsearch.search import reply, values
 from imgsearch.search._sighted import Sighted
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.links import Links
 from imgsearch.search.query import parse_query
 from imgsearch.search.reader import Document
-from imgsearch.search.request import MAX_OFFSET, SearchRequest, parse_request, switch
+from imgsearch.search.request import MAX_OFFSET, SearchRequest, parse_request
 from imgsearch.search.service import Searcher
 from imgsearch.store import _keys, _sql, parquet
 from imgsearch.store.store import Store
@@ -84,10 +85,19 @@ class Histories:
     def answer(self, searcher: Searcher, digest: str, parameters: Mapping[str, str], links: Links) -> dict[str, Any]:
         """The page that the API's parameters ask for, if the image may be shown."""
         asked, versions = parse_request(parameters), [searcher.image(digest)]
-        if switch("versions", parameters.get("versions") or "true"):
+        span = values.choice("versions", parameters.get("versions") or "true", [*values._SWITCH, "copies"])
+        if span == "copies":
+            versions = searcher._edits(versions[0], safe=asked.safe)
+        elif values._SWITCH[span]:
             versions, _ = searcher.versions(versions[0], safe=asked.safe)
-        digests, policy = [version["imgDigest"] for version in versions], searcher.guard().policy
-        return self.page(digests, policy, links, asked.start or 0, asked.offset, asked.limit)
+        edited = {version["imgDigest"]: version.get("edited") for version in versions}
+        told = self.page(edited, searcher.guard().policy, links, asked.start or 0, asked.offset, asked.limit)
+        if span == "copies":
+            told["responseItems"] = [entry | {"edited": edited[entry["imgDigest"]]} for entry in told["responseItems"]]
+            told["versionItems"] = [
+                reply.item(searcher, each, links, (*reply.DEFAULT_FIELDS, "edited")) for each in versions
+            ]
+        return told
 
     def page(
         self, digests: Collection[str], policy: Policy, links: Links, start: int, offset: int, limit: int
@@ -107,14 +117,14 @@ class Histories:
             with self._lock:
                 self._readings[key] = reading
         rows = reading.rows[offset : offset + limit].to_pylist()
-        reply = {**reading.summary, "responseItems": [_entry(row, links) for row in rows]}
+        told = {**reading.summary, "responseItems": [_entry(row, links) for row in rows]}
         if rows and reading.rows.num_rows > (end := offset + limit):
             if end + limit < _KEPT_ROWS:
-                reply["next"] = {"offset": end} | ({"from": str(start)} if start else {})
+                told["next"] = {"offset": end} | ({"from": str(start)} if start else {})
             else:
                 times = reading.rows["time"][:end].to_pylist()
-                reply["next"] = {"from": str(times[-1]), "offset": times.count(times[-1])}
-        return reply
+                told["next"] = {"from": str(times[-1]), "offset": times.count(times[-1])}
+        return told
 
     def match(self, document: Document, request: SearchRequest, policy: Policy, links: Links) -> dict[str, Any] | None:
         """The entry of the oldest sighting that has the request's site, collection and dates, if it names any."""
@@ -147,7 +157,9 @@ def _summary(counts: pa.Table) -> dict[str, Any]:
     years = (pages or counts).group_by("year").aggregate([("captures", "sum")]).sort_by("year")
     sites = pages.group_by("site").aggregate([("first", "min"), ("last", "max"), ("captures", "sum")])
     earliest = sites.sort_by([("first_min", "ascending"), ("site", "ascending")])[:_LISTED_SITES]
+    first = {"site": earliest["site"][0].as_py()} if earliest else {}
     return {
+        **({"firstSeen": {"time": str(pc.min(counts["first"])), **first}} if counts else {}),
         "totalItems": int(pc.sum(counts["entries"], min_count=0).as_py()),
         "totalPages": pc.sum(pages["captures"], min_count=0).as_py(),
         "totalSites": len(sites),

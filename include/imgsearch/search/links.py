@@ -2,11 +2,19 @@
 
 from dataclasses import dataclass
 
+from imgsearch.core.settings import Settings
+
 
 @dataclass(frozen=True)
 class Links:
     base: str  # of this server, without the last slash
     replay: str | None  # a prefix, or a template with {timestamp} and {url}
+
+    @staticmethod
+    def of(settings: Settings, base: str | None = None) -> "Links":
+        """`base` is where a request came to. The address that the settings give the public goes before it."""
+        own = f"http://{settings.host}:{settings.port or 8080}" if base is None else base
+        return Links(settings.site.public_url or own.rstrip("/"), settings.replay_url)
 
     def thumbnail(self, digest: str) -> str:
         return f"{self.base}/images/{digest}/thumbnail"

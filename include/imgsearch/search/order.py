@@ -27,6 +27,7 @@ class Order:
     tail_size: int | None = None  # if it is known without asking
     fetched: bool = False  # whether the hits of `head` have all the fields that will be asked for
     tail_scale: float = 1.0  # from Solr's scores to those of `head`
+    text_matches: int | None = None  # how many of all match by their words, if that is known
 
     def tail_filters(self, filters: Sequence[str]) -> list[str]:
         return [*filters, once(without("imgDigest", _digests(self.head)))] if self.head else list(filters)

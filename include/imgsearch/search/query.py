@@ -1,11 +1,11 @@
-"""What a person types in the search box: words, "phrases", +required, -excluded and operators."""
+"""What a person types in the search box: words, "phrases", +required, -excluded and operators. See also _exact.py."""
 
 import re
 import unicodedata
 from dataclasses import dataclass
 
 from imgsearch.core.text import storable
-from imgsearch.search import values
+from imgsearch.search import _exact, values
 from imgsearch.search.errors import BadParameter
 
 MAX_CHARACTERS = 2000
@@ -20,8 +20,8 @@ _SORTS = {field.lower(): field for field in SORT_FIELDS}
 _SORTS |= {"imgcrawltimestamp": "imgTstamp", "pagecrawltimestamp": "pageTstamp"}  # Arquivo.pt's names in its index
 _QUOTES = str.maketrans(dict.fromkeys("“”„«»", '"'))
 _TOKEN = re.compile(
-    r"(?P<sign>[+-]?)(?:(?P<operator>site|type|size|collection|safe|sort|fq|collapse):(?=[^\s]))?"
-    r'(?:"(?P<phrase>[^"]*)"?|(?P<word>[^\s"]+))',
+    rf"(?P<sign>[+-]?)(?:(?P<operator>{'|'.join([*_FILTERS, *_exact.FIELDS])}|safe|sort|fq|collapse):(?=[^\s\x02]))?"
+    r'(?:"(?P<phrase>[^"]*)"?|(?P<word>[\x01\x02]|[^\s"\x01\x02]+))',
     re.I | re.A,
 )
 
@@ -41,6 +41,7 @@ class Query:
     excluded_filters: tuple[tuple[str, tuple[str, ...]], ...] = ()
     safe: bool | None = None
     sort: str | None = None  # a field and a direction
+    exact: _exact.Part | None = None  # what must hold; `terms` then only rank the matches
 
     @property
     def text(self) -> str:
@@ -52,9 +53,11 @@ def parse_query(q: str) -> Query:
     if len(q) > MAX_CHARACTERS:
         raise BadParameter(f"q has {len(q):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it.")
     spaced = "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in q)
+    plain = " ".join(unicodedata.normalize("NFC", storable(spaced)).translate(_QUOTES).split())
+    exact = _exact.parsed([part for token in _TOKEN.finditer(_exact.marked(plain)) if (part := _part(token))])
     terms, signs, excluded, safe, sort = [], [], [], None, None
     filters: dict[bool, dict[str, str]] = {False: {}, True: {}}
-    for token in _TOKEN.finditer(" ".join(unicodedata.normalize("NFC", storable(spaced)).translate(_QUOTES).split())):
+    for token in (tokens := list(_TOKEN.finditer(_exact.marked(plain) if exact else plain))):
         operator, negated = (token["operator"] or "").lower(), token["sign"] == "-"
         text = (token["word"] or token["phrase"]).strip()
         if operator in ("fq", "collapse"):
@@ -63,8 +66,10 @@ def parse_query(q: str) -> Query:
             safe = text.lower() != "off"
         elif operator == "sort":
             sort = _sort(text)
-        elif operator:
+        elif operator in _FILTERS:
             filters[negated][operator] = f"{filters[negated].get(operator, '')},{text}"
+        elif exact or (token[0] == "OR" and tokens[0]["operator"] and tokens[-1]["operator"]):
+            continue  # the OR of `site:a.pt OR site:b.pt` says what two of them mean anyway
         elif negated and _searchable(text):
             excluded.append(text)
         elif _searchable(text):
@@ -72,9 +77,18 @@ def parse_query(q: str) -> Query:
         elif not negated and text not in ("", "*", "*:*"):
             signs.append(Term(text))
     terms = terms or signs[:1]  # signs alone find nothing, rather than everything
-    if (count := len(terms) + len(excluded)) > MAX_TERMS:
+    leaves = list(exact.leaves()) if exact else []
+    if (count := len(terms) + len(excluded) + len(leaves)) > MAX_TERMS:
         raise BadParameter(f"q has {count} words and phrases, and the limit is {MAX_TERMS}. Shorten it.")
-    return Query(tuple(terms), tuple(excluded), _listed(filters[False]), _listed(filters[True]), safe, sort)
+    terms += [Term(leaf.text.rstrip("*"), leaf.quoted) for leaf in leaves if not leaf.negated]
+    return Query(tuple(terms), tuple(excluded), _listed(filters[False]), _listed(filters[True]), safe, sort, exact)
+
+
+def _part(token: re.Match[str]) -> _exact.Part | None:
+    text, field = (token["word"] or token["phrase"]).strip(), (token["operator"] or "").lower()
+    if field in ("", *_exact.FIELDS) and (_searchable(text) or text in (_exact.OPEN, _exact.CLOSE)):
+        return _exact.Part(text, field, token["sign"] == "-", not token["word"])
+    return None
 
 
 def _searchable(text: str) -> bool:

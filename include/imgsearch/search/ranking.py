@@ -22,7 +22,18 @@ Hit = Mapping[str, Any]  # HIT_FIELDS and `score`, which for a visual hit is the
 HIT_FIELDS = "imgDigest,imgTstamp,group,pageHost"
 TIES = "imgTstamp asc,imgDigest asc"
 
-_Field = Literal["words", "imgTitle", "imgAlt", "imgCaption", "imgUrlTokens", "pageTitle", "pageUrlTokens"]
+_Field = Literal[
+    "words",
+    "imgTitle",
+    "imgAlt",
+    "imgCaption",
+    "imgUrlTokens",
+    "pageTitle",
+    "pageUrlTokens",
+    "drawnWords",
+    "creditWords",
+    "fileWords",
+]
 _Phrase = tuple[NonNegativeFloat, NonNegativeInt]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Count = Annotated[int, Field(ge=1, le=2000)]
@@ -36,6 +47,7 @@ _SPARE_HITS = 20  # asked for beyond a head, to see the end of a tie for its las
 _COSINE_SPAN = 0.2  # a cosine this much higher is worth as much as being the best text hit
 _SURE_SCORE = 12  # BM25's for a few rare words together; if the best text hit has less, words count for less
 
+_OWN_WEIGHTS: dict[_Field, float] = {"drawnWords": 0.3, "creditWords": 0.3, "fileWords": 0.4}  # since format 2
 _ARQUIVO_FIELDS: dict[_Field, float] = {
     "imgTitle": 4.0,
     "imgAlt": 3.0,
@@ -50,7 +62,7 @@ _ARQUIVO_FIELDS: dict[_Field, float] = {
 class Ranking:
     """docs/relevance.md describes each."""
 
-    weights: dict[_Field, NonNegativeFloat] = field(default_factory=lambda: {"words": 1.0})
+    weights: dict[_Field, NonNegativeFloat] = field(default_factory=lambda: {"words": 1.0, **_OWN_WEIGHTS})
     # For the whole query, its word pairs and its triples: a multiple of the weights (0 is off), and the slop.
     phrase: _Phrase = (1.0, 10)
     pairs: _Phrase = (0.3, 3)
@@ -130,6 +142,13 @@ def text_parameters(ranking: Ranking, terms: Sequence[Term]) -> dict[str, Any]:
     if ranking.prior:
         parameters["boost"] = "prior"
     return parameters
+
+
+def _only_ranking(text: Mapping[str, Any]) -> dict[str, Any]:
+    """`text_parameters` that match every image, for a query whose filters say which do."""
+    if "words" not in text:
+        return dict(text)
+    return {**text, "q": "{!bool must=$every should=$some}", "every": "*:*", "some": text["q"], "mm": "1"}
 
 
 def unscored(text: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from imgsearch.core._wrapped import screenshot_of
 from imgsearch.core.text import storable
-from imgsearch.index.documents import EXPORT_FIELDS
+from imgsearch.index.documents import _OWN_FIELDS, EXPORT_FIELDS
 from imgsearch.search import _sighted
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.links import Links
@@ -21,11 +21,11 @@ SERVICE_NAME = "imgsearch - image search for web archives"
 DEFAULT_FIELDS = (
     *("imgDigest", "imgSrc", "imgMimeType", "imgHeight", "imgWidth", "imgTstamp", "imgTitle", "imgAlt", "imgCaption"),
     *("pageURL", "pageTstamp", "pageTitle", "collection", "imgLinkToArchive", "pageLinkToArchive"),
-    *("imgLinkToThumbnail", "versions", "screenshotOf"),
+    *("imgLinkToThumbnail", "versions", "screenshotOf", "isCopy"),
 )
 _ARQUIVO_MORE = ("pageHost", "matchingImages", "pageImages", "imgThumbnailBase64", "safe")
 _INDEXED = ("kind", "color", "group", "matchingSites", "firstCapture", "lastCapture", "versions", "score", "match")
-FIELDS = tuple(dict.fromkeys((*DEFAULT_FIELDS, *_ARQUIVO_MORE, *EXPORT_FIELDS, *_INDEXED)))
+FIELDS = tuple(dict.fromkeys((*DEFAULT_FIELDS, *_ARQUIVO_MORE, *EXPORT_FIELDS, *_INDEXED, *_OWN_FIELDS)))
 _MADE_FROM = {
     "imgLinkToArchive": ["imgTstamp", "imgSrc"],
     "pageLinkToArchive": ["pageTstamp", "pageURL"],
@@ -34,11 +34,11 @@ _MADE_FROM = {
     "screenshotOf": ["imgSrc"],
     "imgThumbnailBase64": ["thumbnail"],
 }
-_TIMES = ("imgTstamp", "pageTstamp", "firstCapture", "lastCapture")
+_TIMES = ("imgTstamp", "pageTstamp", "firstCapture", "lastCapture", "imgTaken")
 
 
 def answer(searcher: Searcher, parameters: Mapping[str, str | None], base_url: str) -> dict[str, Any]:
-    request, links = parse_request(parameters), Links(base_url, searcher.settings.replay_url)
+    request, links = parse_request(parameters), Links.of(searcher.settings, base_url)
     wanted = _wanted(parameters)
     asked = "match" in wanted and _sighted.Sighted.of(request, parse_query(request.q))
     sources = {source for name in wanted for source in _MADE_FROM.get(name, [name])}
@@ -48,12 +48,12 @@ def answer(searcher: Searcher, parameters: Mapping[str, str | None], base_url: s
 
     def link(**changes: object) -> str:
         merged = {name: storable(str(value)) for name, value in {**parameters, **changes}.items() if value is not None}
-        return f"{base_url}/imagesearch?{urlencode(merged, safe=',')}"
+        return f"{links.base}/imagesearch?{urlencode(merged, safe=',')}"
 
     reply = {
-        "serviceName": SERVICE_NAME,
-        "linkToService": f"{base_url}/",
-        "linkToDocumentation": f"{base_url}/docs" if is_pretty(parameters) else None,
+        "serviceName": searcher.settings.site.name or SERVICE_NAME,
+        "linkToService": f"{links.base}/",
+        "linkToDocumentation": f"{links.base}/docs" if is_pretty(parameters) else None,
         "linkToMoreFields": link(more=",".join(_ARQUIVO_MORE)),
         "nextPage": link(offset=min(request.offset + request.limit, max(results.total, request.offset))),
         "previousPage": link(offset=max(0, request.offset - request.limit)),
@@ -67,6 +67,8 @@ def answer(searcher: Searcher, parameters: Mapping[str, str | None], base_url: s
         "hiddenUnclassified": results.unclassified or None,
         "hiddenUnsafe": results.unsafe or None,
         "hint": results.hint,
+        "suggestion": results.suggestion,
+        "textMatches": results.text_matches,
         "responseItems": [item(searcher, document, links, wanted) for document in results.documents],
     }
     return {name: value for name, value in reply.items() if value is not None}

@@ -8,6 +8,7 @@ from imgsearch.search import values
 from imgsearch.search.errors import BadParameter
 
 MODES = ("text", "visual", "hybrid")
+_MATCHES = ("similar", "copies", "both")
 DEFAULT_LIMIT, MAX_LIMIT = 50, 200
 MAX_OFFSET = 10_000
 
@@ -18,8 +19,8 @@ FILTER_PARAMETERS = {
     "size": "sizes",
     "kind": "kinds",
     "color": "colors",
+    "hasText": "has_text",
 }
-_SWITCH = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class SearchRequest:
     similar: str | None = None  # a digest
     example: str | None = None  # an uploaded picture's vector, as visual.pack spells it
     count_hidden: bool = False
+    has_text: tuple[str, ...] = ()  # true or false: whether words are drawn in it
+    match: str = "similar"  # by a picture: its look-alikes, its copies, or both with the copies first
 
 
 def parse_request(parameters: Mapping[str, str | None]) -> SearchRequest:
@@ -53,6 +56,10 @@ def parse_request(parameters: Mapping[str, str | None]) -> SearchRequest:
         raise BadParameter(f"from ({given['from']}) is later than to ({given['to']}). Swap them.")
     if "similar" in given and "example" in given:
         raise BadParameter("similar and example each name a picture to search by. Give only one.")
+    if (match := values.choice("match", given.get("match", "similar"), _MATCHES)) == "copies" and not (
+        "similar" in given or "example" in given
+    ):
+        raise BadParameter("match=copies needs a picture: give similar=DIGEST, or upload one.")
     filters: dict[str, Any] = {
         field: values.listed(field, name, given.get(name, "")) for name, field in FILTER_PARAMETERS.items()
     }
@@ -69,6 +76,7 @@ def parse_request(parameters: Mapping[str, str | None]) -> SearchRequest:
         similar=values.digest("similar", given["similar"]) if "similar" in given else None,
         example=given.get("example"),
         count_hidden=switch("countHidden", given.get("countHidden", "false")),
+        match=match,
         **filters,
     )
 
@@ -81,4 +89,4 @@ def number(text: str | None, default: int) -> int:
 
 
 def switch(name: str, text: str) -> bool:
-    return _SWITCH[values.choice(name, text, _SWITCH)]
+    return values._SWITCH[values.choice(name, text, values._SWITCH)]

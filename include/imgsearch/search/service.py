@@ -10,18 +10,24 @@ from typing import Any
 import numpy as np
 
 from imgsearch.core.settings import Settings
-from imgsearch.index.documents import EXPORT_FIELDS, exported
+from imgsearch.index.documents import _OWN_FIELDS, EXPORT_FIELDS
 from imgsearch.index.solr import Solr
 from imgsearch.models import encoder
-from imgsearch.search import _sighted, filters, order, values
+from imgsearch.search import _exported, _sighted, filters, order, values
+from imgsearch.search._copies import OLDEST_FIRST, Copies
+from imgsearch.search._spelling import Speller
+from imgsearch.search._uploads import read_upload
 from imgsearch.search.errors import BadParameter, NotFound
 from imgsearch.search.facets import Facets, no_counts
 from imgsearch.search.guard import UNCLASSIFIED, Guard, Guards
+from imgsearch.search.links import Links
 from imgsearch.search.query import Query, parse_query
 from imgsearch.search.ranking import (
+    _OWN_WEIGHTS,
     HIT_FIELDS,
     Hit,
     Ranking,
+    _only_ranking,
     arrange,
     head_size,
     ranking_named,
@@ -36,9 +42,10 @@ from imgsearch.store.store import Store
 MAX_VERSIONS = 200
 NO_INDEX = "Nothing has been indexed yet. Run `imgsearch ingest COLLECTION SOURCE`, or `imgsearch demo` for a sample."
 
+_MOST_COPIES = 1000
 _THREADS = 40  # as many as the server answers requests with
 _SHOWN = ("unsafe", "verdict", "kind", "color", "group", "thumbnail", "source", "vectorModel", "model", "matchingSites")
-_FIELDS = ",".join((*EXPORT_FIELDS, *_SHOWN, "firstCapture", "lastCapture"))
+_FIELDS = ",".join((*EXPORT_FIELDS, *_SHOWN, *_OWN_FIELDS, "firstCapture", "lastCapture"))
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,8 @@ class Results:
     hint: str | None = None
     unsafe: int = 0  # matches that it hid for their score; counted for the first page, if the request asks
     generation: str | None = None  # of the index, with its blocks
+    suggestion: str | None = None  # the query with another spelling; for the first page
+    text_matches: int | None = None  # in hybrid mode, the matches by words; for the first page
 
 
 @dataclass(frozen=True)
@@ -63,10 +72,13 @@ class _Plan:
     chosen: list[str]
     picture: np.ndarray | None = None
     hint: str | None = None
+    match: str = "similar"
+    copies: str = filters._NOTHING  # the clause for those of the picture
 
     @cached_property
     def text(self) -> dict[str, Any]:
-        return text_parameters(self.ranking, self.query.terms)
+        text = text_parameters(self.ranking, self.query.terms)
+        return _only_ranking(text) if self.query.exact else text
 
     def filters(self, guard: Guard) -> list[str]:
         return [*guard.filters(safe=self.safe), *self.typed, *self.chosen]
@@ -81,6 +93,7 @@ class Searcher:
         self._guards = Guards(store.ledger, settings, self._reader)
         self._facets = Facets(self._reader)
         self._vectors = Vectors(settings, store, self._reader)
+        self._copies, self._speller = Copies(store, self._reader, self._vectors), Speller(self._reader)
         self._scored = "", False
         self._beside = ThreadPoolExecutor(_THREADS)
 
@@ -95,30 +108,32 @@ class Searcher:
 
     def export(self, request: SearchRequest) -> Iterator[dict[str, Any]]:
         """As `every_match`, but without a query every image that passes the filters, safe or not, by digest."""
-        if not (request.q.strip() or request.similar or request.example):
-            request = replace(request, q="sort:imgDigest,asc", safe=False)
-        return self.every_match(request)
+        return self.every_match(_exported.widened(request))
 
     def every_match(self, request: SearchRequest, *, scored: bool = False) -> Iterator[dict[str, Any]]:
         """The export's rows of all that `search` shows, in its order."""
+        return (row for row, _ in self._with_rows(request, Links.of(self.settings), scored=scored))
+
+    def _with_rows(self, request: SearchRequest, links: Links, *, scored: bool = False) -> Iterator[_exported.Found]:
         with suppress(NoIndex):
-            plan, results = self._order(self._plan(request), self.guard())
-            fields = ",".join((*EXPORT_FIELDS, *["score"] * scored))
+            plan, results = self._order(self._plan(request, guard := self.guard()), guard)
+            fields = ",".join((*_exported.SOURCES, *["score"] * scored))
             found = order.everything(
                 self._reader, results, lambda: plan.filters(self.guard()), fields, fold=request.fold
             )
-            yield from (exported(each) | ({"score": each["score"]} if scored else {}) for each in found)
+            yield from _exported.with_rows(found, self.store.ledger, links)
 
     def facets(self, request: SearchRequest) -> dict[str, Any]:
         try:
-            plan, guard = self._plan(request), self.guard()
-            plan, visual = self._visual_hits(plan, guard)
+            guard = self.guard()
+            plan, visual = self._visual_hits(self._plan(request, guard), guard)
             if plan.chosen:  # each filter's counts also cover what it leaves out
                 visual += self._visual_hits(replace(plan, chosen=[]), guard)[1]
             matches = unscored(_matches(plan, visual))
             asked = _sighted.Sighted.of(request, plan.query)
-            within = (request, plan.query) if asked and not self._reader.is_outdated(guard.indexed_at) else None
-            return self._facets.count(matches, plan.filters(guard), hash(guard.generation), within)
+            outdated = self._reader.is_outdated(guard.indexed_at)
+            within = (request, plan.query) if asked and not outdated else None
+            return self._facets.count(matches, plan.filters(guard), hash(guard.generation), within, outdated)
         except NoIndex:
             return no_counts()
 
@@ -134,19 +149,38 @@ class Searcher:
 
     def versions(self, document: Document, *, safe: bool) -> tuple[list[Document], int]:
         """The oldest MAX_VERSIONS of an image's near-duplicates, itself among them, and the number of all."""
-        if "group" not in document:
-            return [document], 1
+        return (
+            self._with_others(document, filters.among("group", [document["group"]]), safe)
+            if "group" in document
+            else ([document], 1)
+        )
+
+    def _edits(self, document: Document, *, safe: bool) -> list[Document]:
+        """As `versions`, but its copies. Each says whether it is `edited` from the oldest."""
+        from imgsearch.images._copies import is_edited
+
+        copies = filters.among("imgDigest", self._copies.of_image(document, self.guard()))
+        found, _ = self._with_others(document, copies, safe)
+        oldest = self._copies.thumbnail(found[0])
+        return [each | {"edited": is_edited(self._copies.thumbnail(each), oldest)} for each in found]
+
+    def _with_others(self, document: Document, clause: str, safe: bool) -> tuple[list[Document], int]:
         guard = self.guard()
         others = [*guard.filters(safe=safe), filters.once(filters.without("imgDigest", [document["imgDigest"]]))]
-        group = {"q": filters.among("group", [document["group"]]), "sort": "firstCapture asc,imgDigest asc"}
-        found, total = self._reader.find(group, others, fl=_FIELDS, rows=MAX_VERSIONS - 1)
+        found, total = self._reader.find({"q": clause, "sort": OLDEST_FIRST}, others, fl=_FIELDS, rows=MAX_VERSIONS - 1)
         everyone = [document, *_judged(found, guard)]
         return sorted(everyone, key=lambda each: (each.get("firstCapture", 0), each["imgDigest"])), total + 1
 
-    def example(self, upload: bytes) -> str:
-        """What stands for an uploaded picture in a request."""
+    def example(self, upload: bytes, crop: str | None = None) -> str:
+        """What stands for an uploaded picture, or for a part of it, in a request."""
+        return self._example(upload, crop)[0]
+
+    def _example(self, upload: bytes, crop: str | None) -> tuple[str, tuple[int, ...] | None]:
+        """With the box that was used."""
         self._need_vectors("Search by image")
-        return self._vectors.pack(self._vectors.of_upload(upload))
+        read = read_upload(upload, crop)
+        pictures = [(image, self._vectors.of_thumbnail(thumbnail)) for image, thumbnail in read.views]
+        return self._vectors.pack(pictures[0][1], self._copies.of_pictures(pictures, self.guard())), read.crop
 
     def size(self) -> int | None:
         """The number of images that may be shown; None before the first is indexed."""
@@ -168,7 +202,7 @@ class Searcher:
         return self._guards.current()
 
     def _search(self, request: SearchRequest, fields: str) -> Results:
-        guard, plan = self.guard(), self._plan(request)
+        plan = self._plan(request, guard := self.guard())
         counted = plan.safe and not request.offset and plan.mode != "visual" and not self._is_all_scored(guard)
         hiding = self._beside.submit(self._count_hidden, plan, guard) if counted else None
         asked = plan.safe and request.count_hidden and not request.offset
@@ -185,8 +219,17 @@ class Searcher:
             images = f"{hidden:,} matching images that have" if hidden > 1 else "1 matching image that has"
             hint = f"Safe search hid {images} not been classified. Add safe:off to the query to see everything."
         unsafe = flagging.result() if flagging else 0
-        documents = _judged(page.documents, guard)
-        return Results(page.total, documents, plan.mode, page.exact, hidden, hint, unsafe, guard.generation)
+        documents, suggestion = _judged(page.documents, guard), None
+        if plan.match != "similar":
+            copies = {hit["imgDigest"] for hit in results.head if hit.get("isCopy")}
+            documents = [each | {"isCopy": each["imgDigest"] in copies} for each in documents]
+        if not request.offset and plan.query.terms and not self._reader.is_outdated(guard.indexed_at):
+            nothing = not page.total or results.text_matches == 0
+            suggestion = self._speller.suggest(request.q, plan.query, guard.filters(safe=plan.safe), thorough=nothing)
+        found = Results(
+            page.total, documents, plan.mode, page.exact, hidden, hint, unsafe, guard.generation, suggestion
+        )
+        return replace(found, text_matches=results.text_matches if plan.mode == "hybrid" else None)
 
     def _count_unsafe(self, plan: _Plan, guard: Guard) -> int:
         plan, visual = self._visual_hits(replace(plan, safe=False), guard)
@@ -202,31 +245,41 @@ class Searcher:
             self._scored = guard.indexed_at, not self._reader.count({"q": "*:*"}, [UNCLASSIFIED])
         return self._scored == (guard.indexed_at, True)
 
-    def _plan(self, request: SearchRequest) -> _Plan:
+    def _plan(self, request: SearchRequest, guard: Guard) -> _Plan:
         query, ranking = parse_query(request.q), ranking_named(self.settings, request.ranking)
-        by_picture = bool(request.similar or request.example)
-        mode, picture, typed = request.mode, None, filters.typed(query, all_words=by_picture)
-        if request.similar:
-            self.image(request.similar)
-            self._need_vectors("similar")
-            mode, picture = "visual", self._vectors.of_digest(request.similar)
-            typed.append(filters.once(filters.without("imgDigest", [request.similar])))
-        elif request.example:
-            self._need_vectors("example")
-            mode, picture = "visual", self._vectors.unpack(request.example)
-        elif not any(letter.isalnum() for letter in query.text) or (mode == "hybrid" and not self._vectors.exist()):
-            mode = "text"
-        elif mode == "visual":
+        if outdated := self._reader.is_outdated(guard.indexed_at):
+            ranking = replace(
+                ranking, weights={name: its for name, its in ranking.weights.items() if name not in _OWN_WEIGHTS}
+            )
+        typed = filters.typed(query, all_words=bool(request.similar or request.example), outdated=outdated)
+        chosen = filters.chosen(request, outdated=outdated)
+        if not outdated:
+            typed += _sighted.Sighted.of(SearchRequest(), query).clauses()
+            together = _sighted.Sighted.of(request, query).clauses() if chosen else ()
+            chosen += [f"{{!lucene tag={_sighted.TAG}}}{clause}" for clause in together]
+        plan = _Plan(query, ranking, request.mode, request.safe if query.safe is None else query.safe, typed, chosen)
+        if request.similar or request.example:
+            return self._by_picture(replace(plan, mode="visual", match=request.match), request, guard)
+        if not any(letter.isalnum() for letter in query.text) or (plan.mode == "hybrid" and not self._vectors.exist()):
+            return replace(plan, mode="text")
+        if plan.mode == "visual":
             self._need_vectors("mode=visual")
-        safe = request.safe if query.safe is None else query.safe
-        typed += self._together(SearchRequest(), query)
-        chosen = filters.chosen(request)
-        chosen += [f"{{!lucene tag={_sighted.TAG}}}{clause}" for clause in self._together(request, query) if chosen]
-        return _Plan(query, ranking, mode, safe, typed, chosen, picture)
+        return plan
 
-    def _together(self, request: SearchRequest, query: Query) -> list[str]:
-        clauses = list(_sighted.Sighted.of(request, query).clauses())
-        return [] if not clauses or self._reader.is_outdated(self.guard().indexed_at) else clauses
+    def _by_picture(self, plan: _Plan, request: SearchRequest, guard: Guard) -> _Plan:
+        if not request.similar:
+            self._need_vectors("example")
+            starts = " ".join(f"imgDigest:{start}*" for start in self._vectors.copies_in(request.example or ""))
+            return replace(plan, picture=self._vectors.unpack(request.example or ""), copies=starts or plan.copies)
+        document = self.image(request.similar)
+        if plan.match == "similar":
+            plan = replace(plan, typed=[*plan.typed, filters.once(filters.without("imgDigest", [request.similar]))])
+        else:
+            plan = replace(plan, copies=filters.among("imgDigest", self._copies.of_image(document, guard)))
+        if plan.match != "copies":  # those can do with the image's group
+            self._need_vectors("similar")
+            plan = replace(plan, picture=self._vectors.of_digest(request.similar))
+        return plan
 
     def _order(
         self, plan: _Plan, guard: Guard, fields: str = "", offset: int = 0, limit: int = 0
@@ -235,7 +288,9 @@ class Searcher:
         if (sort := plan.query.sort) and sort != "score desc":
             plan, visual = self._visual_hits(plan, guard)
             ties = "" if sort.startswith("imgDigest") else ",imgDigest asc"
-            return plan, order.Order(tail={**_matches(plan, visual), "sort": sort + ties})
+            copies = self._copy_hits(plan, guard, sort + ties)
+            by_words = self._reader.count(plan.text, plan.filters(guard)) if plan.mode == "hybrid" else None
+            return plan, order.Order(copies, {**_matches(plan, visual), "sort": sort + ties}, text_matches=by_words)
         if plan.mode == "visual":
             return plan, order.Order(arrange(plan.ranking, [], self._visual_hits(plan, guard)[1]))
         if not (size := head_size(plan.ranking, hybrid=plan.mode == "hybrid") if plan.query.terms else 0):
@@ -252,11 +307,15 @@ class Searcher:
             rest -= self._reader.count(plan.text, [*within, filters.once(filters.among("imgDigest", lifted))])
         head = arrange(plan.ranking, text, visual)
         scale = head[-1]["score"] / text[-1]["score"] if rest and text[-1]["score"] else 1.0
-        return plan, order.Order(head, plan.text if rest else None, rest, whole, scale)
+        return plan, order.Order(head, plan.text if rest else None, rest, whole, scale, total)
 
     def _visual_hits(self, plan: _Plan, guard: Guard) -> tuple[_Plan, list[Hit]]:
         if plan.mode == "text":
             return plan, []
+        if plan.match != "similar":
+            copies = {hit["imgDigest"]: hit for hit in self._copy_hits(plan, guard, OLDEST_FIRST)}
+            alike = self._visual_hits(replace(plan, match="similar"), guard)[1] if plan.match == "both" else []
+            return plan, [*copies.values(), *(hit for hit in alike if hit["imgDigest"] not in copies)]
         try:
             vector = self._vectors.of_text(plan.query.text) if plan.picture is None else plan.picture
         except NoModel as error:
@@ -273,6 +332,14 @@ class Searcher:
             best = self._vectors.nearest(vector, -1, plan.ranking.neighbours, replace(plan, chosen=[]).filters(guard))
         cut = encoder._text_cut(best[0]["score"] if best else -1)
         return plan, [hit for hit in hits if hit["score"] >= cut]
+
+    def _copy_hits(self, plan: _Plan, guard: Guard, sort: str) -> list[Hit]:
+        if plan.match == "similar":
+            return []
+        found, _ = self._reader.find(
+            {"q": plan.copies, "sort": sort}, plan.filters(guard), fl=HIT_FIELDS, rows=_MOST_COPIES
+        )
+        return [hit | {"score": 1.0, "isCopy": True} for hit in found]
 
     def _need_vectors(self, asked: str) -> None:
         if not self.has_vectors():

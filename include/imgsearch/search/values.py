@@ -18,6 +18,7 @@ _MAX_VALUE_LENGTH = 2000
 _SPELLINGS = {"small": "sm", "medium": "md", "large": "lg", "grey": "gray"}
 _SUBTYPES = {"jpg": "jpeg", "svg": "svg+xml", "svg xml": "svg+xml", "tif": "tiff", "ico": "x-icon"}
 _SUBTYPES |= {"heif": "heic", "j2k": "jp2", "jpeg2000": "jp2"}
+_SWITCH = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
 _TIME = re.compile(r"(\d{4})(?:[-/]?(\d\d)(?:[-/]?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?(\d\d))?)?Z?)?)?)?", re.A)
 
 
@@ -55,6 +56,8 @@ def listed(filter_name: str, name: str, text: str) -> tuple[str, ...]:
         raise BadParameter(f"{name} takes up to {MAX_VALUES} values of up to {_MAX_VALUE_LENGTH} characters.")
     if filter_name in ("types", "sizes") and "all" in map(str.lower, items):  # what Arquivo.pt's own form sends
         return ()
+    if filter_name == "sizes" and not {_SPELLINGS.get(item.lower(), item.lower()) for item in items} <= SIZES.keys():
+        items *= name != "size"  # Arquivo.pt takes the parameter's unknown value for every size
     return tuple(dict.fromkeys(FILTERS[filter_name](name, item) for item in items))
 
 
@@ -77,4 +80,5 @@ FILTERS: dict[str, Callable[[str, str], str]] = {
     "sizes": lambda name, text: choice(name, text, SIZES),
     "kinds": lambda name, text: choice(name, text, KINDS),
     "colors": lambda name, text: choice(name, text, COLORS),
+    "has_text": lambda name, text: str(_SWITCH[choice(name, text, _SWITCH)]).lower(),
 }

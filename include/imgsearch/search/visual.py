@@ -4,20 +4,21 @@ import base64
 import hashlib
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import cachetools
 import numpy as np
 import orjson
 
-from imgsearch.core.errors import BadRecord, UserError
+from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.models import encoder
+from imgsearch.search._uploads import read_upload
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.filters import among
 from imgsearch.search.ranking import HIT_FIELDS, Hit
-from imgsearch.search.reader import Reader
+from imgsearch.search.reader import Document, Reader
 from imgsearch.store import _keys
 from imgsearch.store.parquet import look_up
 from imgsearch.store.store import Store
@@ -27,6 +28,7 @@ MAX_UPLOAD_BYTES = 20 * 2**20
 _CACHED_TEXTS = 4096
 _RETRY_SECONDS = 60
 _BINARY_OVERSAMPLING = 3
+_START_BYTES, _MOST_STARTS = 8, 500
 
 
 class NoModel(UserError):
@@ -55,7 +57,6 @@ class Vectors:
         self._tag = hashlib.sha256(self._model.encode()).digest()[:3]
         self._encoder = encoder.load_encoder(settings)
         self._failure = (-np.inf, "")
-        self._uploads = threading.Lock()  # decoding one may take 250 MB
         cache: cachetools.LRUCache[object, np.ndarray] = cachetools.LRUCache(_CACHED_TEXTS)
         self._of_text = cachetools.cached(cache, condition=threading.Condition())(self._encoder.text)
 
@@ -71,32 +72,47 @@ class Vectors:
             return encoder.unit(np.frombuffer(rows["vector"][0].as_py(), "<f2").astype(np.float32))
         raise BadParameter(f"similar names {digest}, which has no vector yet. Classify its collection with vectors on.")
 
+    def is_of(self, document: Document) -> bool:
+        return self._settings.vectors != "off" and document.get("vectorModel") == self._model
+
     def of_upload(self, payload: bytes) -> np.ndarray:
         """By way of the same thumbnail that an archived copy would get."""
-        from imgsearch.images.thumbnail import render
+        return self.of_thumbnail(read_upload(payload, None).views[0][1])
 
-        with self._uploads:
-            try:
-                thumbnail = render(payload).thumbnail
-            except BadRecord as error:
-                cause = "has too many pixels" if error.reason == "too_many_pixels" else "cannot be read as a picture"
-                raise BadParameter(f"The uploaded image {cause}. Send a JPEG, PNG, GIF or the like.") from error
-            return self._encoded(lambda: self._encoder.image(thumbnail))
+    def of_thumbnail(self, jpeg: bytes) -> np.ndarray:
+        return self._encoded(lambda: self._encoder.image(jpeg))
 
-    def pack(self, vector: np.ndarray) -> str:
-        """A vector in about a kilobyte of URL, so that a search by upload can be paged and shared with nothing kept."""
+    def pack(self, vector: np.ndarray, copies: Iterable[str] = ()) -> str:
+        """A vector in about a kilobyte of URL, so that a search by upload can be paged and shared with nothing kept.
+
+        The starts of its copies' digests follow, since those cannot be told from the vector.
+        """
         levels = np.round(vector / np.abs(vector).max() * 127).astype(np.int8)
-        return base64.urlsafe_b64encode(self._tag + levels.tobytes()).decode()
+        starts = b"".join(bytes.fromhex(digest)[:_START_BYTES] for digest in sorted(copies))
+        return base64.urlsafe_b64encode(self._tag + levels.tobytes() + starts).decode()
 
     def unpack(self, example: str) -> np.ndarray:
+        return encoder.unit(np.frombuffer(self._unpacked(example), np.int8, encoder.VECTOR_SIZE).astype(np.float32))
+
+    def copies_in(self, example: str) -> list[str]:
+        """How their digests start."""
+        return self._unpacked(example)[encoder.VECTOR_SIZE :].hex(" ", _START_BYTES).split()
+
+    def _unpacked(self, example: str) -> bytes:
         try:
             packed = base64.urlsafe_b64decode(example)
         except ValueError:
             packed = b""
-        levels = np.frombuffer(packed[len(self._tag) :], np.int8)
-        if not packed.startswith(self._tag) or len(levels) != encoder.VECTOR_SIZE or not levels.any():
+        body = packed[len(self._tag) :]
+        starts, odd = divmod(len(body) - encoder.VECTOR_SIZE, _START_BYTES)
+        if (
+            not packed.startswith(self._tag)
+            or odd
+            or not 0 <= starts <= _MOST_STARTS
+            or not any(body[: encoder.VECTOR_SIZE])
+        ):
             raise BadParameter("example is cut short or comes from another model. Upload the picture again.")
-        return encoder.unit(levels.astype(np.float32))
+        return body
 
     def nearest(self, vector: np.ndarray, floor: float, count: int, filters: Sequence[str]) -> list[Hit]:
         """Solr applies the filters while it searches. Quantized vectors find the hits, and the full ones score them."""

@@ -69,6 +69,7 @@ def environment(settings: Settings) -> dict[str, str]:
         # Airflow prints this warning on standard output, ahead of the JSON that was asked for.
         "PYTHONWARNINGS": _joined(given.get("PYTHONWARNINGS"), "ignore:Could not import graphviz"),
     }
+    given.setdefault("AIRFLOW_CONN_SMTP_DEFAULT", settings.smtp_url)
     return _variables(_defaults(settings)) | given | _variables(_fixed(settings)) | own
 
 

@@ -41,6 +41,10 @@ def _checked(path: Path, inside: str, setting: str) -> Path:
     return path
 
 
+def _is_installed(settings: Settings, key: str) -> bool:
+    return (settings.cache_dir / "programs" / key / ".complete").exists()
+
+
 def _installed(settings: Settings, key: str) -> Path:
     return install(settings, key, *_PACKAGES[key])
 

@@ -1,6 +1,7 @@
 """This home's own SolrCloud: one node with its embedded ZooKeeper, on loopback."""
 
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -27,8 +28,17 @@ def solr_url(settings: Settings) -> str:
     return solr.url
 
 
+def _if_running(settings: Settings) -> Solr | None:
+    """For a look that must not start one, nor wait long."""
+    if not (settings.solr_url or processes.running(settings.home, NAME)):
+        return None
+    return Solr(settings.solr_url or f"http://127.0.0.1:{processes.saved_port(settings.home, NAME)}/solr", timeout=10)
+
+
 def start(settings: Settings) -> str:
     """Starts this home's Solr unless it runs, and returns its address without waiting for it."""
+    if not find_spec("rattler") and not (settings.java_home and settings.solr_install):
+        raise UserError("This installation only serves, and has no Solr of its own. Set solr_url.")
     home = settings.home
     (home / "run").mkdir(parents=True, exist_ok=True)
     with FileLock(home / "run" / "solr.lock"):

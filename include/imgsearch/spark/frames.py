@@ -13,6 +13,7 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from imgsearch.core.progress import progress
+from imgsearch.spark import _remote
 from imgsearch.store import parquet
 from imgsearch.store.folder import Folder, new_path
 from imgsearch.store.parts import _batches
@@ -57,7 +58,10 @@ def read(spark: SparkSession, folder: Folder, table: str, parts: Sequence[Part])
         return spark.sql(
             f"SELECT {', '.join(f'CAST(NULL AS {kind}) `{name}`' for name, kind in columns.items())} LIMIT 0"
         )
-    return spark.read.schema(", ".join(f"`{name}` {kind}" for name, kind in columns.items())).parquet(*paths)
+    schema = ", ".join(f"`{name}` {kind}" for name, kind in columns.items())
+    if _remote.is_for(folder):
+        return _remote.read(spark, folder, [part for part in parts if part.table == table], schema)
+    return spark.read.schema(schema).parquet(*paths)
 
 
 def digests(spark: SparkSession, folder: Folder, parts: Sequence[Part]) -> DataFrame:
@@ -98,6 +102,8 @@ def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -
     count = 1 + rows // _ROWS_PER_WRITER
     # Ranges come from a sample, after which the rows are read again.
     frame = frame.transform(kept, eager=False).repartitionByRange(count, *order) if count > 1 else frame.repartition(1)
+    if _remote.is_for(folder):
+        return _remote.write(frame.sortWithinPartitions(*order), folder, table, scope)
     path = new_path(table)
     options: dict[str, Any] = {"maxRecordsPerFile": _PART_ROWS, "parquet.block.row.count.limit": _row_group_rows(table)}
     # Only the range of the first column is of use, and the others' would triple a footer.
@@ -168,7 +174,7 @@ def _tasks_shown(
 
 def _url(folder: Folder, path: str) -> str:
     url = folder.at(path)
-    return re.sub("^s3://", "s3a://", url) if "://" in url else f"file://{url}"
+    return url if "://" in url else f"file://{url}"
 
 
 def _sql_type(kind: pa.DataType) -> str:

@@ -56,12 +56,14 @@ def spark_conf(settings: Settings, *, small_job: bool = False) -> dict[str, str]
         "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(32 << 20),
         "spark.python.daemon.module": "imgsearch.spark.worker_daemon",
         # The ledger says what is complete, so Hadoop's own markers, checksums and second rename add nothing.
-        "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
         "spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs": "false",
         "spark.hadoop.mapreduce.fileoutputcommitter.algorithm.version": "2",
     }
     if settings.spark_master.startswith(("local", "spark://127.0.0.1", "spark://localhost")):
         conf |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+    if settings.spark_master.startswith(("local", "spark://")) and not settings.store.startswith("hdfs"):
+        # YARN and Hadoop's connectors cast to the usual class.
+        conf["spark.hadoop.fs.file.impl"] = "org.apache.hadoop.fs.RawLocalFileSystem"
     if settings.spark_master.startswith("local"):
         conf["spark.local.dir"] = str(settings.home / "scratch")
     return conf | settings.spark_conf

@@ -16,18 +16,19 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say, warn
 from imgsearch.index import _down
 from imgsearch.spark import _death
-from imgsearch.steps import classify, dedup, discover, extract, group, index, keys, merge, thumbnail, warm_up
+from imgsearch.steps import classify, dedup, discover, extract, group, index, keys, merge, ocr, thumbnail, warm_up
 from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store import catalog
 
 # A step stands after those whose output it reads.
-_MODULES = (discover, extract, dedup, thumbnail, merge, group, classify, index, keys, warm_up)
+_MODULES = (discover, extract, dedup, thumbnail, merge, group, classify, ocr, index, keys, warm_up)
 
 _PUBLISH_SECONDS = 240  # the rest of ten minutes is for the indexing itself
 
 _DEFINITIONS: dict[str, Step] = {module.DEFINITION.name: module.DEFINITION for module in _MODULES}
 STEPS = tuple(_DEFINITIONS)
 SPARK_STEPS = tuple(name for name, step in _DEFINITIONS.items() if step.needs_spark)
+_MODEL_STEPS = tuple(name for name, step in _DEFINITIONS.items() if step.gradual)  # what --no-classify leaves out
 
 
 def definition(step: str) -> Step:
@@ -41,8 +42,9 @@ def writer_of(table: str) -> Step:
 
 
 def upstream(step: str) -> list[str]:
-    """The steps that write what this one reads or consults."""
-    return _writers(*definition(step).reads, *definition(step).consults)
+    """The steps that this one waits for: they write what it reads or consults."""
+    writers = _writers(*definition(step).reads, *definition(step).consults)
+    return [name for name in writers if not definition(name).trailing]
 
 
 def downstream(step: str) -> list[str]:

@@ -1,5 +1,6 @@
 """What a step is, and what it is given."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -29,6 +30,7 @@ class Run:
     vmtouch: Callable[[], "Path"]
     collection: str = ""  # discover, extract and dedup need one; the later steps do what any collection has left
     retry_failed: bool = True  # whether discover gives failed files another try
+    _most_seconds: float = math.inf  # after which a trailing step leaves the rest to a later run
 
     @property
     def retries(self) -> Retries:
@@ -54,6 +56,7 @@ class Step:
     prepare: Callable[[Run], None] | None = None  # what an ingest may do for it while earlier steps run
     consults: tuple[str, ...] = ()  # tables that set the order of its work, but give it none
     gradual: bool = False  # it may take days, on many workers, and the steps after it take each commit as it comes
+    trailing: bool = False  # not even the steps that read its output wait for it, so it runs them again itself
 
 
 def always(run: Run) -> bool:

@@ -13,24 +13,26 @@ from imgsearch.store import leases, meta, parts, schema
 from imgsearch.store.ledger import Ledger
 from imgsearch.store.tables import Part
 
-Tags = Mapping[str, str]  # for `scores`, `vectors` or both, the model that fills the table
+Tags = Mapping[str, str]  # for some of TABLES, the model that fills it
 
-TABLES = ("scores", "vectors")
+TABLES = ("scores", "vectors", "texts")
 LEAST_CLAIM, MOST_CLAIM = 16, 16_384
 WORKER = "classify worker "  # how the name of a worker's lease begins
+READER = f"{WORKER}ocr "  # and that of one who fills `texts`
 
 _pieces = schema._pieces
 
 
 @dataclass(frozen=True)
 class Piece:
-    path: str
-    start: int
-    stop: int
     scores: str | None  # the model whose scores its images lack
     vectors: str | None
+    texts: str | None
     generation: int
-    priority: int
+    path: str = ""
+    start: int = 0
+    stop: int = 0
+    priority: int = 0
     worker: str | None = None
     speed: float = 0.0  # that worker's images a second
     id: int | None = None
@@ -98,7 +100,7 @@ def release(ledger: Ledger, watch: leases._Watch) -> None:
 
 def drop(change: Connection, outdated_by: Tags | None = None) -> None:
     """Empties the backlog, so that it is planned anew; or only the pieces that these models can do just half of."""
-    wanted = select(_pieces.c.scores, _pieces.c.vectors).distinct()
+    wanted = select(*(_pieces.c[table] for table in TABLES)).distinct()
     for row in _rows(change, wanted):
         lacks = {table: tag for table, tag in row._mapping.items() if tag}.items()
         if outdated_by is None or (lacks & outdated_by.items() and lacks - outdated_by.items()):
@@ -121,9 +123,11 @@ def report(ledger: Ledger) -> dict[str, Any]:
     model = meta.CURRENT_MODEL.get(ledger)
     scored = [part for part in parts.of("scores", live) if part.scope == model]
     unscored = sum(part.rows for part in parts.of("packs", live)) - sum(part.rows for part in scored)
-    queued = _images(ledger)
-    workers = leases._held(ledger, WORKER)
-    speeds = dict(_rows(ledger, select(_pieces.c.worker, func.max(_pieces.c.speed)).group_by(_pieces.c.worker)))
+    queued = _images(ledger, scoring := _pieces.c.texts.is_(None))
+    workers = [name for name in leases._held(ledger, WORKER) if not name.startswith(READER)]
+    speeds = dict(
+        _rows(ledger, select(_pieces.c.worker, func.max(_pieces.c.speed)).where(scoring).group_by(_pieces.c.worker))
+    )
     speed = sum(speeds.get(worker, 0) for worker in workers) or max(speeds.values(), default=0)
     return {
         "unscored": max(0, unscored),
@@ -131,6 +135,7 @@ def report(ledger: Ledger) -> dict[str, Any]:
         "workers": len(workers),
         "images_per_second": round(speed, 1),
         "seconds_left": round(max(queued, unscored) / speed) if speed else None,
+        "unread": _images(ledger, _pieces.c.texts == (meta._CURRENT_TEXTS.get(ledger) or "")),
     }
 
 

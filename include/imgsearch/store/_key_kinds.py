@@ -99,7 +99,7 @@ def band_records(hashes: np.ndarray) -> np.ndarray:
 
 DIGESTS = {
     table: Kind(table, "digest", ("digest",), _values)
-    for table in ("sightings", "thumbnails", "documents", "groups", "scores", "vectors")
+    for table in ("sightings", "thumbnails", "documents", "groups", "scores", "vectors", "metadata", "texts")
 }
 DOMAINS = Kind("sightings", "domain", ("img_surt", "page_surt"), _domains)
 DAYS = Kind("sightings", "day", ("img_time", "page_time"), _days)

@@ -11,4 +11,6 @@ def connect(scratch: str) -> "duckdb.DuckDBPyConnection":
     import duckdb
 
     limits = {"threads": "1", "memory_limit": "400MB", "temp_directory": scratch}
-    return duckdb.connect(config={**limits, "autoload_known_extensions": "false"})
+    return duckdb.connect(config={**limits, "autoload_known_extensions": "false"}).execute(
+        "SET enable_progress_bar = false"
+    )

@@ -23,7 +23,7 @@ class Folder:
 
     @property
     def fs(self) -> Any:
-        return fsspec.filesystem(self.url.partition("://")[0] if "://" in self.url else "file")
+        return fsspec.core.url_to_fs(self.url)[0] if "://" in self.url else fsspec.filesystem("file")
 
     def at(self, path: str) -> str:
         return f"{self.url}/{path}"
@@ -38,7 +38,8 @@ class Folder:
     @contextmanager
     def create(self, path: str) -> Iterator[IO[bytes]]:
         """The bytes are on disk when this ends, as they must be before the ledger names them."""
-        self.fs.makedirs(self.at(path).rpartition("/")[0], exist_ok=True)
+        if not self.url.startswith("s3"):  # which has no folders, and would be asked to make the bucket
+            self.fs.makedirs(self.at(path).rpartition("/")[0], exist_ok=True)
         with self.fs.open(self.at(path), "wb") as file:
             yield file
             if self.is_local:

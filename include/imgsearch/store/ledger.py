@@ -68,6 +68,16 @@ class Ledger:
                 connection.execute(text(f"SELECT {lock}(:key)"), {"key": _WRITE_LOCK})
             yield connection
 
+    @contextmanager
+    def _frozen(self) -> Iterator[Connection]:
+        """For reading: it sees one moment, and keeps no writer waiting."""
+        with self._explained(), self._engine.connect() as connection:
+            if self._sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
     def get(self, key: str) -> str | None:
         """The text of a key. store/meta.py gives each its name and type."""
         with self._explained(), self._engine.connect() as connection:

@@ -65,6 +65,7 @@ GENERATION = _Key("generation", int, 0)
 MERGED_POLICY = _Key("merged_policy", Policy.from_json, Policy(), Policy.to_json)  # that of the newest documents
 CURRENT_MODEL: _Key[str | None] = _Key("model", str, None)  # whose scores the index prefers
 CURRENT_VECTORS: _Key[str | None] = _Key("vector_model", str, None)
+_CURRENT_TEXTS: _Key[str | None] = _Key("text_model", str, None)
 
 INDEX: _Key[IndexState | None] = _Key(
     "index", lambda text: IndexState(**json.loads(text)), None, lambda state: json.dumps(asdict(state))

@@ -16,6 +16,7 @@ from imgsearch.store.folder import Folder, new_path
 from imgsearch.store.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, Part, _Excerpt, _row_group_rows
 
 _BUFFER_BYTES = 8 << 20
+_ROWS_TOGETHER = 2000  # a look-up finds a few in each row group, and every table costs its reader as much as these
 _FOOTER_BYTES = 6 << 20  # kept in memory, where they take some ten times as much
 
 DigestRange = tuple[str, str]  # the digests from the first up to, but without, the second
@@ -99,10 +100,17 @@ def look_up(
     def among(first: str, last: str) -> list[str]:
         return wanted[bisect_left(wanted, first) : bisect_right(wanted, last)]
 
+    found, count = list[pa.Table](), 0
     for rows in _row_groups(folder, parts, lambda *bounds: bool(among(*bounds)), columns):
         values = pa.array(among(rows["digest"][0].as_py(), rows["digest"][-1].as_py()), pa.string())
-        if (found := rows.filter(pc.is_in(rows["digest"], values))).num_rows:
-            yield found
+        if rows := rows.filter(pc.is_in(rows["digest"], values)):
+            if found and (count >= _ROWS_TOGETHER or rows.schema != found[0].schema):
+                yield pa.concat_tables(found).combine_chunks()
+                found, count = [], 0
+            found.append(rows)
+            count += len(rows)
+    if found:
+        yield pa.concat_tables(found).combine_chunks()
 
 
 def digest_ranges(count: int) -> list[DigestRange]:

@@ -1,9 +1,10 @@
 """How a collection stands: what `status` and Airflow's page show."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from imgsearch.store import _places, catalog, meta, parts, schema
 from imgsearch.store.ledger import Ledger
@@ -52,12 +53,41 @@ def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
     }
 
 
+def _summary(ledger: Ledger) -> list[dict[str, Any]]:
+    """A few facts of each collection, counted in the database, since all together may have millions of files."""
+    files, runs = schema.files.c, schema.runs.c
+    facts = (func.count(), func.sum(files.size), func.min(files.first_capture), func.max(files.last_capture))
+    by_state = ledger.rows(select(files.collection, files.state, *facts).group_by(files.collection, files.state))
+    last = dict(ledger.rows(select(runs.collection, func.max(runs.started)).group_by(runs.collection)))
+    rows = []
+    for collection in catalog.collections(ledger):
+        own = [row[1:] for row in by_state if row[0] == collection.name]
+        _, _, sizes, firsts, lasts = (list(filter(None, column)) for column in zip(*own or [[None] * 5], strict=True))
+        rows.append(
+            {"name": collection.name, "images": collection.counters.get("images", 0), "bytes": int(sum(sizes))}
+            | {"files": dict.fromkeys(catalog.STATES, 0) | {state: count for state, count, *_ in own}}
+            | {"first_capture": min(firsts, default=None), "last_capture": max(lasts, default=None)}
+            | {"last_run": last.get(collection.name), "problems": _problems(ledger, collection.name)}
+        )
+    return rows
+
+
+def _last_outcomes(ledger: Ledger) -> Sequence[Any]:
+    """For each collection and step, when it last succeeded (`failed` is false) and when it last failed."""
+    runs, failed = schema.runs.c, schema.runs.c.error.is_not(None).label("failed")
+    ended = func.max(runs.started + runs.seconds).label("ended")
+    return ledger.rows(select(runs.collection, runs.step, failed, ended).group_by(runs.collection, runs.step, failed))
+
+
 def _problems(ledger: Ledger, name: str) -> list[str]:
-    """The sources that cannot be listed, and the steps that failed and have not succeeded since."""
+    """The sources that cannot be listed, and the steps that failed and have not succeeded since.
+
+    The name "" stands for the runs of no collection: the daily DAG's, a block's and classify's.
+    """
     problems, runs = list(meta._bad_sources(name).get(ledger)), schema.runs.c
     for step, run in catalog.last_runs(ledger, name).items():
         mended = select(runs.id).where(runs.step == step, runs.id > run.id, runs.error.is_(None)).limit(1)
-        if run.error and (step in _OWN_STEPS or not ledger.rows(mended)):
+        if run.error and ((name and step in _OWN_STEPS) or not ledger.rows(mended)):
             problems.append(f"{step}: {run.error}")
     return problems
 

@@ -85,6 +85,7 @@ _pieces = Table(
     Column("stop", Integer, nullable=False),
     Column("scores", Text),
     Column("vectors", Text),
+    Column("texts", Text),
     Column("generation", BigInteger, nullable=False),
     Column("priority", BigInteger, nullable=False, index=True),
     Column("worker", String(200), index=True),  # the name of its lease

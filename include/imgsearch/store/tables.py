@@ -101,6 +101,12 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         **dict.fromkeys(["drawing", "hentai", "neutral", "porn", "sexy"], pa.float64()),
     },
     "vectors": {"digest": _TEXT, "vectorModel": _TEXT, "vector": pa.binary()},  # little-endian float16
+    "metadata": {  # a row for each image whose file has been read for its own words
+        "digest": _TEXT,
+        **dict.fromkeys(["imgText", "imgCreator", "imgRights", "imgDescription", "imgKeywords"], _TEXTS),
+        "imgTaken": _LONG,
+    },
+    "texts": {"digest": _TEXT, "textModel": _TEXT, "imgText": _TEXTS},  # a row for each image that OCR has read
     "groups": {"digest": _TEXT, "group": _TEXT},
 }
 

@@ -11,7 +11,6 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.middleware.gzip import GZipMiddleware
-from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
@@ -19,12 +18,13 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.index import _down
 from imgsearch.index.solr import Solr
+from imgsearch.search._exported import without_paths
 from imgsearch.search.errors import BadParameter, NotFound
 from imgsearch.search.history import Histories
 from imgsearch.search.ranking import ranking_named
 from imgsearch.search.service import Searcher
 from imgsearch.store.store import open_store
-from imgsearch.web import images, monitoring, searches
+from imgsearch.web import _pages, images, monitoring, searches
 from imgsearch.web.headers import DefaultHeaders
 from imgsearch.web.replies import json_reply
 
@@ -41,7 +41,8 @@ def create_app(settings: Settings, solr_url: str) -> FastAPI:
         ranking_named(settings, name)
     store = open_store(settings)
     app = FastAPI(
-        title="imgsearch",
+        title=settings.site.name or "imgsearch",
+        servers=[{"url": settings.site.public_url}] if settings.site.public_url else None,
         version=version("imgsearch"),
         description=_DESCRIPTION,
         docs_url=None,  # FastAPI's own pages load their scripts from a CDN
@@ -49,12 +50,11 @@ def create_app(settings: Settings, solr_url: str) -> FastAPI:
         lifespan=_lifespan,
     )
     app.state.searcher = Searcher(settings, store, Solr(solr_url, timeout=_SOLR_SECONDS))
+    app.state.pages = _pages.Pages(settings)
     app.state.histories = Histories(store)
-    app.state.metrics = monitoring.Metrics()
-    for module in (searches, images, monitoring):
+    app.state.metrics = monitoring.Metrics(store.ledger)
+    for module in (searches, images, monitoring, _pages):
         app.include_router(module.router)
-    for path, file in (("/", "index.html"), ("/docs", "docs.html")):
-        _add_page(app, path, file)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for failure in (UserError, OSError, HTTPException, RequestValidationError):
         app.add_exception_handler(failure, _explain)
@@ -63,10 +63,6 @@ def create_app(settings: Settings, solr_url: str) -> FastAPI:
     app.add_middleware(DefaultHeaders)
     app.add_middleware(monitoring.Measured, metrics=app.state.metrics)
     return app
-
-
-def _add_page(app: FastAPI, path: str, file: str) -> None:
-    app.add_api_route(path, lambda: FileResponse(_STATIC / file), methods=["GET", "HEAD"], include_in_schema=False)
 
 
 @asynccontextmanager
@@ -93,5 +89,9 @@ def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, UserError):
         error = _down.explained(request.app.state.searcher.settings, error)
     _log.warning("%s: %s", request.url.path, error)
-    message = str(error) if isinstance(error, UserError) else "The store cannot be read. Run `imgsearch verify`."
+    message = (
+        without_paths(str(error))
+        if isinstance(error, UserError)
+        else "The store cannot be read. Run `imgsearch verify`."
+    )
     return json_reply({"error": message}, 503, {"Retry-After": "5"})

@@ -1,6 +1,5 @@
 """Routes for one image. Each first asks whether the image may be shown."""
 
-import re
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -8,7 +7,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import RedirectResponse
 
-from imgsearch.search import _originals, reply, values
+from imgsearch.search import _exported, _originals, reply, values
+from imgsearch.search._datasets import EXTENSIONS
 from imgsearch.search.errors import NotFound
 from imgsearch.search.reader import Document
 from imgsearch.search.request import parse_request
@@ -24,7 +24,6 @@ _DETAILS = [name for name in reply.FIELDS if name != "imgThumbnailBase64"]
 _CACHE_SECONDS = 60  # also how long a browser may go on showing a blocked picture
 # Opened on its own, an SVG is a document. This gives it an origin of its own, no scripts and no network.
 _SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_EXTENSIONS = {"jpeg": "jpg", "svg+xml": "svg", "x-icon": "ico"}
 
 
 @router.get("/images/{digest}", openapi_extra=described("safeSearch", "q", "from", "to", "siteSearch", "collection"))
@@ -37,7 +36,7 @@ def details(digest: _Digest, request: Request, searcher: TheSearcher, links: The
     versions, total = searcher.versions(document, safe=asked.safe)
     document["match"] = request.app.state.histories.match(document, asked, searcher.guard().policy, links)
     source = asdict(_originals.locations(searcher.store.ledger, document)[0])
-    source["file"] = _without_secrets(source["file"])
+    source["file"] = _exported.file_name(source["file"])
     unsafe = document["unsafe"]
     return json_reply(
         reply.item(searcher, document, links, _DETAILS)
@@ -91,13 +90,8 @@ def _picture(request: Request, document: Document, mime: str, read: Callable[[],
         "ETag": f'"{document["imgDigest"]}"',
         "Cache-Control": f"public, max-age={_CACHE_SECONDS}, must-revalidate",
         "Content-Security-Policy": _SANDBOX,
-        "Content-Disposition": f'inline; filename="{document["imgDigest"][:16]}.{_EXTENSIONS.get(subtype, subtype)}"',
+        "Content-Disposition": f'inline; filename="{document["imgDigest"][:16]}.{EXTENSIONS.get(subtype, subtype)}"',
     }
     if headers["ETag"] in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     return Response(read(), headers=headers, media_type=mime)
-
-
-def _without_secrets(file: str) -> str:
-    """A source's URL may hold a password or a signature."""
-    return re.sub(r"(?<=://)[^/]*@|\?.*", "", file) if "://" in file else file

@@ -1,23 +1,78 @@
 """The health check and Prometheus metrics."""
 
 import time
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.process_collector import ProcessCollector
+from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from imgsearch.core.errors import UserError
+from imgsearch.store import _backlog, parts, report
+from imgsearch.store.ledger import Ledger
 from imgsearch.web.replies import FAILURES, TheSearcher, json_reply
 
 router = APIRouter(tags=["Operations"])
 
+_WAITING_FOR = {
+    **dict.fromkeys(("dedup", "thumbnail"), ("captures",)),
+    "merge": ("sightings", "touched"),
+    "index": ("documents", "scores"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Ingests(Collector):
+    """Read from the ledger at each scrape, so it covers every machine's work."""
+
+    ledger: Ledger
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        with suppress(UserError):  # imgsearch_up tells
+            rows, outcomes, scoring = (
+                report._summary(self.ledger),
+                report._last_outcomes(self.ledger),
+                _backlog.report(self.ledger),
+            )
+            files = {(row["name"], state): count for row in rows for state, count in row["files"].items()}
+            yield _gauge("files", "Archive files", ["collection", "state"], files)
+            problems = {(row["name"],): len(row["problems"]) for row in rows} | {
+                ("",): len(report._problems(self.ledger, ""))
+            }
+            yield _gauge("problems", "Sources and steps that fail", ["collection"], problems)
+            for failed, name in enumerate(("success", "failure")):
+                times = {(run.collection, run.step): run.ended for run in outcomes if bool(run.failed) == failed}
+                yield _gauge(f"step_last_{name}_timestamp_seconds", f"Its last {name}", ["collection", "step"], times)
+            backlogs = {
+                "extract": sum(row["files"]["pending"] for row in rows),
+                "classify": scoring["unscored"],
+                "ocr": scoring["unread"],
+            }
+            for step, tables in _WAITING_FOR.items():
+                backlogs[step] = sum(part.rows for part in parts.live(self.ledger, *tables, left_for=step))
+            yield _gauge(
+                "backlog", "Files, images or rows that wait", ["step"], {(step,): n for step, n in backlogs.items()}
+            )
+
+
+def _gauge(name: str, text: str, labels: list[str], values: Mapping[Any, float]) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(f"imgsearch_{name}", text, labels=labels)
+    for key, value in values.items():
+        family.add_metric(key, value)
+    return family
+
 
 class Metrics:
-    def __init__(self) -> None:
+    def __init__(self, ledger: Ledger | None = None) -> None:
         registry = self.registry = CollectorRegistry()
+        if ledger:
+            registry.register(_Ingests(ledger))
         ProcessCollector(registry=registry)
         self.requests = Counter("imgsearch_requests", "Requests answered", ["route", "status"], registry=registry)
         self.seconds = Histogram("imgsearch_request_seconds", "Time to answer", ["route"], registry=registry)
@@ -49,8 +104,21 @@ class Measured:
 
 @router.get("/health", responses={503: FAILURES[503]})
 def health(searcher: TheSearcher) -> Response:
-    """200 while Solr and the ledger answer."""
-    return json_reply({"status": "ok", "images": searcher.size() or 0})
+    """200 while Solr and the ledger answer. `needsAttention` is there while a file, a source or a step fails."""
+    ledger = searcher.store.ledger
+    failing = report._problems(ledger, "") or any(
+        row["problems"] or row["files"]["failed"] for row in report._summary(ledger)
+    )
+    return json_reply({"status": "ok", "images": searcher.size() or 0} | ({"needsAttention": True} if failing else {}))
+
+
+@router.get("/imagesearch/healthcheck", responses={503: FAILURES[503]})
+def healthcheck(searcher: TheSearcher) -> Response:
+    """Arquivo.pt's form of the health check."""
+    with suppress(UserError):
+        searcher.size()
+        return json_reply({"solr": "ok"})
+    return json_reply({"solr": "unreachable"}, 503)
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

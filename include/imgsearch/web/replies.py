@@ -21,7 +21,7 @@ async def _searcher(request: Request) -> Searcher:
 
 
 async def _links(request: Request) -> Links:
-    return Links(str(request.base_url).rstrip("/"), request.app.state.searcher.settings.replay_url)
+    return Links.of(request.app.state.searcher.settings, str(request.base_url))
 
 
 TheSearcher = Annotated[Searcher, Depends(_searcher)]

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Iterator
 from itertools import chain, islice
+from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -10,10 +11,10 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
-from imgsearch.search import reply, values
+from imgsearch.search import _datasets, _exported, _trends, reply, values
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.formats import FORMATS
-from imgsearch.search.request import FILTER_PARAMETERS, MAX_OFFSET, parse_request
+from imgsearch.search.request import FILTER_PARAMETERS, MAX_OFFSET, parse_request, switch
 from imgsearch.search.visual import MAX_UPLOAD_BYTES
 from imgsearch.web.parameters import MATCHING, SEARCH, described
 from imgsearch.web.replies import FAILURES, TheLinks, TheSearcher, json_reply
@@ -21,6 +22,9 @@ from imgsearch.web.replies import FAILURES, TheLinks, TheSearcher, json_reply
 router = APIRouter(tags=["Search"], responses=FAILURES)
 
 _MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv; charset=utf-8"}
+_MEDIA_TYPES |= {"dataset": "application/zip", "warc": "application/gzip"}
+_FILE_NAMES = {"jsonl": "images.jsonl", "csv": "images.csv", "dataset": "images.zip", "warc": "images.warc.gz"}
+_BY_PICTURE = ("similar", "example", "match")
 _LINES_AT_ONCE = 200
 _FORM_OVERHEAD = 4096
 _FILE = {"type": "string", "format": "binary"}
@@ -37,23 +41,25 @@ _UPLOAD = {
 def search(request: Request, searcher: TheSearcher, links: TheLinks) -> Response:
     """Find images. Arquivo.pt's clients work unchanged."""
     parameters = _parameters(request)
-    return json_reply(reply.answer(searcher, parameters, links.base), pretty=reply.is_pretty(parameters))
+    return _found(reply.answer(searcher, parameters, links.base), parameters)
 
 
 @router.post(
     "/imagesearch",
-    openapi_extra=described(*(name for name in SEARCH if name not in ("similar", "example", "mode")))
+    openapi_extra=described(*(name for name in SEARCH if name not in ("similar", "example", "mode")), "crop")
     | {"requestBody": _UPLOAD},
 )
 async def search_by_image(request: Request, searcher: TheSearcher, links: TheLinks) -> Response:
     """Find images that look like the one in the body, of up to 20 MiB. It is not kept.
 
-    The reply's `example` stands for it in further requests, as in `nextPage`.
+    The reply's `example` stands for it in further requests, as in `nextPage`, and its `crop` is the box that was used.
     """
     parameters = _parameters(request)
-    parameters["example"] = await run_in_threadpool(searcher.example, await _upload(request))
+    parameters["example"], crop = await run_in_threadpool(
+        searcher._example, await _upload(request), parameters.pop("crop", None)
+    )
     found = await run_in_threadpool(reply.answer, searcher, parameters, links.base)
-    return json_reply(found, pretty=reply.is_pretty(parameters))
+    return _found(found | ({"crop": crop} if crop else {}), parameters)
 
 
 @router.get("/facets", openapi_extra=described(*MATCHING))
@@ -62,28 +68,54 @@ def facets(request: Request, searcher: TheSearcher) -> Response:
     return json_reply(searcher.facets(parse_request(_parameters(request))))
 
 
+@router.get("/trends", openapi_extra=described(*(name for name in MATCHING if name not in _BY_PICTURE), "table"))
+def trends(request: Request, searcher: TheSearcher) -> Response:
+    """For each year, the count and the share of its images that a query matches. Give `q` up to four times."""
+    parameters = _parameters(request)
+    name = values.choice("format", parameters.get("format") or "json", ("json", "csv"))
+    told = _trends.trends(searcher, request.query_params.getlist("q"), parameters)
+    if name == "json":
+        return json_reply(told)
+    return Response(b"".join(_trends.as_csv(told)), headers=_attachment("trends.csv"), media_type=_MEDIA_TYPES[name])
+
+
 @router.get(
     "/export",
     response_class=StreamingResponse,
-    responses={200: {"content": {"application/x-ndjson": {}, "text/csv": {}}}},
-    openapi_extra=described(*MATCHING, "fold", "format"),
+    responses={200: {"content": {kind.partition(";")[0]: {} for kind in _MEDIA_TYPES.values()}}},
+    openapi_extra=described(*MATCHING, "fold", "format", "thumbnails"),
 )
-def export(request: Request, searcher: TheSearcher) -> Response:
-    """Download all of a search's results, in its order."""
+def export(request: Request, searcher: TheSearcher, links: TheLinks) -> Response:
+    """Download all of a search's results, in its order. With their pictures, as a ZIP or a WARC, up to 2,000."""
     parameters = _parameters(request)
-    name = values.choice("format", parameters.get("format") or "jsonl", FORMATS)
-    rows = searcher.every_match(parse_request(parameters), scored=name == "jsonl" and parameters.get("more") == "score")
-    first = list(islice(rows, 1))  # while a failure can still set the status
-    headers = {"Content-Disposition": f'attachment; filename="images.{name}"'}
-    return StreamingResponse(_joined(FORMATS[name](chain(first, rows))), headers=headers, media_type=_MEDIA_TYPES[name])
+    name = (parameters.get("format") or "jsonl").lower()
+    name, asked = values.choice("format", "dataset" if name == "zip" else name, _MEDIA_TYPES), parse_request(parameters)
+    if name in FORMATS:
+        found = searcher._with_rows(asked, links, scored=name == "jsonl" and parameters.get("more") == "score")
+        first = list(islice(found, 1))  # while a failure can still set the status
+        body = _joined(FORMATS[name](row for row, _ in chain(first, found)))
+    else:
+        thumbnails = name == "dataset" and switch("thumbnails", parameters.get("thumbnails") or "false")
+        (dataset := _datasets.Dataset(searcher, parameters, asked, links, thumbnails)).refuse_many()
+        body = dataset.zipped() if name == "dataset" else dataset.as_warc()
+    return StreamingResponse(body, headers=_attachment(_FILE_NAMES[name]), media_type=_MEDIA_TYPES[name])
 
 
 @router.get("/about")
 def about(searcher: TheSearcher) -> Response:
     """What this server holds and can do. `images` is null before the first is indexed."""
-    limits = {"maxOffset": MAX_OFFSET, "maxUploadBytes": MAX_UPLOAD_BYTES}
+    limits = {"maxOffset": MAX_OFFSET, "maxUploadBytes": MAX_UPLOAD_BYTES, "maxZipped": _datasets.MOST_SERVED}
     abilities = {"vectors": searcher.has_vectors(), "replay": bool(searcher.settings.replay_url)}
     return json_reply({"images": searcher.size(), **abilities, **limits})
+
+
+def _found(found: dict[str, Any], parameters: dict[str, str]) -> Response:
+    hint = {"hint": _exported.without_paths(found["hint"])} if "hint" in found else {}
+    return json_reply(found | hint, pretty=reply.is_pretty(parameters))
+
+
+def _attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
 
 
 def _parameters(request: Request) -> dict[str, str]:

@@ -61,7 +61,7 @@ def remake(run: Run) -> None:
             f"{len(failed):,} archive files are needed to mend the store but cannot be read, such as {failed[0]}. "
             "Put them back, ingest their collections, and verify again."
         )
-    flow.run_steps(run, ["merge", "classify"] if {"scores", "vectors"} & set(tables) else ["merge"])
+    flow.run_steps(run, ["merge", *(step for step in flow._MODEL_STEPS if {*flow.definition(step).writes} & {*tables})])
     with ledger.transaction() as change:
         meta.REMAKING.put(change, [])
 

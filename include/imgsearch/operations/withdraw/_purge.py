@@ -32,7 +32,7 @@ def _purge(run: Run, lease: leases.Lease, *, patient: bool) -> Counters | None:
         if not patient:
             held.enter_context(steps)
         live = parts.live(ledger, "captures", "sightings", "thumbnails", "groups", "packs")
-        batches = {table: compaction.batches(run, table) for table in ("groups", "scores", "vectors", "thumbnails")}
+        batches = {table: compaction.batches(run, table) for table in index.TABLES if table != "documents"}
         frames.size_for(spark, frames.rows_in(live))
         # Captures count too: the thumbnail step may have passed over an image whose sightings are yet to be made.
         used = frames.digests(spark, folder, [*parts.of("captures", live), *parts.of("sightings", live)])
@@ -45,7 +45,10 @@ def _purge(run: Run, lease: leases.Lease, *, patient: bool) -> Counters | None:
         broken = frames.only(groups, gone, None).select("group")
         regrouped = frames.only(groups, broken, None, on="group").select("digest")
         repacked = frames.only(thumbnails, gone.select("pack"), None, on="pack").select("digest")
-        leaving = {"groups": regrouped.transform(frames.kept), "scores": gone, "vectors": gone}
+        leaving = {
+            "groups": regrouped.transform(frames.kept),
+            **dict.fromkeys(("scores", "vectors", "metadata", "texts"), gone),
+        }
         leaving["thumbnails"] = gone.select("digest").union(leaving["groups"]).union(repacked).transform(frames.kept)
 
         replaced = [

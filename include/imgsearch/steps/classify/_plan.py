@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -13,11 +12,10 @@ import pyarrow.compute as pc
 from imgsearch.core.settings import Settings
 from imgsearch.steps.classify._score import counted, score_row
 from imgsearch.steps.run import Run
-from imgsearch.store import _backlog, _keys, leases, parquet, parts
+from imgsearch.store import _backlog, _keys, _planning, leases, parquet, parts
 from imgsearch.store._backlog import Piece, Tags
-from imgsearch.store.tables import SCHEMAS, Part
+from imgsearch.store.tables import Part
 
-_IMAGES_IN_MEMORY = 500_000
 _RESCORED_PER_PART = 100_000
 
 
@@ -28,7 +26,7 @@ def plan(run: Run, lease: leases.Lease, settings: Settings, outputs: Tags) -> Co
     while any((new := {t: parts.live(ledger, "thumbnails", left_for=mark) for t, mark in marks.items()}).values()):
         planner = _Planner(run, lease, settings, outputs, new, counters)
         read = {part for its in new.values() for part in its}
-        for digest_range in parquet.digest_ranges(1 + sum(part.rows for part in read) // _IMAGES_IN_MEMORY):
+        for digest_range in _planning.ranges([*read]):
             planner.add(digest_range)
         with lease.commit() as change:
             if parts._are_live(change, read):  # or they were compacted or purged meanwhile
@@ -58,23 +56,20 @@ class _Planner:
 
     def add(self, digest_range: parquet.DigestRange) -> None:
         read = {part for its in self.new.values() for part in its}
-        found = [
-            rows.filter(rows["pack"].is_valid())
-            for part in read
-            for rows in self._with_lacks(part, digest_range)
-            if rows["pack"].null_count < len(rows)
-        ]
-        if not found:
-            return
-        rows = pa.concat_tables(found)
+        rows = pa.concat_tables(self._with_lacks(part, digest_range) for part in read)
         for table, done in self._done.items():
             rows = _without(rows, table, [each["digest"] for each in self._look_up(done, rows, ["digest"])])
         rows = _without(rows, "scores", list(self._rescore(rows)))
-        rows = self._most_shown_first(rows.filter(pc.or_(rows["scores"], rows["vectors"])))
+        rows = _planning.most_shown_first(self.run.store, rows.filter(pc.or_(rows["scores"], rows["vectors"])))
         tags = self.outputs
         for scores, vectors in product((True, False), repeat=2):
             if alike := rows.filter(pc.and_(pc.equal(rows["scores"], scores), pc.equal(rows["vectors"], vectors))):
-                self._write(alike, tags["scores"] if scores else None, tags["vectors"] if vectors else None)
+                like = Piece(
+                    tags["scores"] if scores else None, tags["vectors"] if vectors else None, None, self._generation
+                )
+                part, pieces = _planning.write(self._folder, alike, like)
+                self.written.append(part)
+                self.pieces += pieces
 
     def _may_hold_some(self, table: str) -> list[Part]:
         """The table's parts, or none if the counts show that all its rows belong to thumbnails planned before."""
@@ -85,12 +80,11 @@ class _Planner:
         every = sum(part.rows for part in parts.live(self._ledger, "packs"))
         return [] if planned + new == every or not self.new[table] else stored
 
-    def _with_lacks(self, part: Part, digest_range: parquet.DigestRange) -> Iterator[pa.Table]:
-        for rows in parquet.in_range(self._folder, [part], digest_range, SCHEMAS["backlog"].names):
-            rows = rows.cast(SCHEMAS["backlog"])  # Spark spells its lists differently
-            for table in _backlog.TABLES:
-                rows = rows.append_column(table, pa.repeat(part in self.new.get(table, ()), len(rows)))
-            yield rows
+    def _with_lacks(self, part: Part, digest_range: parquet.DigestRange) -> pa.Table:
+        rows = _planning.decoded(self._folder, [part], digest_range)
+        for table in ("scores", "vectors"):
+            rows = rows.append_column(table, pa.repeat(part in self.new.get(table, ()), len(rows)))
+        return rows
 
     def _look_up(self, among: Sequence[Part], rows: pa.Table, columns: Sequence[str]) -> Iterator[pa.Table]:
         if among:
@@ -122,30 +116,6 @@ class _Planner:
                 parts.add(change, written)
             self.counters += counted(self.settings, [*scored.values()], []) + Counter(from_vectors=len(scored))
             yield pa.array(list(scored), pa.string())
-
-    def _most_shown_first(self, rows: pa.Table) -> pa.Table:
-        """Those that are shown equally often follow their packs, which are then read from end to end."""
-        found = list(self._look_up(parts.live(self._ledger, "documents"), rows, ["matchingPages"]))
-        pages = pa.repeat(0, len(rows))
-        if found:
-            shown = pa.concat_tables(found, promote_options="permissive").sort_by([("matchingPages", "descending")])
-            pages = shown["matchingPages"].take(pc.index_in(rows["digest"], shown["digest"])).fill_null(0)
-        order = [("pages", "descending"), ("pack", "ascending"), ("offset", "ascending")]
-        return rows.append_column("pages", pages).sort_by(order)
-
-    def _write(self, rows: pa.Table, scores: str | None, vectors: str | None) -> None:
-        with ExitStack() as files:
-            writer = parquet.PartWriter(files, self._folder, "backlog", "")
-            writer.add_table(rows.select(SCHEMAS["backlog"].names))
-            (part,) = writer.finish()
-        self.written.append(part)
-        # Other ranges of digests have their own parts, so a piece ends where the count of pages has halved.
-        pages, start = rows["pages"].to_numpy(), 0
-        while start < len(rows):
-            alike = np.count_nonzero(pages[start : start + _backlog.MOST_CLAIM] * 2 >= pages[start])
-            stop = min(len(rows), start + max(int(alike), _backlog.LEAST_CLAIM))
-            self.pieces.append(Piece(part.path, start, stop, scores, vectors, self._generation, int(pages[start])))
-            start = stop
 
 
 def _without(rows: pa.Table, table: str, digests: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Table:

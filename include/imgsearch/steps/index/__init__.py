@@ -21,11 +21,11 @@ from imgsearch.store import catalog, leases, meta, parts, takedown
 from imgsearch.store.tables import Part
 
 STEP = "index"
-TABLES = ("documents", "thumbnails", "scores", "vectors", "groups")
+TABLES = ("documents", "thumbnails", "scores", "vectors", "groups", "metadata", "texts")
 
 _MOST_ROWS_WITHOUT_SPARK = 50_000
 _MOST_OVERLAP = 24
-_MODELS = (meta.CURRENT_MODEL, meta.CURRENT_VECTORS)
+_MODELS = {"scores": meta.CURRENT_MODEL, "vectors": meta.CURRENT_VECTORS, "texts": meta._CURRENT_TEXTS}
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _needs_spark(run: Run) -> bool:
 
 def _are_few_scores(left: Sequence[Part]) -> bool:
     """What a worker on CPUs adds in some minutes is sent sooner than Spark starts."""
-    only = all(part.table in ("scores", "vectors") for part in left)
+    only = all(part.table in _MODELS for part in left)
     return only and 0 < sum(part.rows for part in left) <= _MOST_ROWS_WITHOUT_SPARK
 
 
@@ -167,7 +167,7 @@ def snapshot(run: Run) -> Snapshot:
     """Read in this order, the documents are at least as new as what is said of them."""
     ledger = run.store.ledger
     policy, verdicts = meta.MERGED_POLICY.get(ledger).to_json(), takedown.revision(ledger)
-    models, left = [key.get(ledger) for key in _MODELS], parts.live(ledger, *TABLES, left_for=STEP)
+    models, left = [key.get(ledger) for key in _MODELS.values()], parts.live(ledger, *TABLES, left_for=STEP)
     return Snapshot(policy, verdicts, left, parts.live(ledger, *TABLES, "keys"), models)
 
 
@@ -184,8 +184,8 @@ def begin(change: Connection, seen: Snapshot) -> None:
 def commit(change: Connection, state: meta.IndexState, seen: Snapshot) -> None:
     """Records that the index now holds `seen`."""
     # If another model took over meanwhile, its rows were passed over and are still to be sent.
-    switched = seen.models != [key.get(change) for key in _MODELS]
-    parts.mark(change, STEP, [part for part in seen.left if not (switched and part.table in ("scores", "vectors"))])
+    switched = seen.models != [key.get(change) for key in _MODELS.values()]
+    parts.mark(change, STEP, [part for part in seen.left if not (switched and part.table in _MODELS)])
     meta.INDEXED_POLICY.put(change, Policy.from_json(seen.policy))
     meta.INDEXED_VERDICTS.put(change, seen.verdicts)
     meta.INDEXED_AT.put(change, str(time.time()))

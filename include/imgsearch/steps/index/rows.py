@@ -12,7 +12,7 @@ from typing import Any
 
 from imgsearch.core.errors import UserError
 from imgsearch.index import collections
-from imgsearch.index.documents import to_solr
+from imgsearch.index.documents import _OWN_FIELDS, to_solr
 from imgsearch.index.solr import Solr
 from imgsearch.spark import frames
 from imgsearch.steps.run import Run
@@ -21,7 +21,6 @@ from imgsearch.store.folder import Folder
 from imgsearch.store.tables import Part
 
 _BATCH = 500
-_SINCE_FORMAT_2 = ("sighted",)  # columns that an older index has no field for
 _DOCUMENTS_PER_TASK = 25_000
 
 Row = dict[str, Any]
@@ -35,6 +34,7 @@ class Indexable:
     live: Sequence[Part]
     model: str | None
     verdicts: Mapping[str, str | None]
+    text_model: str | None = None
 
     def rows(self, digest_range: parquet.DigestRange, only: Collection[str] | None = None) -> Iterator[Row]:
         """A row for each image in the range, or for those of `only`. Solr should have the `wanted` ones."""
@@ -47,14 +47,21 @@ class Indexable:
                 table, _keys.look_up(self.folder, [*these, *parts.of("keys", self.live)], table, only)
             )
 
+        def preferring(table: str, model: str | None) -> Iterator[Row]:
+            """Another model's rows stand in until the present one has its own."""
+            several = any(part.scope != model for part in parts.of(table, self.live))
+            return chain(read(table) if several else (), read(table, model or ""))
+
         documents: Iterable[Row] = read("documents")
         if only is not None:
             documents = list(documents)
             only = [row["digest"] for row in documents if not row["removed"]]
-        # Another model's scores stand in until the present one has its own.
-        several = any(part.scope != self.model for part in parts.of("scores", self.live))
-        scores = chain(read("scores") if several else (), read("scores", self.model or ""))
-        sides = (map(_thumbnail, read("thumbnails")), scores, read("vectors"), read("groups"))
+        sides = [map(_thumbnail, read("thumbnails")), read("vectors"), read("groups")]
+        sides += [
+            preferring("scores", self.model),
+            preferring("texts", self.text_model),
+            map(_filled, read("metadata")),
+        ]
         by_digest = [{row["digest"]: row for row in side} for side in sides]
         for document in documents:
             for side in by_digest:
@@ -73,7 +80,13 @@ def indexable(run: Run, live: Sequence[Part]) -> Indexable:
     ledger = run.store.ledger
     vector_model = run.settings.vectors != "off" and meta.CURRENT_VECTORS.get(ledger)
     live = [part for part in live if part.table != "vectors" or part.scope == vector_model]
-    return Indexable(run.store.folder, live, meta.CURRENT_MODEL.get(ledger), takedown.verdicts(ledger))
+    return Indexable(
+        run.store.folder,
+        live,
+        meta.CURRENT_MODEL.get(ledger),
+        takedown.verdicts(ledger),
+        meta._CURRENT_TEXTS.get(ledger),
+    )
 
 
 @dataclass(frozen=True)
@@ -106,7 +119,7 @@ def _send_range(
 ) -> Counter[str] | UserError:
     """Solr's failure is returned, so that it reaches the user as it is and not inside Spark's traceback."""
     solr, counters = Solr(url), Counter[str]()
-    lacking = dict.fromkeys(_SINCE_FORMAT_2 if collections._is_outdated(collection) else ())
+    lacking = dict.fromkeys(("sighted", *_OWN_FIELDS) if collections._is_outdated(collection) else ())
     if changes is None:
         rows: Iterator[Row] = (row for row in source.rows(digest_range) if row["wanted"])
     else:
@@ -129,3 +142,7 @@ def _send_range(
 
 def _thumbnail(row: Row) -> Row:
     return {"digest": row["digest"], "color": row["color"], "thumbnail": row["pack"] and packs.address(row)}
+
+
+def _filled(row: Row) -> Row:
+    return {name: value for name, value in row.items() if value}

@@ -1,5 +1,7 @@
 """Decodes each image that is new to the store, once, into a thumbnail, a PDQ hash and a colour.
 
+It also reads the words in the image's file, which a backfill does for images that were stored without them.
+
 It seeks to the image's record, or takes the payload that extract staged if the source cannot seek.
 """
 
@@ -57,9 +59,10 @@ def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[s
     from imgsearch.steps.thumbnail._task import _make_unknown
 
     spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
-    if _keys.due(run.store, DIGESTS["thumbnails"]):
-        _keys.update(run.store, DIGESTS["thumbnails"], partial(frames._map_parts, run.spark, label=STEP))
-    made = parts.live(ledger, "thumbnails", "keys")
+    for kind in (DIGESTS["thumbnails"], DIGESTS["metadata"]):
+        if _keys.due(run.store, kind):
+            _keys.update(run.store, kind, partial(frames._map_parts, run.spark, label=STEP))
+    made = parts.live(ledger, "thumbnails", "metadata", "keys")
     file_ids, paths = {part.file_id for part in batch}, {part.path for part in batch}
     extracted = parts.live(ledger, "captures", "aside", scope=run.collection)
     staged = [part for part in parts.of("aside", extracted) if part.file_id in file_ids]
@@ -119,8 +122,8 @@ DEFINITION = Step(
     has_work,
     work,
     reads=("captures", "aside"),
-    writes=("thumbnails", "packs"),
+    writes=("thumbnails", "packs", "metadata"),
     redo=lambda change, collection: parts.unmark_table(change, STEP, "captures", collection),
-    redo_means="make the thumbnails that its images lack",
+    redo_means="make the thumbnails and read the metadata that its images lack",
     needs_spark=always,
 )

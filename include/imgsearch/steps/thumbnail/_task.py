@@ -1,21 +1,20 @@
 """From records to one pack of thumbnails. This is what a Spark task of the thumbnail step runs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
-from imgsearch.archive._cdx import Skipper
 from imgsearch.archive.accounting import _CRASHED, _flaw
-from imgsearch.archive.originals import images_in
-from imgsearch.archive.reader import Archive
+from imgsearch.archive.originals import _read_each
 from imgsearch.archive.retries import Retries
 from imgsearch.archive.sources import ReadError
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
+from imgsearch.images._metadata import own_words
 from imgsearch.images.thumbnail import render
 from imgsearch.spark._apart import Apart
 from imgsearch.store import _keys, parquet, parts
@@ -45,9 +44,14 @@ def make_thumbnails(
 
     `urls` says by its id where a file is now.
     """
-    made, thumbnails = Made(), list[dict[str, Any]]()
+    made, thumbnails, metadata = Made(), list[dict[str, Any]](), list[dict[str, Any]]()
 
     def add(digest: str, payload: bytes) -> None:
+        metadata.append({"digest": digest})
+        with suppress(BadRecord):
+            metadata[-1] |= apart.call(own_words, payload)
+        if digest in decoded:
+            return
         try:
             rendition = apart.call(render, payload)
         except BadRecord as error:
@@ -60,8 +64,9 @@ def make_thumbnails(
 
     with closing(Apart()) as apart, ExitStack() as files:
         pack = PackWriter(files, folder)
-        for file_id, rows in groupby(records, key=lambda row: row["file_id"]):
-            url = (urls or {}).get(file_id)
+        for file_id, its in groupby(records, key=lambda row: row["file_id"]):
+            url, rows = (urls or {}).get(file_id), list(its)
+            decoded = {row["digest"] for row in rows if row.get("decoded")}
             wanted = {
                 row["digest"]: Location(url or row["file"], row["member"], row["offset"], row["skip"]) for row in rows
             }
@@ -70,11 +75,13 @@ def make_thumbnails(
                     add(digest, payload)
                     del wanted[digest]
             try:
-                retries.call(partial(_from_archive, wanted, add))
+                retries.call(partial(_read_each, wanted, add))
             except ReadError as error:
                 made.errors[file_id] = str(error)
     made.counters.update(map(_outcome, thumbnails))
+    made.counters += Counter(with_own_words=sum(len(row) > 1 for row in metadata))
     made.parts = [*parquet.write_sorted(folder, "thumbnails", "", thumbnails), *pack.finish()]
+    made.parts += parquet.write_sorted(folder, "metadata", "", metadata)
     return made
 
 
@@ -86,12 +93,13 @@ def _make_unknown(
     stored: Sequence[Part],
     records: Iterator[dict[str, Any]],
 ) -> Made:
-    """Of the images that the thumbnails in `stored` lack."""
+    """Of the images that the thumbnails or the metadata in `stored` lack."""
 
     def unknown() -> Iterator[dict[str, Any]]:
         while some := {row["digest"]: row for row in islice(records, _RECORDS_AT_ONCE)}:
             known = parquet.digests(_keys.look_up(folder, stored, "thumbnails", some, ["digest"]))
-            yield from (row for digest, row in some.items() if digest not in known)
+            read = parquet.digests(_keys.look_up(folder, stored, "metadata", known, ["digest"]))
+            yield from (row | {"decoded": digest in known} for digest, row in some.items() if digest not in read)
 
     return make_thumbnails(folder, retries, staged, unknown(), urls)
 
@@ -105,7 +113,8 @@ def _drop_known(folder: Folder, made: Made, stored: Sequence[Part]) -> None:
     ]
     if known := parquet.digests(parquet.look_up(folder, stored, [row["digest"] for row in rows], ["digest"])):
         kept = sorted((row for row in rows if row["digest"] not in known), key=lambda row: row["offset"] or 0)
-        old, made.parts = made.parts, _repack(folder, {part.path for part in made.parts}, kept)
+        old = [part for part in made.parts if part.table != "metadata"]
+        made.parts = [*parts.of("metadata", made.parts), *_repack(folder, {part.path for part in old}, kept)]
         made.counters.subtract(_outcome(row) for row in rows if row["digest"] in known)
         for part in old:
             folder.delete(part.path)
@@ -118,21 +127,3 @@ def _outcome(row: dict[str, Any]) -> str:
 def _payloads(folder: Folder, staged: list[Part]) -> Iterator[tuple[str, bytes]]:
     for rows in (rows for part in staged for rows in parquet.scan(folder, part)):
         yield from zip(rows["digest"].to_pylist(), rows["payload"].to_pylist(), strict=True)
-
-
-def _from_archive(wanted: dict[str, Location], add: Callable[[str, bytes], None]) -> None:
-    """Takes what it has read out of `wanted`, so that a second try reads only the rest."""
-    if not wanted:
-        return
-    left = Counter(wanted.values())
-    with closing(Archive(url := next(iter(left)).file, Skipper(url))) as archive:
-        for record in archive.records_at(list(left)):
-            for digest, payload in images_in(record):
-                if wanted.get(digest) == record.location:
-                    add(digest, payload)
-                    del wanted[digest]
-                    left[record.location] -= 1
-                if not left[record.location]:
-                    break
-    if wanted:
-        raise ReadError("has changed since it was extracted")

@@ -1,7 +1,13 @@
 // The advanced form. It is another way to write the query, so it opens filled with the present one.
 
-import { $ } from "./dom.js";
+import { $, fill, h } from "./dom.js";
 import { get, go, tokens } from "./state.js";
+import { t } from "./words.js";
+
+const PLACES = ["alt", "title", "caption", "url", "page", "text", "credit"];
+const HELP = { helpOr: "(tram OR eléctrico) lisboa", helpPrefix: "gorba*", helpPhrase: '"torre de belém"', helpSigns: "+porto -vinho" };
+const EITHER = /(?:^|\s)\(([^\s()"]+(?: OR [^\s()"]+)+)\)(?=\s|$)/;
+const PLACED = new RegExp(`(?:^|\\s)(${PLACES.join("|")}):(?:\\(([^()]+)\\)|([^\\s()"]+))(?=\\s|$)`);
 
 const form = $("advanced").querySelector("form");
 const fields = form.elements;
@@ -20,14 +26,22 @@ const stampOf = (name) => (fields[name].value === day(get(name), name === "to") 
 
 function written() {
   const phrase = fields.phrase.value.replace(/["“”„«»]/g, " ").trim();
-  const parts = [fields.words.value.trim(), ...signed("+", fields.all.value), phrase && `"${phrase}"`, ...signed("-", fields.none.value), ...kept];
+  const [any, placed] = [tokens(fields.any.value).filter((word) => word !== "OR"), tokens(fields.placed.value)];
+  const exact = [any.length > 1 ? `(${any.join(" OR ")})` : signed("+", any.join())[0], placed.length && `${fields.place.value}:${placed.length > 1 ? `(${placed.join(" ")})` : placed[0]}`];
+  const parts = [fields.words.value.trim(), ...exact, ...signed("+", fields.all.value), phrase && `"${phrase}"`, ...signed("-", fields.none.value), ...kept];
   return parts.filter(Boolean).join(" ");
 }
 
-export function openAdvanced() {
-  const parts = { words: [], all: [], phrase: [], none: [] };
+export function openAdvanced({ help }) {
+  const parts = { words: [], any: [], placed: [], all: [], phrase: [], none: [] };
+  const q = $("q").value;
+  const isNested = /[()"]|\bOR\b/.test(q.replace(EITHER, " ").replace(PLACED, " ").replace(/(^|\s)[+-]?(\w+:)?"[^"()]*"/g, " "));
+  const take = (text, pattern, use) => text.replace(pattern, (...found) => (use(found), " "));
   kept = [];
-  for (const token of tokens($("q").value)) {
+  if (isNested) parts.words.push(q); // taking it apart would change what it means
+  let rest = isNested ? "" : take(q, EITHER, ([, words]) => (parts.any = words.split(" OR ")));
+  rest = take(rest, PLACED, ([, place, several, one]) => ([fields.place.value, parts.placed] = [place, [several ?? one]]));
+  for (const token of tokens(rest)) {
     if (/^[+-]?(site|type|size|collection|safe|sort):./i.test(token)) kept.push(token);
     else if (token.startsWith("-")) parts.none.push(token.slice(1));
     else if (!/^\+?"/.test(token)) parts[token.startsWith("+") ? "all" : "words"].push(token.replace(/^\+/, ""));
@@ -39,8 +53,14 @@ export function openAdvanced() {
   fields.from.value = day(get("from"), false);
   fields.to.value = day(get("to"), true);
   opened = written();
+  $("help").open = Boolean(help);
   $("advanced").showModal();
+  if (help) $("help").firstChild.focus();
 }
+
+fill(fields.place, PLACES.map((place) => h("option", { value: place }, t(`place.${place}`))));
+const examples = [...Object.entries(HELP), ...PLACES.map((place) => [`place.${place}`, `${place}:…`])];
+fill($("help").lastChild, examples.map(([key, example]) => [h("dt", {}, h("code", {}, example)), h("dd", {}, t(key))]));
 
 form.addEventListener("reset", () => (kept = []));
 form.addEventListener("submit", (event) => {

@@ -2,7 +2,7 @@
 
 import { about } from "./api.js";
 import { $, h, icon, toast } from "./dom.js";
-import { date, dateTime, readable, t, titleOf, valueName } from "./words.js";
+import { date, dateTime, readable, site, t, titleOf, valueName } from "./words.js";
 
 const FIRST_TEXTS = 3;
 
@@ -15,7 +15,9 @@ export function citation(item) {
   const capture = item.match ?? item;
   return [
     t("cite", { title: words, url: capture.imgSrc, date: dateTime(capture.imgTstamp), collection: [capture.collection].flat().join(", ") }),
+    item.imgCreator && t("citeCreator", { names: item.imgCreator.join("; ") }),
     capture.pageURL && t("citePage", { url: capture.pageURL }),
+    site.name && `${site.name}.`,
     t("citeEnd", { link: about.replay ? capture.imgLinkToArchive : item.permanentLink, date: date(today) }),
   ].filter(Boolean).join(" ");
 }
@@ -42,6 +44,8 @@ export function detailsOf(item) {
     "div.details",
     {},
     ["imgCaption", "imgAlt", "imgTitle"].map((name) => item[name] && section(t(name), texts(item[name]))),
+    item.imgText && section(t(item.imgMimeType === "image/svg+xml" ? "svgText" : "imgText"), texts(item.imgText)),
+    ownFacts(item),
     item.match?.pageURL && item.match.pageLinkToArchive !== item.pageLinkToArchive && section(t("matchingPage"), pageFacts(item.match)),
     item.pageURL && section(t("firstPage"), pageFacts(item)),
     section(
@@ -69,7 +73,23 @@ export function detailsOf(item) {
       h("blockquote", {}, citation(item)),
       h("button.chip", { onclick: () => copy(citation(item)) }, icon("copy"), t("copyCitation")),
     ),
+    reportLink(item),
   );
+}
+
+function ownFacts(item) {
+  const told = ["imgDescription", "imgCreator", "imgRights", "imgKeywords"].map((name) => [t(name), item[name]?.join(name === "imgKeywords" ? ", " : " · ")]);
+  told.push([t("imgTaken"), item.imgTaken && date(item.imgTaken)]);
+  return told.some(([, value]) => value) && section(t("fromFile"), facts(...told));
+}
+
+/** The archive's address may say where the link goes, with {link}. */
+function reportLink({ permanentLink }) {
+  const to = site.report ?? site.contact;
+  if (!to) return null;
+  const asked = /^mailto:/i.test(to) ? `subject=${encodeURIComponent(t("report"))}&body={link}` : "link={link}";
+  const template = /\{(link|url)\}/.test(to) ? to : to.replace(/#|$/, (end) => `${to.includes("?") ? "&" : "?"}${asked}${end}`);
+  return h("section", {}, h("a.quiet", { href: template.replace(/\{(link|url)\}/g, () => encodeURIComponent(permanentLink)) }, icon("flag"), t("report")));
 }
 
 const section = (title, ...content) => h("section", {}, h("h3", {}, title), content);

@@ -5,7 +5,7 @@ export const $ = (id) => document.getElementById(id);
 /** `h("button.chip", {onclick}, "text")`. Attributes and children that are false or missing are left out. */
 export function h(spec, attributes = {}, ...children) {
   const [tag, ...classes] = spec.split(".");
-  const element = document.createElement(tag);
+  const element = tag.startsWith("svg:") ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice(4)) : document.createElement(tag);
   if (classes.length) element.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -37,18 +37,12 @@ const ICONS = {
   external: "M10 5H5v14h14v-5M14 4h6v6M20 4l-9 9",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
   shield: "M12 3l7 3v6c0 4-3 7.5-7 9-4-1.5-7-5-7-9V6z",
+  trend: "M4 18l5-6 4 3 7-9",
+  flag: "M6 21V4h12l-3 4.5 3 4.5H6",
   alert: "M12 4l9 16H3zM12 10v4M12 17v.2",
 };
 
-export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-  svg.setAttribute("viewBox", "0 0 24 24");
-  svg.setAttribute("aria-hidden", "true");
-  svg.classList.add("icon", `icon-${name}`);
-  path.setAttribute("d", ICONS[name]);
-  svg.append(path);
-  return svg;
-}
+export const icon = (name) => h(`svg:svg.icon.icon-${name}`, { viewBox: "0 0 24 24", "aria-hidden": true }, h("svg:path", { d: ICONS[name] }));
 
 // A control that is replaced between press and release loses its click, so a redraw waits for the release.
 const postponed = new Map();

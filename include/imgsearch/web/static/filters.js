@@ -6,7 +6,7 @@ import { closeMenu, option, refreshMenu, toggleMenu } from "./menu.js";
 import { FILTERS, byPicture, chosen, cleared, get, go, isFolded, isSafe, setSafe } from "./state.js";
 import { date, number, t, valueName } from "./words.js";
 
-const COUNTED = ["siteSearch", "collection", "type", "size", "kind", "color"];
+const COUNTED = ["siteSearch", "collection", "type", "size", "kind", "color", "hasText"];
 const SINGLE = {
   mode: ["", "text", "visual"],
   sort: ["", "imgTstamp,asc", "imgTstamp,desc", "matchingPages,desc", "imgWidth,desc"],
@@ -31,7 +31,7 @@ export function drawFilters(facets = counts) {
   const view = [about.vectors && !byPicture() && singleChip("mode"), singleChip("sort"), folding];
   const chips = [
     (get("from") || get("to")) && datesChip(),
-    ...COUNTED.map((name) => menuChip(name, chosen(name), () => countedRows(name))),
+    ...COUNTED.filter(isOffered).map((name) => menuChip(name, chosen(name), () => countedRows(name))),
     hasFilters() && h("button.quiet", { onclick: clearFilters }, t("clearFilters")),
     ...(narrow.matches ? view : []),
     switchChip("safeSearch", "shield", isSafe(), setSafe),
@@ -43,6 +43,9 @@ export function drawFilters(facets = counts) {
   redraw($("filters"), chips.filter((chip) => !inUse.includes(chip)));
   refreshMenu();
 }
+
+/** Drawn words are a filter only where some results have them. */
+const isOffered = (name) => name !== "hasText" || get(name) || counts?.[name]?.some(({ value }) => value === "true");
 
 function menuChip(name, values, rows) {
   const label = values.length ? valueName(name, values[0]) + (values.length > 1 ? ` +${values.length - 1}` : "") : t(name);

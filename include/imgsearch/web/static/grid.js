@@ -14,8 +14,10 @@ const MOST_CROPPED = 0.13; // a picture further from its tile's shape is shown w
 export const tileOf = (digest) => grid.querySelector(`[data-digest="${CSS.escape(digest)}"]`);
 export const clearGrid = () => grid.replaceChildren();
 
-export function addTiles(items) {
-  grid.append(...items.map(tile));
+/** By a picture, its copies come first. `before` is the item that these follow. */
+export function addTiles(items, before) {
+  const heading = (item, at) => item.isCopy !== (items[at - 1] ?? before)?.isCopy && h("li.heading", {}, h("h2", {}, t(item.isCopy ? "thisPicture" : "similarPictures")));
+  grid.append(...items.flatMap((item, at) => [heading(item, at), tile(item)]).filter(Boolean));
   layOut();
 }
 
@@ -62,20 +64,23 @@ function layOut() {
     }
   };
   let row = [];
-  for (const each of grid.children) {
-    if (row.length && miss(row) <= miss([...row, each])) {
-      place(row, height(row));
+  const end = () => place(row, height(row) < target * 1.2 ? height(row) : target);
+  for (const each of grid.querySelectorAll(".tile")) {
+    const isFirst = each.previousElementSibling?.matches(".heading");
+    if (isFirst || (row.length && miss(row) <= miss([...row, each]))) {
+      isFirst ? end() : place(row, height(row));
       row = [];
     }
     row.push(each);
   }
-  place(row, height(row) < target * 1.2 ? height(row) : target);
+  end();
 }
 
 /** The tile that an arrow key leads to. */
 function neighbour(from, key) {
   const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[key];
-  const following = (each) => (step > 0 ? each.nextElementSibling : each.previousElementSibling);
+  const sibling = (each) => (step > 0 ? each.nextElementSibling : each.previousElementSibling);
+  const following = (each) => (sibling(each)?.matches(".heading") ? sibling(sibling(each)) : sibling(each));
   if (!step || key === "ArrowLeft" || key === "ArrowRight") return step && following(from);
   const distance = (each) => Math.abs(each.offsetLeft + each.offsetWidth / 2 - from.offsetLeft - from.offsetWidth / 2);
   let best = null;

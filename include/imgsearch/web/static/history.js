@@ -4,6 +4,7 @@ import { about, call, thumbnail } from "./api.js";
 import { externalLink } from "./details.js";
 import { fill, h, redraw } from "./dom.js";
 import { go, safeParameter } from "./state.js";
+import { versionsOf } from "./versions.js";
 import { date, dateTime, number, readable, siteOf, t } from "./words.js";
 import { bars } from "./years.js";
 
@@ -19,7 +20,7 @@ export function historyOf(item) {
 
   async function load(parameters, append) {
     try {
-      const reply = await call(`images/${item.imgDigest}/history`, { ...safeParameter(), maxItems: 100, ...parameters });
+      const reply = await call(`images/${item.imgDigest}/history`, { ...safeParameter(), versions: "copies", maxItems: 100, ...parameters });
       entries = [...(append ? entries : []), ...reply.responseItems];
       const more = (event) => {
         if (event.currentTarget.ariaDisabled) return;
@@ -28,7 +29,9 @@ export function historyOf(item) {
       };
       redraw(
         element,
-        h("p.lead", {}, summary(reply, item)),
+        reply.firstSeen && h("p.lead", {}, firstSeen(reply)),
+        h("p.muted", {}, summary(reply)),
+        reply.versionItems.length > 1 && versionsOf(item, t("thisPicture"), reply.versionItems),
         reply.years.length > 1 && bars(reply.years, reply.totalPages ? "pages" : "captures", (year) => Boolean(fromYear) && year >= fromYear, jump),
         reply.sites.length > 1 && sites(reply.sites),
         h("ol.timeline", {}, merged(entries).map((entry, at) => moment(entry, item, !at && !fromYear))),
@@ -50,8 +53,12 @@ export function historyOf(item) {
   return element;
 }
 
-function summary({ totalPages, totalSites }, item) {
-  const versions = item.versions > 1 ? `, ${t("acrossVersions", { n: item.versionItems.length })}` : "";
+function firstSeen({ firstSeen: { time, site }, totalSites }) {
+  return site ? t("firstSeenOn", { date: date(time), site, n: totalSites }) : t("firstSeenAlone", { date: date(time) });
+}
+
+function summary({ totalPages, totalSites, versionItems }) {
+  const versions = versionItems.length > 1 ? `, ${t("acrossVersions", { n: versionItems.length })}` : "";
   return (totalPages ? `${t("pages", { n: totalPages })} · ${t("sites", { n: totalSites })}` : t("noPage")) + versions;
 }
 
@@ -87,7 +94,7 @@ function moment(entry, item, first) {
     entry.pageURL ? "li" : "li.bare",
     {},
     entry.imgDigest !== item.imgDigest && h("button.other", other, h("img", { loading: "lazy", src: thumbnail(entry.imgDigest), alt: t("otherVersion") })),
-    h("p.when", { title: dateTime(timeOf(entry)) }, date(timeOf(entry)), h("span.muted", {}, ` · ${siteOf(entry)}`), first && h("span.tag", {}, t("firstSeen"))),
+    h("p.when", { title: dateTime(timeOf(entry)) }, date(timeOf(entry)), h("span.muted", {}, ` · ${siteOf(entry)}`), first && h("span.tag", {}, t("firstSeen")), entry.edited && h("span.tag", {}, t("edited"))),
     h("p.page", { dir: "auto" }, about.replay ? externalLink("a", entry.pageLinkToArchive ?? entry.imgLinkToArchive, title) : title),
     h("p.address", {}, readable(entry.pageURL ?? entry.imgSrc)),
     wordsOf(entry).length && h("blockquote", {}, wordsOf(entry).map((text) => h("p", { dir: "auto" }, text))),

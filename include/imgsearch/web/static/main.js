@@ -6,17 +6,18 @@ import { about, download, url } from "./api.js";
 import { $, h, hasModifier, icon, isTyping, toast } from "./dom.js";
 import { drawFilters } from "./filters.js";
 import { closeMenu, option, toggleMenu } from "./menu.js";
-import { search } from "./results.js";
+import { results, search } from "./results.js";
 import { address, get, go, notify, onChange, searchParameters, startOver } from "./state.js";
+import { openTrends } from "./trends.js";
 import { drawExample, openUpload } from "./upload.js";
 import { drawPosition, drawViewer } from "./viewer.js";
-import { LANGUAGES, language, t, translatePage } from "./words.js";
+import { language, languages, site, t, translatePage } from "./words.js";
 
 let drawnQuery = null;
 
 function draw() {
   if (get("q") !== drawnQuery) $("q").value = drawnQuery = get("q");
-  document.title = get("q") ? `${get("q")} – imgsearch` : "imgsearch";
+  document.title = [get("q"), site.name ?? "imgsearch"].filter(Boolean).join(" – ");
   $("by-image").hidden = !about.vectors;
   search();
   drawExample();
@@ -32,11 +33,14 @@ function mainMenu() {
   };
   const speak = (code) => () => location.assign(address({ lang: code }));
   return [
-    Object.entries(LANGUAGES).map(([code, name]) => option(code, name, code === language, speak(code))),
+    Object.entries(languages).map(([code, name]) => option(code, name, code === language, speak(code))),
     h("hr"),
     option("advanced", t("advanced"), null, then(openAdvanced)),
+    option("help", t("help"), null, then(() => openAdvanced({ help: true }))),
+    option("trends", t("trends"), null, then(openTrends)),
     option("annotate", t("annotate"), Boolean(get("annotate")), then(toggleAnnotation)),
     h("a.option", { href: "docs" }, icon("check"), t("api")),
+    ["terms", "contact"].map((name) => site[name] && h("a.option", { href: site[name] }, icon("check"), t(name))),
   ];
 }
 
@@ -46,8 +50,10 @@ function exportMenu() {
     closeMenu();
     download(event.currentTarget.href).catch((error) => toast(`${t("exportFailed")} ${error.message || t("tryLater")}`));
   };
-  const link = (format) => ({ href: url("export", { ...searchParameters(), format }), onclick });
-  return ["csv", "jsonl"].map((format) => h("a.option", link(format), icon("download"), t(format)));
+  const link = (name, asked) => h("a.option", { href: url("export", { ...searchParameters(), ...asked }), onclick }, icon("download"), t(name));
+  const pictures = [link("dataset", { format: "dataset" }), link("thumbnails", { format: "dataset", thumbnails: true }), link("warc", { format: "warc" })];
+  const tooMany = results().total > about.maxZipped && h("p.muted", {}, t("tooManyZipped", { n: about.maxZipped }));
+  return [["csv", "jsonl"].map((format) => link(format, { format })), h("hr"), tooMany || pictures];
 }
 
 const onClick = (id, action) => $(id).addEventListener("click", action);
@@ -72,6 +78,7 @@ onClick("home", (event) => {
 });
 onClick("by-image", openUpload);
 onClick("open-advanced", openAdvanced);
+onClick("open-trends", openTrends);
 onClick("open-menu", (event) => toggleMenu(event.currentTarget, t("menu"), mainMenu));
 onClick("open-export", (event) => toggleMenu(event.currentTarget, t("export"), exportMenu));
 for (const dialog of document.querySelectorAll("dialog")) {

@@ -1,10 +1,10 @@
 // Runs the search in the address, and loads more of it as the page scrolls.
 
 import { about, call } from "./api.js";
-import { $, fill, h, icon, toast } from "./dom.js";
+import { $, fill, h, hasModifier, icon, toast } from "./dom.js";
 import { clearFilters, drawFilters, hasFilters } from "./filters.js";
 import { addTiles, clearGrid } from "./grid.js";
-import { byPicture, get, go, isSafe, searchParameters, setSafe, startOver } from "./state.js";
+import { address, byPicture, get, go, isSafe, searchParameters, setSafe, startOver } from "./state.js";
 import { t } from "./words.js";
 import { drawYears } from "./years.js";
 
@@ -57,7 +57,7 @@ async function fetchPage(run) {
   run.failed = false;
   setBusy(true, !run.offset);
   try {
-    const paging = { offset: run.offset, maxItems: PAGE, countHidden: "true", more: "match" };
+    const paging = { offset: run.offset, maxItems: PAGE, countHidden: "true", more: "match,imgText,imgDescription" };
     show(run, await call("imagesearch", { ...run.parameters, ...paging }, { signal: run.controller.signal }));
   } catch (error) {
     if (run !== current) return;
@@ -79,7 +79,7 @@ function startPage() {
   clearGrid();
   scrollTo(0, 0);
   fill($("count"));
-  $("notice").hidden = $("open-export").hidden = true;
+  $("notice").hidden = $("suggestion").hidden = $("open-export").hidden = $("open-trends").hidden = true;
 }
 
 function show(run, reply) {
@@ -88,12 +88,12 @@ function show(run, reply) {
     showNotice(reply);
   }
   if (run.offset && hasChanged(run, reply)) return showChanged(run);
+  addTiles(reply.responseItems, run.items.at(-1));
   run.items.push(...reply.responseItems);
   run.offset += PAGE;
   Object.assign(run, { generation: reply.generation, total: reply.totalItems, exact: reply.totalIsExact !== false });
   const tooDeep = run.offset > about.maxOffset && run.offset < run.total;
   run.ended = run.offset >= run.total || !reply.responseItems.length || tooDeep;
-  addTiles(reply.responseItems);
   if (run.left.scroll) scrollTo(0, run.left.scroll);
   if (scrollY >= run.left.scroll - 1) run.left = { place: run.left.place };
   drawCount(run);
@@ -121,6 +121,7 @@ function drawCount(run) {
   const versions = run.exact && run.unfolded > run.total && h("span.muted", {}, ` · ${t("withVersions", { n: run.unfolded })}`);
   fill($("count"), run.exact ? count : t("about", { count }), versions);
   $("open-export").hidden = false;
+  $("open-trends").hidden = byPicture() || !get("q");
 }
 
 const safeOffButton = (spec) => h(spec, { onclick: () => setSafe(false) }, t("safeOff"));
@@ -132,9 +133,13 @@ function hiddenIn({ hiddenUnsafe, hiddenUnclassified }) {
 
 function showNotice(reply) {
   const hidden = hiddenIn(reply);
-  $("notice").hidden = !((hidden || reply.hint) && reply.totalItems);
-  if (hidden) fill($("notice"), icon("shield"), h("p", {}, hidden), safeOffButton("button.quiet"));
-  else fill($("notice"), icon("alert"), h("p", { title: reply.hint }, t("wordsOnly")));
+  const mode = reply.textMatches === 0 ? t("byAppearance") : reply.hint && !reply.hiddenUnclassified && t("wordsOnly");
+  $("notice").hidden = !((hidden || mode) && reply.totalItems);
+  fill($("notice"), icon(hidden ? "shield" : "alert"), h("p", { title: reply.hint }, [mode, hidden].filter(Boolean).join(" ")), hidden && safeOffButton("button.quiet"));
+  if (!reply.suggestion) return;
+  const q = get("sort") ? reply.suggestion.replace(/ sort:\S+$/, "") : reply.suggestion;
+  const onclick = (event) => hasModifier(event) || (event.preventDefault(), go({ q }));
+  fill($("suggestion"), `${t("didYouMean")} `, h("a", { href: address({ q }), onclick }, q)).hidden = false;
 }
 
 function showMessage(picture, title, ...rest) {

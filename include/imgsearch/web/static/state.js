@@ -1,7 +1,7 @@
 // The address holds the whole state, under the API's own names where it has them.
 
-export const FILTERS = ["from", "to", "siteSearch", "collection", "type", "size", "kind", "color"];
-const SEARCH = ["q", ...FILTERS, "safeSearch", "mode", "fold", "sort", "ranking", "similar", "example"];
+export const FILTERS = ["from", "to", "siteSearch", "collection", "type", "size", "kind", "color", "hasText"];
+const SEARCH = ["q", ...FILTERS, "safeSearch", "mode", "fold", "sort", "ranking", "similar", "example", "match"];
 
 const listeners = [];
 
@@ -43,13 +43,13 @@ export function remember(facts) {
   if (Object.entries(facts).some(([name, value]) => history.state?.[name] !== value)) history.replaceState({ ...history.state, ...facts }, "");
 }
 
-export const startOver = (changes = {}) => go({ ...cleared([...SEARCH, "image", "tab"]), fold: get("annotate") && "false", ...changes });
+export const startOver = (changes = {}) => go({ ...cleared([...SEARCH, "image", "tab", "beside"]), fold: get("annotate") && "false", ...changes });
 
 /** The API's parameters for the search in the address. Hybrid falls back to text where there are no vectors. */
 export function searchParameters() {
   const given = Object.fromEntries(SEARCH.map((name) => [name, get(name)]));
   const q = [given.q, given.sort && `sort:${given.sort}`].filter(Boolean).join(" ");
-  return { ...given, q, sort: "", mode: given.mode || "hybrid", fold: String(isFolded()) };
+  return { ...given, q, sort: "", mode: given.mode || "hybrid", match: byPicture() ? given.match || "both" : "", fold: String(isFolded()) };
 }
 
 export const onChange = (listener) => listeners.push(listener);

@@ -1,12 +1,13 @@
 // Search by a picture that is chosen, dropped or pasted.
 
 import { about, call, thumbnail } from "./api.js";
-import { $, fill, h, icon } from "./dom.js";
+import { drawCrop } from "./crop.js";
+import { $, fill, h, icon, toast } from "./dom.js";
 import { byPicture, get, go, safeParameter, startOver } from "./state.js";
 import { t } from "./words.js";
 
 const dialog = $("upload");
-const previews = new Map(); // by the `example` that stands for each upload
+const uploads = new Map(); // by the `example` that stands for each: its file, address and crop
 const megabytes = () => ({ n: about.maxUploadBytes / 2 ** 20 });
 
 export function openUpload() {
@@ -16,15 +17,24 @@ export function openUpload() {
 
 /** The picture being searched by, inside the search box. */
 export function drawExample() {
-  const src = get("similar") ? thumbnail(get("similar")) : previews.get(get("example"));
+  const upload = uploads.get(get("example"));
+  const src = get("similar") ? thumbnail(get("similar")) : upload?.src;
   const onerror = (event) => event.target.replaceWith(icon("image"));
   const remove = { type: "button", "aria-label": t("removeExample"), title: t("removeExample"), onclick: () => go({ similar: "", example: "" }) };
   fill($("example"), h("button", remove, src ? h("img", { src, alt: "", onerror }) : icon("image"), icon("close"))).hidden = !byPicture();
   $("q").placeholder = t(byPicture() ? "addWords" : "placeholder");
+  drawCrop(upload, (crop) => send({ ...upload, crop }).then((example) => go({ example }), (error) => toast(error.message || t("tryLater"))));
 }
 
 function report(text, failed = false) {
   fill($("upload-status"), text).classList.toggle("failed", failed);
+}
+
+async function send(upload) {
+  const sent = { method: "POST", body: upload.file, headers: { "Content-Type": "application/octet-stream" } };
+  const { example, crop } = await call("imagesearch", { maxItems: 0, crop: upload.crop }, sent);
+  uploads.set(example, { ...upload, crop });
+  return example;
 }
 
 async function searchBy(file) {
@@ -32,10 +42,8 @@ async function searchBy(file) {
   if (file.size > about.maxUploadBytes) return report(t("tooLarge", megabytes()), true);
   report(t("reading"));
   try {
-    const sent = { method: "POST", body: file, headers: { "Content-Type": "application/octet-stream" } };
-    const { example } = await call("imagesearch", { maxItems: 0 }, sent);
+    const example = await send({ file, src: URL.createObjectURL(file), crop: "auto" });
     if (!dialog.open) return;
-    previews.set(example, URL.createObjectURL(file));
     dialog.close();
     startOver({ example, ...safeParameter() });
   } catch (error) {

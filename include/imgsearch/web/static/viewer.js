@@ -8,6 +8,7 @@ import { tileOf } from "./grid.js";
 import { historyOf } from "./history.js";
 import { loadMore, results } from "./results.js";
 import { get, go, isSafe, remember, safeParameter, startOver } from "./state.js";
+import { versionsOf } from "./versions.js";
 import { date, siteOf, t, titleOf } from "./words.js";
 
 const viewer = $("viewer");
@@ -26,6 +27,18 @@ export function drawViewer() {
   if (digest !== shown?.digest) load(digest);
   else drawPanel();
   drawPosition();
+  drawBeside();
+}
+
+async function drawBeside() {
+  const digest = get("beside") === get("image") ? "" : get("beside");
+  if (digest === ($("beside").dataset.digest ?? "")) return;
+  $("beside").dataset.digest = digest;
+  const other = digest && (await detailsFor(digest).catch(() => null));
+  if ($("beside").dataset.digest !== digest) return;
+  const onclick = () => go({ beside: "" }, { replace: true });
+  const label = other && h("button.chip", { onclick, title: t("close") }, `${siteOf(other)} · ${date(other.imgTstamp)}`, icon("close"));
+  fill($("beside"), other && guarded(other, $("beside")), label).hidden = !other;
 }
 
 export function drawPosition() {
@@ -60,7 +73,7 @@ async function load(digest) {
   }
   if (view !== shown) return;
   if (view.error?.status === 404) fill($("picture"));
-  else if (view.details && !listed) fill($("picture"), guarded(view.details));
+  else if (view.details && !listed) fill($("picture"), guarded(view.details, $("picture")));
   drawPanel();
 }
 
@@ -85,9 +98,9 @@ function pictureOf(item) {
 }
 
 /** A link can lead to an image that safe search would not list. */
-function guarded(item) {
+function guarded(item, holder) {
   if (!isSafe() || (item.safe != null && !item.flagged)) return pictureOf(item);
-  const reveal = h("button.primary", { onclick: () => fill($("picture"), pictureOf(item)) }, t("showAnyway"));
+  const reveal = h("button.primary", { onclick: () => holder.firstChild.replaceWith(pictureOf(item)) }, t("showAnyway"));
   return h("div.message", {}, icon("shield"), h("p", {}, t("maybeUnsafe")), reveal);
 }
 
@@ -116,9 +129,9 @@ function drawPanel() {
       about.vectors && h("button.primary", { onclick: showSimilar }, icon("search"), t("similar")),
       about.replay && capture.pageURL && externalLink("a.chip", capture.pageLinkToArchive, t("archivedPage")),
       h("a.chip", { href: original(item.imgDigest), download: "" }, icon("download"), t("original")),
-      h("button.chip", { onclick: () => copy(new URL(`?image=${item.imgDigest}`, location).href) }, icon("link"), t("copyLink")),
+      h("button.chip", { onclick: () => copy(details?.permanentLink ?? new URL(`?image=${item.imgDigest}`, location).href) }, icon("link"), t("copyLink")),
     ),
-    details?.versions > 1 && versionsOf(details),
+    tab === "details" && details?.versions > 1 && versionsOf(details, t("versions", { n: details.versions }), details.versionItems),
     h("div.tabs", { role: "tablist" }, tabButton("details"), tabButton("history")),
     h("div", { role: "tabpanel", "aria-label": t(tab) }, tabs[tab]),
     h("p.keys", {}, t("keys"), about.vectors && ` · ${t("similarKey")}`),
@@ -126,27 +139,15 @@ function drawPanel() {
   if (!viewer.contains(document.activeElement)) $("panel").focus({ preventScroll: true });
 }
 
-function versionsOf(details) {
-  const version = (each) =>
-    h(
-      "button.version",
-      { "aria-current": each.imgDigest === details.imgDigest, onclick: () => go({ image: each.imgDigest }, { replace: true }) },
-      h("img", { loading: "lazy", src: thumbnail(each.imgDigest), alt: "" }),
-      h("span", {}, `${each.imgWidth} × ${each.imgHeight}`),
-      h("span.muted", {}, date(each.imgTstamp.slice(0, 6))),
-    );
-  return h("section.versions", {}, h("h3", {}, t("versions", { n: details.versions })), h("div", {}, details.versionItems.map(version)));
-}
-
 const showTab = (name) => go({ tab: name === "history" ? name : "" }, { replace: true });
 const showSimilar = () => startOver({ similar: shown.digest, ...safeParameter() });
-const close = () => (history.state?.fromGrid ? history.back() : go({ image: "", tab: "" }));
+const close = () => (history.state?.fromGrid ? history.back() : go({ image: "", tab: "", beside: "" }));
 
 async function step(by) {
   if (place < 0) return;
   if (place + by >= results().items.length) await loadMore();
   const item = shown && results().items[place + by];
-  if (item) go({ image: item.imgDigest }, { replace: true });
+  if (item) go({ image: item.imgDigest, beside: "" }, { replace: true });
 }
 
 const KEYS = {

@@ -1,24 +1,23 @@
 // The page's language, and how things are written in it.
 
-import { icon } from "./dom.js";
-import { MESSAGES } from "./messages.js";
-import { get } from "./state.js";
+import { $, icon } from "./dom.js";
 
-export const LANGUAGES = { en: "English", pt: "Português" };
-
-const known = (tag) => Object.keys(LANGUAGES).find((code) => tag.toLowerCase().split("-")[0] === code);
-export const language = [get("lang"), ...navigator.languages].map(known).find(Boolean) ?? "en";
+/** What the server put in the page: the archive's name and links, the language and its texts. */
+export const site = JSON.parse($("given").textContent);
+export const { language, languages, texts } = site;
 
 const SAYS_NOTHING = /^\P{L}*(imagem?|img|photo|foto|picture)?\P{L}*$/iu;
 
-const locale = language === "pt" ? "pt-PT" : "en-GB";
+const locale = { en: "en-GB", pt: "pt-PT" }[language] ?? language;
 const numbers = new Intl.NumberFormat(locale);
 const months = new Intl.DateTimeFormat(locale, { month: "short", timeZone: "UTC" });
 
 export const number = (value) => numbers.format(value);
+export const percent = new Intl.NumberFormat(locale, { style: "percent", maximumSignificantDigits: 3 }).format;
 
+/** A text that is "one|many" is chosen by {n}. */
 export function t(key, values = {}) {
-  const forms = MESSAGES[key][language === "pt" ? 1 : 0].split("|");
+  const forms = texts[key].split("|");
   const write = (_, name) => (typeof values[name] === "number" ? number(values[name]) : values[name]);
   return (values.n === 1 ? forms[0] : forms.at(-1)).replace(/\{(\w+)\}/g, write);
 }
@@ -26,7 +25,7 @@ export function t(key, values = {}) {
 /** A filter's value as a person would say it. */
 export function valueName(filter, value) {
   if (filter === "type") return value.replace(/^(image\/)?(x-)?|\+xml$/g, "").toUpperCase();
-  return `${filter}.${value}` in MESSAGES ? t(`${filter}.${value}`) : value;
+  return `${filter}.${value}` in texts ? t(`${filter}.${value}`) : value;
 }
 
 /** From as much of yyyyMMddHHmmss as there is. */
@@ -49,12 +48,11 @@ export function readable(url) {
 export const siteOf = (item) => (item.pageURL ?? item.screenshotOf ?? item.imgSrc).match(/^\w+:\/\/(?:[^/@]*@)?(?:www\.)?([^/:?#]*)/)?.[1] ?? "";
 
 export function titleOf(item) {
-  const own = [item.imgTitle, item.imgAlt, item.imgCaption, item.pageTitle].flat().find((text) => text && !SAYS_NOTHING.test(text));
+  const own = [item.imgTitle, item.imgAlt, item.imgCaption, item.imgText?.slice(0, 4).join(" "), item.imgDescription, item.pageTitle].flat().find((text) => text && !SAYS_NOTHING.test(text));
   return own ?? (readable(item.imgSrc.split(/[?#]/)[0].split("/").at(-1)) || t("untitled"));
 }
 
 export function translatePage() {
-  document.documentElement.lang = language;
   for (const element of document.querySelectorAll("[data-text], [data-label], [data-icon]")) {
     const { text, label, icon: picture } = element.dataset;
     if (text) element.append(t(text));

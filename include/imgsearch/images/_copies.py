@@ -1,0 +1,165 @@
+"""Whether two images hold the same picture, and where in a screenshot a picture stands out.
+
+ORB features and RANSAC say how one image would lie on the other. Their pixels then have to agree there, which those of
+two pictures that only share a logo, a caption or a page's template do not. docs/search.md has the figures.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import cv2
+import numpy as np
+from PIL import Image
+
+Box = tuple[int, int, int, int]  # left, top, width and height
+
+SIDE = 512  # a thumbnail is enlarged to this, since ORB finds nothing near an edge or in fine detail
+_FEATURES, _RATIO, _LEAST_INLIERS = 600, 0.85, 7
+_LEAST_SCALE, _MOST_SCALE = 0.15, 6
+_COMPARED_SIDE, _WINDOW = 160, 9
+_LEAST_OVERLAP = 0.45  # of the smaller image
+_TEXTURED, _AGREEING = 2.0, 0.65  # a window's deviation in grey levels, and its correlation
+_LEAST_SHARE, _LEAST_OF_PHOTO, _LEAST_OF_GRAPHIC = 0.4, 0.6, 0.85
+_SMALL = (48, 48)
+
+cv2.setNumThreads(1)
+
+
+class Picture:
+    def __init__(self, image: Image.Image) -> None:
+        gray = np.asarray(image.convert("L"))
+        self._detail = min(1.0, max(gray.shape) / SIDE)  # true pixels for each of `_gray`
+        size = [max(1, round(side * SIDE / max(gray.shape))) for side in gray.shape[::-1]]
+        self._gray = cv2.resize(gray, size, interpolation=cv2.INTER_CUBIC if self._detail < 1 else cv2.INTER_AREA)
+        self._image = image
+
+    @cached_property
+    def _features(self) -> tuple[np.ndarray, np.ndarray | None]:
+        even = cv2.normalize(self._gray, self._gray.copy(), 0, 255, cv2.NORM_MINMAX)
+        points, descriptors = cv2.ORB.create(_FEATURES, edgeThreshold=19, fastThreshold=7).detectAndCompute(even, None)
+        return np.array([point.pt for point in points], np.float32), descriptors
+
+    @cached_property
+    def _mirrored(self) -> "Picture":
+        return Picture(self._image.transpose(Image.Transpose.FLIP_LEFT_RIGHT))
+
+    def is_in(self, other: "Picture") -> bool:
+        """Or the other in it."""
+        return any(_agree(each, other, lying) for each in (self, self._mirrored) for lying in each._lyings(other))
+
+    def _lyings(self, other: "Picture") -> Iterator[np.ndarray]:
+        """Edge to edge, which needs no features, and then as the features say."""
+        down, across = np.divide(other._gray.shape, self._gray.shape)
+        yield np.array([[across, 0, 0], [0, down, 0]])
+        (own, mine), (their, theirs) = self._features, other._features
+        if mine is None or theirs is None or len(theirs) < 2:
+            return
+        nearest = cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(mine, theirs, k=2)
+        pairs = {best.trainIdx: best.queryIdx for best, second in nearest if best.distance < _RATIO * second.distance}
+        source, target = own[list(pairs.values())], their[list(pairs)]
+        for _ in range(2):  # the first may be that of a logo or a caption
+            if len(source) < _LEAST_INLIERS:
+                return
+            lying, inliers = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=4, maxIters=3000)
+            if lying is None or inliers.sum() < _LEAST_INLIERS:
+                return
+            if _LEAST_SCALE <= np.hypot(*lying[0, :2]) <= _MOST_SCALE:
+                yield lying
+            source, target = source[inliers[:, 0] == 0], target[inliers[:, 0] == 0]
+
+
+def is_edited(image: Image.Image, original: Image.Image) -> bool:
+    """Of a copy: whether more was done to it than scaling and saving."""
+    if abs(np.log(image.width / image.height * original.height / original.width)) > 0.03:
+        return True
+    one, other = (
+        np.asarray(each.convert("RGB").resize(_SMALL, Image.Resampling.BOX), float) for each in (image, original)
+    )
+    return bool((difference := np.abs(one - other).max(axis=2)).mean() > 6 or np.quantile(difference, 0.995) > 40)
+
+
+def _agree(one: Picture, other: Picture, lying: np.ndarray) -> bool:
+    if not (views := _overlap(one, other, lying)):
+        return False
+    first, second, inside = views
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return cv2.blur(values, (_WINDOW, _WINDOW))
+
+    a, b = (cv2.GaussianBlur(each.astype(np.float32), (0, 0), 0.8) for each in (first, second))
+    a, b = a - mean(a), b - mean(b)
+    spreads = [np.sqrt(np.maximum(mean(each * each), 1e-3)) for each in (a, b)]
+    # Contrast may have been changed, so each image is judged against its own.
+    busy = [(its > min(_TEXTURED, np.quantile(its[inside], 0.9) / 4) + 0.2) & inside for its in spreads]
+    both, agreeing = busy[0] & busy[1], mean(a * b) / (spreads[0] * spreads[1]) > _AGREEING
+    if both.sum() < 0.02 * inside.sum() or (agreeing & both).sum() < _LEAST_SHARE * (busy[0] | busy[1]).sum():
+        return False
+    photo = both & _is_photographic(first) & _is_photographic(second)
+    if photo.sum() > 0.06 * inside.sum():
+        return bool(agreeing[photo].mean() >= _LEAST_OF_PHOTO)
+    return bool(agreeing[both].mean() >= _LEAST_OF_GRAPHIC)
+
+
+def _overlap(one: Picture, other: Picture, lying: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """What both show, as fine as the coarser of them has it, and which of those pixels lie inside both."""
+    (height, width), (its_height, its_width) = one._gray.shape, other._gray.shape
+    corners = cv2.transform(np.array([[[0, 0], [width, 0], [width, height], [0, height]]], np.float32), lying)[0]
+    frame = np.array([[0, 0], [its_width, 0], [its_width, its_height], [0, its_height]], np.float32)
+    area, shared = cv2.intersectConvexConvex(corners, frame)
+    if area <= 0 or area < _LEAST_OVERLAP * min(cv2.contourArea(corners), its_width * its_height):
+        return None
+    left, top, across, down = cv2.boundingRect(shared)
+    scale = np.sqrt(abs(np.linalg.det(lying[:, :2])))
+    zoom = min(_COMPARED_SIDE / np.sqrt(across * down), other._detail, one._detail / scale)
+    size = max(1, round(across * zoom)), max(1, round(down * zoom))
+    view = np.array([[zoom, 0, -left * zoom], [0, zoom, -top * zoom]])
+
+    def seen(gray: np.ndarray, matrix: np.ndarray, shrinking: float) -> np.ndarray:
+        return cv2.warpAffine(
+            cv2.GaussianBlur(gray, (0, 0), 0.4 / shrinking), matrix, size, borderMode=cv2.BORDER_REPLICATE
+        )
+
+    through = view @ np.vstack([lying, [0, 0, 1]])
+    inside = (
+        cv2.erode(cv2.warpAffine(np.ones_like(one._gray), through, size), np.ones((5, 5), np.uint8), borderValue=[0])
+        > 0
+    )
+    return (
+        (seen(one._gray, through, zoom * scale), seen(other._gray, view, zoom), inside) if inside.sum() > 200 else None
+    )
+
+
+def _is_photographic(gray: np.ndarray) -> np.ndarray:
+    """Letters and lines stand on a ground of one colour, and a photograph has none."""
+    counts = np.bincount(gray.ravel(), minlength=256)
+    grounds = np.convolve(counts, np.ones(3), "same") > 0.12 * gray.size
+    on_ground = cv2.dilate(grounds.astype(np.uint8), np.ones(5, np.uint8)).ravel()[gray]
+    return np.asarray(cv2.blur(on_ground.astype(np.float32), (15, 15)) < 0.15)
+
+
+def standing_out(image: Image.Image) -> Box | None:
+    """The largest picture among flat panels and text, if the image is mostly those."""
+    pixels = np.asarray(image.convert("RGB"))
+    colors = (pixels >> 2).astype(np.int32) @ np.array([1 << 12, 1 << 6, 1], np.int32)
+    flat = (
+        cv2.morphologyEx(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
+    )
+    grounds = np.bincount(colors[flat], minlength=1 << 18) > 0.008 * flat.size
+    if (on_ground := grounds[colors]).mean() < 0.15:
+        return None
+    text = np.ones((max(5, max(image.size) // 50),) * 2, np.uint8)
+    solid = cv2.morphologyEx(
+        (cv2.blur((~on_ground).astype(np.float32), (3, 3)) > 0.8).astype(np.uint8), cv2.MORPH_OPEN, text
+    )
+    for left, top, across, down, area in sorted(
+        cv2.connectedComponentsWithStats(solid)[2][1:].tolist(), key=lambda each: -each[4]
+    ):
+        shades = len(np.unique(colors[top : top + down, left : left + across]))
+        if (
+            0.015 < across * down / flat.size < 0.8
+            and area > 0.6 * across * down
+            and shades > 40
+            and 0.2 < across / down < 5
+        ):
+            return left, top, across, down
+    return None

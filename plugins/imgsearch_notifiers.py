@@ -1,0 +1,39 @@
+"""Telling a person that a DAG run has failed: by a webhook, by mail, or both, as the settings say."""
+
+from typing import Any
+
+from airflow.sdk import BaseNotifier, Context
+
+from imgsearch.core.settings import Settings
+
+_TEXT = (
+    "imgsearch: the run {{ run_id }} of {{ dag.dag_id }} failed. `imgsearch status` and the Collections page say why."
+)
+
+
+class WebhookNotifier(BaseNotifier):
+    """Posts JSON whose `text` is what Slack, Mattermost and Teams show."""
+
+    template_fields = ("text",)
+
+    def __init__(self, url: str, text: str) -> None:
+        super().__init__()
+        self.url, self.text = url, text
+
+    def notify(self, context: Context) -> None:
+        import requests
+
+        told = {"text": self.text, "dag": context["dag"].dag_id, "run": context["run_id"]}
+        requests.post(self.url, json=told, timeout=30).raise_for_status()
+
+
+def notifiers(settings: Settings) -> list[Any]:
+    found: list[Any] = [WebhookNotifier(settings.notify_url, _TEXT)] if settings.notify_url else []
+    if address := settings.notify_email:
+        from airflow.providers.smtp.notifications.smtp import SmtpNotifier
+
+        subject, sender = "imgsearch: {{ dag.dag_id }} failed", address.replace(";", ",").partition(",")[0].strip()
+        found.append(
+            SmtpNotifier(to=address, from_email=sender, subject=subject, html_content=_TEXT.replace(" }}", " | e }}"))
+        )
+    return found

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
-from PIL import Image
+from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps
 
 from imgsearch.images.probe import sniff
 from imgsearch.images.svg import draw_svg
@@ -42,9 +42,16 @@ def picture(name: str, photos: Path) -> bytes:
     else:
         image = Image.open(photos / recipe["photo"]).convert("RGB").crop(recipe.get("crop"))
         image.thumbnail((recipe["side"], recipe["side"]), Image.Resampling.LANCZOS)
+    image = ImageOps.mirror(image) if recipe.get("mirror") else image
+    for at, line in enumerate(lines := recipe.get("lines", ())):
+        place = image.width / 2, image.height * (0.5 if len(lines) == 1 else 0.1 + 0.8 * at)
+        ImageDraw.Draw(image).text(
+            place, line, "white", ImageFont.load_default(32), "mm", stroke_width=2, stroke_fill="black"
+        )
     image.info.clear()
+    (exif := Image.Exif()).update({ExifTags.Base[tag]: text for tag, text in recipe.get("exif", {}).items()})
     kind = Image.registered_extensions()[Path(name).suffix]
-    (image if kind == "PNG" else image.convert("RGB")).save(out := io.BytesIO(), kind, quality=82)
+    (image if kind == "PNG" else image.convert("RGB")).save(out := io.BytesIO(), kind, quality=82, exif=exif or b"")
     return out.getvalue()
 
 

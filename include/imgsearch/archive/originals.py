@@ -1,11 +1,9 @@
 """An image's own bytes, read back from the archive."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 
-from imgsearch.archive._cdx import Skipper
 from imgsearch.archive.framing import Record
 from imgsearch.archive.headers import charset, target_url
 from imgsearch.archive.reader import Archive
@@ -30,24 +28,6 @@ def read_original(location: Location, digest: str) -> bytes:
     except ReadError as error:
         raise UserError(f"The archive file {error}.") from error
     raise UserError("The archive file has changed since it was indexed. Ingest its collection again.")
-
-
-def _read_each(wanted: dict[str, Location], add: Callable[[str, bytes], None]) -> None:
-    """From one file. Takes what it has read out of `wanted`, so that a second try reads only the rest."""
-    if not wanted:
-        return
-    left = Counter(wanted.values())
-    with closing(Archive(url := next(iter(left)).file, Skipper(url))) as archive:
-        for record in archive.records_at(list(left)):
-            for digest, payload in images_in(record):
-                if wanted.get(digest) == record.location:
-                    add(digest, payload)
-                    del wanted[digest]
-                    left[record.location] -= 1
-                if not left[record.location]:
-                    break
-    if wanted:
-        raise ReadError("has changed since it was extracted")
 
 
 def response_of(record: Record) -> Response:

@@ -14,12 +14,13 @@ from PIL import Image
 Box = tuple[int, int, int, int]  # left, top, width and height
 
 SIDE = 512  # a thumbnail is enlarged to this, since ORB finds nothing near an edge or in fine detail
-_FEATURES, _RATIO, _LEAST_INLIERS = 600, 0.85, 7
+_FEATURES, _RATIO, _LEAST_INLIERS = 500, 0.85, 7
 _LEAST_SCALE, _MOST_SCALE = 0.15, 6
 _COMPARED_SIDE, _WINDOW = 160, 9
 _LEAST_OVERLAP = 0.45  # of the smaller image
 _TEXTURED, _AGREEING = 2.0, 0.65  # a window's deviation in grey levels, and its correlation
 _LEAST_SHARE, _LEAST_OF_PHOTO, _LEAST_OF_GRAPHIC = 0.4, 0.6, 0.85
+_PAGE_GROUND, _PICTURE_SIDE = 0.2, 0.2  # the least share of a page that is ground, and the least side of its picture
 _SMALL = (48, 48)
 
 cv2.setNumThreads(1)
@@ -27,11 +28,16 @@ cv2.setNumThreads(1)
 
 class Picture:
     def __init__(self, image: Image.Image) -> None:
-        gray = np.asarray(image.convert("L"))
-        self._detail = min(1.0, max(gray.shape) / SIDE)  # true pixels for each of `_gray`
-        size = [max(1, round(side * SIDE / max(gray.shape))) for side in gray.shape[::-1]]
-        self._gray = cv2.resize(gray, size, interpolation=cv2.INTER_CUBIC if self._detail < 1 else cv2.INTER_AREA)
-        self._image = image
+        self._image = image.convert("L")
+        self._detail = min(1.0, max(image.size) / SIDE)  # true pixels for each of `_gray`
+        self._coarse = np.asarray(self._image.resize((16, 16), Image.Resampling.BOX))[3:-3]  # lettering is at the edges
+
+    @cached_property
+    def _gray(self) -> np.ndarray:
+        size = [max(1, round(side * SIDE / max(self._image.size))) for side in self._image.size]
+        return cv2.resize(
+            np.asarray(self._image), size, interpolation=cv2.INTER_CUBIC if self._detail < 1 else cv2.INTER_AREA
+        )
 
     @cached_property
     def _features(self) -> tuple[np.ndarray, np.ndarray | None]:
@@ -43,14 +49,18 @@ class Picture:
     def _mirrored(self) -> "Picture":
         return Picture(self._image.transpose(Image.Transpose.FLIP_LEFT_RIGHT))
 
-    def is_in(self, other: "Picture") -> bool:
-        """Or the other in it."""
-        return any(_agree(each, other, lying) for each in (self, self._mirrored) for lying in each._lyings(other))
+    def is_in(self, other: "Picture", *, quickly: bool = False) -> bool:
+        """Or the other in it. `quickly` tries only edge to edge, which finds no crop and takes a tenth of the time."""
+        return any(
+            _agree(each, other, lying) for each in (self, self._mirrored) for lying in each._lyings(other, quickly)
+        )
 
-    def _lyings(self, other: "Picture") -> Iterator[np.ndarray]:
-        """Edge to edge, which needs no features, and then as the features say."""
-        down, across = np.divide(other._gray.shape, self._gray.shape)
-        yield np.array([[across, 0, 0], [0, down, 0]])
+    def _lyings(self, other: "Picture", quickly: bool) -> Iterator[np.ndarray]:
+        if cv2.matchTemplate(self._coarse, other._coarse, cv2.TM_CCOEFF_NORMED)[0, 0] > 0.6:
+            down, across = np.divide(other._gray.shape, self._gray.shape)
+            yield np.array([[across, 0, 0], [0, down, 0]])
+        if quickly:
+            return
         (own, mine), (their, theirs) = self._features, other._features
         if mine is None or theirs is None or len(theirs) < 2:
             return
@@ -60,7 +70,7 @@ class Picture:
         for _ in range(2):  # the first may be that of a logo or a caption
             if len(source) < _LEAST_INLIERS:
                 return
-            lying, inliers = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=4, maxIters=3000)
+            lying, inliers = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=4, maxIters=1500)
             if lying is None or inliers.sum() < _LEAST_INLIERS:
                 return
             if _LEAST_SCALE <= np.hypot(*lying[0, :2]) <= _MOST_SCALE:
@@ -94,7 +104,11 @@ def _agree(one: Picture, other: Picture, lying: np.ndarray) -> bool:
     both, agreeing = busy[0] & busy[1], mean(a * b) / (spreads[0] * spreads[1]) > _AGREEING
     if both.sum() < 0.02 * inside.sum() or (agreeing & both).sum() < _LEAST_SHARE * (busy[0] | busy[1]).sum():
         return False
-    photo = both & _is_photographic(first) & _is_photographic(second)
+    grounds = _on_ground(first), _on_ground(second)
+    pictured = both | ((busy[0] | busy[1]) & ~(grounds[0] | grounds[1]))
+    if (grounds[0] & grounds[1]).mean() > _PAGE_GROUND and _holds_picture(pictured & ~agreeing):
+        return False
+    photo = both & (cv2.blur((grounds[0] | grounds[1]).astype(np.float32), (15, 15)) < 0.15)
     if photo.sum() > 0.06 * inside.sum():
         return bool(agreeing[photo].mean() >= _LEAST_OF_PHOTO)
     return bool(agreeing[both].mean() >= _LEAST_OF_GRAPHIC)
@@ -129,12 +143,16 @@ def _overlap(one: Picture, other: Picture, lying: np.ndarray) -> tuple[np.ndarra
     )
 
 
-def _is_photographic(gray: np.ndarray) -> np.ndarray:
+def _on_ground(gray: np.ndarray) -> np.ndarray:
     """Letters and lines stand on a ground of one colour, and a photograph has none."""
-    counts = np.bincount(gray.ravel(), minlength=256)
-    grounds = np.convolve(counts, np.ones(3), "same") > 0.12 * gray.size
-    on_ground = cv2.dilate(grounds.astype(np.uint8), np.ones(5, np.uint8)).ravel()[gray]
-    return np.asarray(cv2.blur(on_ground.astype(np.float32), (15, 15)) < 0.15)
+    grounds = np.convolve(np.bincount(gray.ravel(), minlength=256), np.ones(3), "same") > 0.1 * gray.size
+    return np.asarray(np.convolve(grounds, np.ones(5), "same")[gray] > 0)
+
+
+def _holds_picture(differing: np.ndarray) -> bool:
+    """Whether some of it is a solid block, as a photo in a page is and a line of letters is not."""
+    side = round(_PICTURE_SIDE * differing.size**0.5)
+    return bool(cv2.blur(differing.astype(np.float32), (side, side), borderType=cv2.BORDER_CONSTANT).max() > 0.7)
 
 
 def standing_out(image: Image.Image) -> Box | None:

@@ -26,6 +26,7 @@ _WITH_TEXT = (
     *("a web banner with a slogan.", "a web button with a word on it.", "a poster with text.", "a logo with a name."),
     *("a meme with a caption in white letters.", "a photo with a text overlay.", "a screenshot of a computer program."),
     *("a scanned page of text.", "a diagram with labels.", "words on a plain background.", "a sign with words on it."),
+    *("a meme.", "an image macro with top text and bottom text.", "a picture with a slogan written over it."),
 )
 _WITHOUT_TEXT = (
     "a photo.",
@@ -34,7 +35,7 @@ _WITHOUT_TEXT = (
     "a photo of a place.",
     "a photo of an animal.",
 )
-_GATE = 0.0  # how much more a picture must be like the first than like the second
+_GATE = 0.008  # how much more a picture must be like one of the first than like the second on average
 
 
 def model_name(settings: Settings) -> str:
@@ -56,7 +57,7 @@ def load_gate(settings: Settings) -> Callable[[np.ndarray], np.ndarray]:
 
     def gate(vectors: np.ndarray) -> np.ndarray:
         like, unlike = np.split(vectors.astype(np.float32) @ prompts.T, [len(_WITH_TEXT)], axis=1)
-        return np.asarray(like.max(axis=1) - unlike.max(axis=1) >= _GATE)
+        return np.asarray(like.max(axis=1) - unlike.mean(axis=1) >= _GATE)
 
     return gate
 

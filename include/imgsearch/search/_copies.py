@@ -23,11 +23,11 @@ from imgsearch.store.store import Store
 if TYPE_CHECKING:
     from imgsearch.images._copies import Picture
 
-MOST_CHECKED = 240  # of a picture's nearest vectors, a batch at a time, for as long as the last batch's end held a copy
+MOST_CHECKED = 224  # nearest vectors. A batch is checked only quickly unless the end of the one before held a copy
 MOST_OF_GROUP = 40  # the oldest
 OLDEST_FIRST = "firstCapture asc,imgDigest asc"
 
-_BATCH = 48
+_BATCH = 32
 _FIELDS = "imgDigest,thumbnail"
 
 
@@ -46,12 +46,13 @@ class Copies:
         found = set[str]()
         for image, vector in pictures:
             picture, shown = Picture(image), guard.filters(safe=False)
-            near = self._vectors.nearest(vector, -1, MOST_CHECKED, shown)
-            for at in range(0, len(near), _BATCH):
-                batch = fetch(self._reader, near[at : at + _BATCH], shown, _FIELDS)
-                found |= self._among(picture, [each for each in batch if each["imgDigest"] not in found])
-                if not any(each["imgDigest"] in found for each in batch[_BATCH // 2 :]):
-                    break
+            near, quickly = (
+                fetch(self._reader, self._vectors.nearest(vector, -1, MOST_CHECKED, shown), shown, _FIELDS),
+                False,
+            )
+            for batch in (near[at : at + _BATCH] for at in range(0, len(near), _BATCH)):
+                found |= self._among(picture, [each for each in batch if each["imgDigest"] not in found], quickly)
+                quickly = not any(each["imgDigest"] in found for each in batch[_BATCH // 2 :])
         return frozenset(found)
 
     def thumbnail(self, document: Document) -> Image.Image:
@@ -70,12 +71,12 @@ class Copies:
             found |= self._among(Picture(image), [each for each in members if each["imgDigest"] not in found])
         return frozenset(found)
 
-    def _among(self, picture: "Picture", candidates: Sequence[Document]) -> set[str]:
-        verdicts = self._threads.map(partial(self._is_copy, picture), candidates)
+    def _among(self, picture: "Picture", candidates: Sequence[Document], quickly: bool = False) -> set[str]:
+        verdicts = self._threads.map(partial(self._is_copy, picture, quickly), candidates)
         return {each["imgDigest"] for each, is_copy in zip(candidates, verdicts, strict=True) if is_copy}
 
-    def _is_copy(self, picture: "Picture", candidate: Document) -> bool:
-        return picture.is_in(type(picture)(self.thumbnail(candidate)))
+    def _is_copy(self, picture: "Picture", quickly: bool, candidate: Document) -> bool:
+        return picture.is_in(type(picture)(self.thumbnail(candidate)), quickly=quickly)
 
 
 def _key(document: Document, guard: Guard) -> object:

@@ -10,7 +10,7 @@ from typing import Any
 
 from PIL import Image
 
-from imgsearch.archive.originals import _read_each
+from imgsearch.archive._many import read_each
 from imgsearch.archive.sources import ReadError
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.progress import progress
@@ -67,7 +67,7 @@ def _lines(run: Run, reader: _ocr.Reader, rows: list[dict[str, Any]]) -> Iterato
 
     for wanted in _locations(store, left):
         with suppress(ReadError):
-            run.retries.call(lambda: _read_each(wanted, add))  # noqa: B023
+            run.retries.call(lambda: read_each(wanted, add))  # noqa: B023
         left -= read.keys()
         yield from ((digest, lines, "original") for digest, lines in read.items())
         read.clear()

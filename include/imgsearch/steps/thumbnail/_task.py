@@ -8,8 +8,8 @@ from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
+from imgsearch.archive._many import read_each
 from imgsearch.archive.accounting import _CRASHED, _flaw
-from imgsearch.archive.originals import _read_each
 from imgsearch.archive.retries import Retries
 from imgsearch.archive.sources import ReadError
 from imgsearch.core.errors import BadRecord
@@ -75,7 +75,7 @@ def make_thumbnails(
                     add(digest, payload)
                     del wanted[digest]
             try:
-                retries.call(partial(_read_each, wanted, add))
+                retries.call(partial(read_each, wanted, add))
             except ReadError as error:
                 made.errors[file_id] = str(error)
     made.counters.update(map(_outcome, thumbnails))

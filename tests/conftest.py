@@ -73,7 +73,7 @@ def module_home(tmp_path_factory, solr_url, spark):
 @pytest.fixture(scope="session")
 def sample_home(tmp_path_factory, solr_url, spark):
     """The demo's sample, scored by GantMan's model. Tests must leave it as it is."""
-    home = Home(tmp_path_factory.mktemp("sample"), solr_url, model_dir=nsfw_model_dir())
+    home = Home(tmp_path_factory.mktemp("sample"), solr_url, model_dir=nsfw_model_dir(), ocr="on")
     for name, folder in sample.COLLECTIONS.items():
         home.ingest(name, folder, classify=True)
     yield home

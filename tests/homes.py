@@ -18,10 +18,14 @@ from imgsearch.steps import flow
 from imgsearch.store.store import open_store
 
 
+def placeless(rows):
+    return [{name: row[name] for name in row if name not in ("rank", "archiveFile", "archiveOffset")} for row in rows]
+
+
 class Home:
     def __init__(self, folder, solr_url, **settings):
         self._given = {"home": folder, "solr_url": solr_url, "solr_alias": f"t{secrets.token_hex(5)}"}
-        self._given |= {"read_backoff_seconds": 0, **settings}
+        self._given |= {"read_backoff_seconds": 0, "ocr": "off", **settings}
         self.settings = Settings(**self._given)
         self.solr_url, self.solr, self.store = solr_url, Solr(solr_url), open_store(self.settings)
 
@@ -45,7 +49,7 @@ class Home:
     def ingest(self, collection, *paths, classify=False):
         """Returns the counters of the steps that had work."""
         self.register(collection, *paths)
-        left_out = ("warm_up",) if classify else ("warm_up", "classify")
+        left_out = ("warm_up",) if classify else ("warm_up", "classify", "ocr")
         with open_run(self.settings, collection) as run:
             return flow.run_overlapped(run, [step for step in flow.STEPS if step not in left_out])
 
@@ -57,7 +61,8 @@ class Home:
         return Searcher(self.settings, self.store, self.solr)
 
     def export(self):
-        return list(self.searcher().export(SearchRequest()))
+        """Without the columns that tell of how the archive files are cut, or of other images."""
+        return placeless(self.searcher().export(SearchRequest()))
 
     def documents(self):
         return {row["imgDigest"]: row for row in self.export()}

@@ -1,6 +1,7 @@
 """No container is started: this checks what docker-compose makes of the files."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -47,3 +48,15 @@ def test_the_dockerfile_copies_only_what_exists_and_is_let_in():
     copies = [line.split()[1:-1] for line in (ROOT / "Dockerfile").read_text().splitlines() if line.startswith("COPY")]
     for path in (path for paths in copies for path in paths):
         assert (ROOT / path).exists() and Path(path).parts[0] in let_in
+
+
+def test_promtool_accepts_the_alert_rules_and_they_name_real_metrics(tools):
+    subprocess.run([tools / "promtool", "check", "rules", rules := ROOT / "docker/alerts.yaml"], check=True)
+    source = (ROOT / "include/imgsearch/web/monitoring.py").read_text()
+    names = {name.removesuffix("_total") for name in re.findall(r"imgsearch_(\w+)", rules.read_text())}
+    assert names and all(re.search(f'"(imgsearch_)?{name}"', source) for name in names)
+
+
+def test_no_two_services_build_one_image_and_the_queue_outlives_down(services):
+    assert not any("image" in service and "build" in service for service in services.values())
+    assert services["redis"]["volumes"] and "AWS_SESSION_TOKEN" in services["worker"]["environment"]

@@ -9,7 +9,7 @@ from imgsearch import sample
 from imgsearch.index import collections
 from imgsearch.services import airflow_api, processes
 from tests.dags.runs import Run, processes_of, succeeds
-from tests.homes import Home
+from tests.homes import Home, placeless
 from tests.nsfw_weights import nsfw_model_dir
 
 pytestmark = pytest.mark.cluster
@@ -22,7 +22,7 @@ def home(tmp_path_factory, postgres_url, redis_url, solr_cloud, spark_cluster):
     home = Home(
         tmp_path_factory.mktemp("home"),
         solr_cloud,
-        store_url=str(tmp_path_factory.mktemp("shared-store")),
+        store_url="s3://archives/store",
         ledger_url=postgres_url,
         airflow_database_url=postgres_url,
         airflow_broker_url=redis_url,
@@ -30,6 +30,7 @@ def home(tmp_path_factory, postgres_url, redis_url, solr_cloud, spark_cluster):
         solr_shards=2,
         solr_replicas=2,
         model_dir=nsfw_model_dir(),
+        ocr="on",
     )
     (home.settings.home / "imgsearch.toml").write_text(
         '[spark_conf]\n"spark.executor.extraJavaOptions" = "-XX:TieredStopAtLevel=1"\n'
@@ -73,7 +74,7 @@ def ingest_from_http(home, run_from_s3, bucket):
 
 def test_only_the_gpu_worker_gets_classify(run_from_s3):
     assert run_from_s3.state == "success"
-    assert run_from_s3.tasks_in("success") == set(run_from_s3.tasks)
+    assert run_from_s3.tasks_in("success") == set(run_from_s3.tasks) - {"keys"}
     workers = {name: task["hostname"] for name, task in run_from_s3.tasks.items()}
     assert workers.pop("classify") == "gpu-worker"
     assert set(workers.values()) == {"default-worker"}
@@ -96,7 +97,7 @@ def test_the_index_has_shards_and_replicas_on_both_nodes_and_all_are_warmed(home
 
 def test_the_cluster_gives_the_export_of_a_single_machine(home, ingest_from_http, sample_home):
     exported = [json.loads(line) for line in succeeds(home, "export").stdout.splitlines()]
-    assert exported == sample_home.export()
+    assert placeless(exported) == sample_home.export()
     assert {name for document in exported for name in document["collection"]} == {ON_S3, ON_HTTP}
     assert not list(home.settings.home.glob("**/*.db")), "the ledger and Airflow's database are in Postgres"
 

@@ -93,10 +93,11 @@ def test_the_steps_are_wired_in_order(parsed):
         "index": "classify group index_texts merge thumbnail",
         "keys": "classify dedup extract group index merge thumbnail",
         "warm_up": "index",
-        "report": "keys warm_up",
+        "ocr": "classify index keys thumbnail",
+        "report": "ocr warm_up",
     }
     assert tuple(name for name, task in tasks.items() if task["spark"]) == (*SPARK_STEPS, "index_texts")
-    assert {name: task["workers"] for name, task in tasks.items() if task["workers"]} == {"classify": 3}
+    assert {name: task["workers"] for name, task in tasks.items() if task["workers"]} == {"classify": 3, "ocr": 3}
     assert [name for name, task in tasks.items() if task["queue"] == "gpu"] == ["classify"]
     assert all(tasks[step]["retries"] for step in STEPS)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from imgsearch.core import _languages
 from imgsearch.core.errors import UserError
 from imgsearch.index import collections
 from tests.search.indexed import image, indexed
@@ -40,6 +41,27 @@ def test_a_word_is_found_however_it_is_typed(index, number):
 
 
 def test_a_solr_that_lacks_a_filter_is_told_the_module(index, monkeypatch):
-    monkeypatch.setitem(collections._STEMMERS, "fr", '<filter name="ofAnAbsentModule"/>')
+    monkeypatch.setitem(_languages.AFTER_FOLDING, "fr", ['name="ofAnAbsentModule"'])
     with pytest.raises(UserError, match="SOLR_MODULES=analysis-extras"):
         collections.create(index.solr, index.settings)
+
+
+def test_three_languages_each_stem_and_split_their_words(tmp_path, solr_url):
+    texts = {"da": "Alle skolerne", "de": "Gerhard Schröder und die Bundeskanzlerin", "en": "Painted houses"}
+    found = {
+        "skole": "da",
+        "Schroeder": "de",
+        "schroder": "de",
+        "Kanzlerin": "de",
+        '"die Bundeskanzlerin"': "de",
+        "house": "en",
+    }
+    with indexed(tmp_path, solr_url, language="DA, de-AT, en") as made:
+        made.add(image(name, text) for name, text in texts.items())
+        assert {q: made.found(q) for q in found} == {q: [name] for q, name in found.items()}
+
+
+def test_solr_has_the_analysers_of_every_language(tmp_path, solr_url):
+    with indexed(tmp_path, solr_url) as made:
+        every = made.settings.model_copy(update={"language": _languages.CODES})
+        assert made.solr.count(collections.ensure(made.solr, every)) == 0

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from aiosmtpd.controller import Controller
 
 from imgsearch.services import processes
+from tests import warcs
 
 
 def test_a_failed_run_tells_a_webhook_and_a_mailbox(new_home, tmp_path):
@@ -31,7 +32,7 @@ def test_a_failed_run_tells_a_webhook_and_a_mailbox(new_home, tmp_path):
             notify_email="keeper@archive.example",
             smtp_url=f"smtp://127.0.0.1:{mail.port}?disable_ssl=true&disable_tls=true",
         )
-        home.register("crawl", tmp_path)
+        home.register("crawl", warcs.write_warc(tmp_path / "a.warc", warcs.page("http://a.pt/", "")))
         done = home.command("airflow", "dags", "test", "imgsearch_crawl", "--conf", '{"no_such_option": 1}')
         mail.stop()
         hook.shutdown()

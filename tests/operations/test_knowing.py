@@ -14,7 +14,7 @@ def test_a_failed_file_shows_in_status_health_and_metrics(new_home, tmp_path):
     assert (done := home.command("status", "--check")).returncode == 0
     assert re.match(r"COLLECTION.*\ngood +1 +2010-06 .* 1 +0 +\d{4}-.*\ntotal +1 ", done.stdout)
     (tmp_path / "b.warc.gz").write_bytes(b"no archive")
-    home.ingest("bad", tmp_path / "b.warc.gz")
+    home.ingest("bad", tmp_path)
     assert (home.command("status").returncode, (done := home.command("status", "--check")).returncode) == (0, 1)
     assert "Needs attention: bad: failed files: 1" in done.stdout
     with serving(home.settings, home.solr_url) as url:

@@ -32,7 +32,7 @@ _FRAMES = [
     edits.write(Image.new("RGB", (234, 60), "navy"), text, (0.5, 0.5), 30, "white") for text in ("Saldos", "<b>amanhã")
 ]
 FILES = {  # with the year of each
-    "first": (edits.saved(PHOTO, exif=exif(Artist="Agência Tejo")), 2005),
+    "first": (edits.saved(PHOTO, exif=exif(Artist="Agência Tejo".encode())), 2005),
     "smaller": (edits.saved(PHOTO.reduce(2)), 2008),
     "cropped": (edits.saved(edits.cropped(PHOTO, 0.6, random.Random(1))), 2012),
     "mirrored": (edits.saved(PHOTO.transpose(Image.Transpose.FLIP_LEFT_RIGHT)), 2016),

@@ -47,7 +47,8 @@ _SPARE_HITS = 20  # asked for beyond a head, to see the end of a tie for its las
 _COSINE_SPAN = 0.2  # a cosine this much higher is worth as much as being the best text hit
 _SURE_SCORE = 12  # BM25's for a few rare words together; if the best text hit has less, words count for less
 
-_OWN_WEIGHTS: dict[_Field, float] = {"drawnWords": 0.3, "creditWords": 0.3, "fileWords": 0.4}  # since format 2
+# Since format 2. They are low since a word that every page has may be rare, and so count for much, among these.
+_OWN_WEIGHTS: dict[_Field, float] = {"drawnWords": 0.08, "creditWords": 0.08, "fileWords": 0.1}
 _ARQUIVO_FIELDS: dict[_Field, float] = {
     "imgTitle": 4.0,
     "imgAlt": 3.0,

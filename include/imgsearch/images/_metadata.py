@@ -51,7 +51,8 @@ _MOST_XML_BYTES = 4 << 20
 _HEAD_BYTES = 4096
 _BOILERPLATE = re.compile(
     r"\W*(?:.{0,20}\bdigital (?:still )?camera|sony dsc|minolta dsc|lead technologies.*|exif_jpeg\w*|created with .*"
-    r"|(?:dcim[\\/].*)|<.*(?:samsung|kenox|digimax|vluu).*>|my beautiful picture|(?:x-)?default|unknown|untitled(?:-\d+)?|none"
+    r"|(?:dcim[\\/].*)|<.*(?:samsung|kenox|digimax|vluu).*>|my beautiful picture|(?:x-)?default"
+    r"|unknown|untitled(?:-\d+)?|none"
     r"|picasa|camera|copyright(?:\W*\d{4})?|(?:img|dsc[fn]?|p)[_ ]?\d+(?:\.\w+)?|oplus_\d+|[\d\W]*)\W*",
     re.I,
 )

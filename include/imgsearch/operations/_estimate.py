@@ -20,12 +20,12 @@ from imgsearch.images.thumbnail import render
 from imgsearch.store import catalog
 from imgsearch.store.store import open_store
 
-_PLACES, _BYTES_AT_EACH = 60, 400_000
+_PLACES, _BYTES_AT_EACH = 240, 200_000
 _RENDERED = 150
 # From docs/performance.md: what is not sampled.
 _START_SECONDS, _LATER_STEPS = 25, 1.8  # dedup, merge and index, as a multiple of extract and thumbnail with them
 _TABLE_BYTES, _INDEX_BYTES, _VECTOR_BYTES = 2000, 900, 5500
-_MODEL_SECONDS = {"gantman": 0.02, "siglip": 0.15, "ocr": 0.15}  # of a core, for an image
+_MODEL_SECONDS = {"gantman": 0.02, "siglip": 0.2, "ocr": 0.25}  # of a core, for an image
 
 
 @dataclass(frozen=True)

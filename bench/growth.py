@@ -11,6 +11,7 @@ import resource
 import shutil
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -133,7 +134,7 @@ def _some(run: Run, part: Any, count: int) -> list[str]:
 
 def _add(run: Run, crawl: Path) -> None:
     register(run.settings, run.store, run.collection, [str(crawl)])
-    flow.run_overlapped(run, [step for step in flow.STEPS if step not in ("classify", "warm_up")])
+    flow.run_overlapped(run, [step for step in flow.STEPS if step not in (*flow._MODEL_STEPS, "warm_up")])
 
 
 def _crawl(folder: Path, images: int, known: list[str]) -> Path:
@@ -178,12 +179,17 @@ def _cost(run: Run, work: Callable[[], object]) -> dict[str, float]:
         RDD.collect = collect
     seconds, after = time.monotonic() - started, _bytes_read()
     listing = subprocess.run([vmtouch, "-v", "-m", "1024G", store], check=True, capture_output=True, text=True).stdout
-    pages = [int(count) for file, count in re.findall(r"^(/.*)\s+\[.*\] (\d+)/", listing, re.M) if file in old]
+    found = re.findall(r"^(/.*)(?:\s+\[.*\] (\d+)/\d+)+", listing, re.M)
+    cached = {file: int(count) * resource.getpagesize() / 1e6 for file, count in found if file in old and count != "0"}
+    tables = Counter[str]()
+    for file, size in cached.items():
+        tables[Path(file).relative_to(store).parts[0]] += size
+    note(f"{seconds:.1f} s, MB in memory: " + ", ".join(f"{table} {size:.0f}" for table, size in tables.most_common()))
     return {
         "s": seconds,
         "MB read": sum(count - before.get(pid, 0) for pid, count in after.items()) / 1e6,
-        "MB of the store brought into memory": sum(pages) * resource.getpagesize() / 1e6,
-        "files of the store opened": np.count_nonzero(pages),
+        "MB of the store brought into memory": sum(cached.values()),
+        "files of the store opened": len(cached),
         "MB of tasks' results collected": len(pickle.dumps(collected)) / 1e6,
     }
 

@@ -1,20 +1,27 @@
 """What only large stores do, with the thresholds lowered: it gives the same documents, and reads little."""
 
+import io
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from imgsearch.core.policy import Rule
+from imgsearch.core.policy import Policy, Rule
 from imgsearch.operations import clean, withdraw
 from imgsearch.operations.context import open_run
+from imgsearch.search.history import Histories
+from imgsearch.search.links import Links
 from imgsearch.spark import frames
 from imgsearch.steps import extract, flow, group, index, merge, thumbnail
 from imgsearch.steps.dedup import _changes
 from imgsearch.steps.extract import _splits
 from imgsearch.steps.index import rows
-from imgsearch.store import _keys, catalog, leases, parts, takedown
+from imgsearch.steps.merge._task import Merging, merge_ranges
+from imgsearch.store import _keys, catalog, leases, parquet, parts, takedown
+from imgsearch.store.folder import Folder
 from tests import two_crawls, warcs
+from tests.search.indexed import digest, sighting
 from tests.two_crawls import call
 
 crawls = two_crawls.crawls
@@ -121,3 +128,43 @@ def test_tiny_files_share_their_parts_and_one_can_be_read_again(new_home, tmp_pa
     call(home, clean.sweep)
     expected = {warcs.digest(warcs.picture(seed)): [f"seed {seed}"] for seed in {*range(40), 100} - {7}}
     assert {digest: row["imgAlt"] for digest, row in home.documents().items()} == expected
+
+
+def test_a_history_and_a_block_read_no_more_of_a_store_ten_times_as_large(new_home, monkeypatch):
+    home, read, read_range = new_home(), [], Folder.read
+
+    class Counted(io.BytesIO):
+        def read(self, size=-1):
+            read.append(len(data := super().read(size)))
+            return data
+
+    def bytes_read(work):
+        read.clear()
+        parquet._footer.cache_clear()
+        with monkeypatch.context() as patch:
+            patch.setattr(Folder, "open", lambda folder, path: Counted(Path(folder.at(path)).read_bytes()))
+            patch.setattr(Folder, "read", lambda *place: read.append(place[-1]) or read_range(*place))
+            assert work()
+        return sum(read)
+
+    def history():
+        return Histories(home.store).page([digest("0 7")], Policy(), Links("", None), 0, 0, 10)["totalItems"]
+
+    def block():
+        live, policy = parts.live(home.store.ledger, "sightings", "keys"), Policy(frozenset([Rule("host", "pt,s0")]))
+        judged = _keys.judged_differently(home.store.folder, live, Policy(), policy)
+        job = Merging(
+            home.store.folder, parts.of("sightings", live), [], Policy(), policy, 1, judged, parts.of("keys", live)
+        )
+        return merge_ranges(job, parquet.digest_ranges(1))[1]["removed"] == 3
+
+    costs = []
+    for numbers in (range(2), range(2, 20)):
+        for number in numbers:
+            pages = (f"http://{'s0' if (number, at < 3) == (0, True) else 'other'}.pt/{at}" for at in range(3000))
+            its = [sighting(f"{number} {at}", page, 20100101000000) for at, page in enumerate(pages)]
+            with home.store.ledger.transaction() as change:
+                parts.add(change, parquet.write_sorted(home.store.folder, "sightings", f"c{number}", its))
+        home.run("keys")
+        costs.append([bytes_read(history), bytes_read(block)])
+    assert all(0 < large <= 1.5 * small for small, large in zip(*costs, strict=True)), costs

@@ -76,7 +76,11 @@ def search(
 
     searcher = open_searcher(parameters)
     parameters = with_picture(searcher, parameters, image)
-    reply = answer(searcher, parameters if as_json else parameters | {"countHidden": "true"}, _links(searcher).base)
+    reply = answer(
+        searcher,
+        parameters if as_json else parameters | {"countHidden": "true", "more": "imgText"},
+        _links(searcher).base,
+    )
     if as_json:
         sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
     else:
@@ -142,7 +146,7 @@ def _show(reply: dict[str, Any]) -> None:
 
     out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     for rank, item in enumerate(reply["responseItems"], reply["offset"] + 1):
-        words = [text for name in ("imgTitle", "imgAlt", "imgCaption") for text in item.get(name, [])]
+        words = [text for name in ("imgTitle", "imgAlt", "imgCaption", "imgText") for text in item.get(name, [])]
         title = printable(words[0] if words else item.get("pageTitle", "(no text)"))
         day = item["imgTstamp"]
         facts = [f"{day[:4]}-{day[4:6]}-{day[6:8]}", f"{item['imgWidth']}×{item['imgHeight']}", *item["collection"]]

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ SIDE = 1280  # the small letters of a screenshot need it
 _DETECTED_SIDE = 960
 _LEAST_SIDE = 64
 _SURE, _SURE_IF_SHORT, _SHORT = 0.8, 0.95, 4  # the least confidence of a line, and of one with fewer letters
+_FAINT_SPACE = 0.003
 _MOST_LINES = 300
 
 _WITH_TEXT = (
@@ -78,7 +80,9 @@ class Reader:
         }
         try:
             self._engine: Any = RapidOCR(params=options)
-            self.lines([Image.new("RGB", (_LEAST_SIDE, _LEAST_SIDE))])
+            self._engine._load_det_model()
+            recognizer = self._engine._load_rec_model()
+            recognizer.postprocess_op = partial(_with_spaces, recognizer.postprocess_op)
         except Exception as error:
             raise UserError(f"The OCR model {files['rec']} cannot be loaded: {error} Check ocr_model_dir.") from error
 
@@ -96,6 +100,22 @@ class Reader:
                 if letters >= _SHORT or (letters > 1 and confidence >= _SURE_IF_SHORT):
                     found.setdefault(text.casefold(), " ".join(text.split()))
         return list(found.values())[:_MOST_LINES]
+
+
+def _with_spaces(decode: Any, chances: np.ndarray, *more: Any, **options: Any) -> Any:
+    """The model runs tightly set capitals together, as in memes. Between those, a faint chance of a space counts.
+
+    `chances` are by line, column and letter. The first letter is none, and the last the space.
+    """
+    plain, boxes = decode(chances, *more, **options)
+    if not any(text.isupper() for text, _ in plain):
+        return plain, boxes
+    chances = chances.copy()
+    chances[..., -1][(chances.argmax(axis=-1) == 0) & (chances[..., -1] > _FAINT_SPACE)] = 1
+    spaced, _ = decode(chances, *more, **options)
+    return [
+        (wide if text.isupper() else text, sure) for (text, sure), (wide, _) in zip(plain, spaced, strict=True)
+    ], boxes
 
 
 def _padded(frame: Image.Image) -> np.ndarray:

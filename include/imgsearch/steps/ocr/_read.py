@@ -27,7 +27,7 @@ _PLACE = ("file", "member", "offset", "skip")
 
 def read(run: Run, tag: str) -> Counter[str]:
     """Returns when no image is left, not even in the claims of others, or when the run's time is up."""
-    ledger, able, reader = run.store.ledger, {"texts": tag}, _ocr.Reader(run.settings)
+    ledger, able = run.store.ledger, {"texts": tag}
     counters, watch, started, total = Counter[str](), leases._Watch(), time.monotonic(), _backlog.left(ledger, able)
     with progress("ocr", total) as advance, leases.hold(ledger, _backlog.READER + secrets.token_hex(8)) as lease:
         while (left := _backlog.left(ledger, able)) and time.monotonic() - started < run._most_seconds:
@@ -41,7 +41,8 @@ def read(run: Run, tag: str) -> Counter[str]:
                 [],
                 Counter[str](),
             )
-            for digest, lines, source in _lines(run, reader, rows):
+            # A new reader for each claim, since OpenVINO keeps memory for every size of picture that it has met.
+            for digest, lines, source in _lines(run, _ocr.Reader(run.settings), rows):
                 found.append({"digest": digest, "textModel": tag, "imgText": lines})
                 its.update({"images": 1, "with_text": bool(lines), "from_thumbnails": source == "thumbnail"})
                 advance(max(0, total - left + len(found)))

@@ -55,7 +55,9 @@ export function openAdvanced({ help }) {
   opened = written();
   $("help").open = Boolean(help);
   $("advanced").showModal();
-  if (help) $("help").firstChild.focus();
+  if (!help) return;
+  $("help").firstChild.focus();
+  $("help").scrollIntoView();
 }
 
 fill(fields.place, PLACES.map((place) => h("option", { value: place }, t(`place.${place}`))));

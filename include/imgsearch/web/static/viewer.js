@@ -39,6 +39,7 @@ async function drawBeside() {
   const onclick = () => go({ beside: "" }, { replace: true });
   const label = other && h("button.chip", { onclick, title: t("close") }, `${siteOf(other)} · ${date(other.imgTstamp)}`, icon("close"));
   fill($("beside"), other && guarded(other, $("beside")), label).hidden = !other;
+  if (other) viewer.scrollTop = 0; // on a phone the pictures are above the panel
 }
 
 export function drawPosition() {

@@ -85,7 +85,7 @@ def test_a_step_is_done_again_and_the_export_stays(home, step, following):
     rewind(home.store.ledger, "crawl", request)
     done = home.run(*flow.STEPS[1:5], "index", collection="crawl")
     assert next(iter(done)) == step
-    assert request.steps == [*dict.fromkeys([step, *following, "index"]), "keys", "warm_up"]
+    assert request.steps == [*dict.fromkeys([step, *following, "index"]), *["keys"] * (step != "index"), "warm_up"]
     assert home.export() == before
     if step == "index":
         assert done["index"]["sent"] == 2

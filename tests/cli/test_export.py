@@ -31,7 +31,8 @@ def exported(index, monkeypatch, capsys):
 def test_without_a_query_everything_comes(exported):
     out, err = exported()
     rows = [json.loads(line) for line in out.splitlines()]
-    assert (len(rows), tuple(rows[0]), err) == (CROWD + 10, EXPORT_FIELDS, "")
+    assert (len(rows), tuple(rows[0])[: len(EXPORT_FIELDS)], err) == (CROWD + 10, EXPORT_FIELDS, "")
+    assert [rows[1][name] for name in ("rank", "archiveFile", "archiveOffset")] == [2, "a.warc.gz", 1234]
     assert len(exported(safe=True).out.splitlines()) == CROWD + 8
 
 

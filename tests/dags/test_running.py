@@ -17,6 +17,7 @@ from imgsearch.services import airflow_api, airflow_setup, processes
 from imgsearch.steps.flow import STEPS
 from imgsearch.store.report import collection_report
 from tests import warcs
+from tests.dags.listeners import listening
 from tests.dags.runs import Run, processes_of, succeeds, wait_for
 from tests.nsfw_weights import nsfw_model_dir
 
@@ -30,8 +31,14 @@ def arrivals(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def home(module_home, arrivals):
-    home = module_home(model_dir=nsfw_model_dir(), spark_master="local[2]")
+def told(tmp_path_factory):
+    with listening(tmp_path_factory.mktemp("told")) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def home(module_home, arrivals, told):
+    home = module_home(model_dir=nsfw_model_dir(), spark_master="local[2]", **told.settings)
     register(home.settings, home.store, "crawl", [str(arrivals)], "yearly")
     yield home
     home.command("down")
@@ -119,7 +126,7 @@ def test_the_daily_run_cleans_and_has_nothing_to_merge(daily_run):
 
 def test_a_run_triggered_through_the_api_gives_the_export_of_ingest(home, triggered_run, ingested):
     assert triggered_run.state == "success"
-    assert triggered_run.tasks_in("skipped") == {"classify", "index_texts", "keys"}
+    assert triggered_run.tasks_in("skipped") == {"classify", "index_texts", "keys", "ocr"}
     assert home.export() == ingested.export()
     assert triggered_run.xcom("discover") == {"new": 2}
     assert triggered_run.xcom("extract") == {"done": 2, "records": 4}
@@ -157,6 +164,12 @@ def test_a_scheduled_run_picks_up_a_file_and_ends_red_when_it_fails(broken_run):
     assert broken_run.tasks_in("failed") == {"report"}
     assert broken_run.xcom("extract")["failed"] == 1
     assert [file["url"].rpartition("/")[2] for file in broken_run.xcom("report")["failed_files"]] == [BROKEN]
+
+
+def test_the_failed_run_tells_a_webhook_and_a_mailbox(broken_run, told):
+    wait_for(lambda: told.posted and told.mailed, 90)
+    assert [each["dag"] for each in told.posted] == ["imgsearch_broken"]
+    assert told.mailed[0].rcpt_tos == ["keeper@archive.example"] and b"imgsearch_broken" in told.mailed[0].content
 
 
 @pytest.mark.parametrize("page", ["", "crawl"])

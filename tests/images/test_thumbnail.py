@@ -123,7 +123,7 @@ def test_large_pictures(kind, mode, size, options):
 def test_only_what_needs_much_memory_goes_to_the_child(monkeypatch):
     sent = []
     monkeypatch.setattr(thumbnail, "WORKER_BYTES", 100_000)
-    monkeypatch.setattr(thumbnail, "isolated_frames", lambda payload, mime: sent.append(payload) or [halves()])
+    monkeypatch.setattr(thumbnail, "isolated_frames", lambda payload, *_: sent.append(payload) or [halves()])
     gray, colored = (saved(halves((300, 300)).convert(mode), "png") for mode in ("L", "RGB"))
     render(gray), render(colored)
     assert sent == [colored]

@@ -96,7 +96,7 @@ def test_orders(index):
 
 
 @pytest.mark.parametrize(
-    "q", ["{!lucene}*:*", "imgAlt:tram", "tra*", "trom~2", "/tr.m/", "_query_:tram", "${q}", "[a TO z]", "zz AND", "\\"]
+    "q", ["{!lucene}*:*", "imgAlt:tram", "t*m", "trom~2", "/tr.m/", "_query_:tram", "${q}", "[a TO z]", "zz AND", "\\"]
 )
 def test_words_never_become_solr_syntax(index, q):
     assert index.found(q) == index.found(f"+{q}") == []
@@ -165,7 +165,10 @@ def test_an_item_has_each_field_whether_or_not_others_are_asked_for(index):
     def items(fields):
         return reply.answer(index.searcher, {"q": "tram", "fold": "true", "fields": fields}, "")["responseItems"]
 
-    whole, not_in_the_corpus = items(",".join(reply.FIELDS)), {"imgTitle", "imgCaption", "pageTitle", "screenshotOf"}
+    whole, not_in_the_corpus = (
+        items(",".join(reply.FIELDS)),
+        {"imgTitle", "imgCaption", "pageTitle", "screenshotOf", "isCopy"},
+    )
     assert {name for item in whole for name in item} > {*reply.DEFAULT_FIELDS, "safe"} - not_in_the_corpus
     for name in reply.FIELDS:
         assert items(name) == [{name: item[name]} if name in item else {} for item in whole]

@@ -69,7 +69,7 @@ def unnamed_files(home):
 
 
 def test_kill_9_during_each_step(crawls, new_home, spark):
-    home = crawls.only_a.copy_to(new_home(model_dir=nsfw_model_dir()))
+    home = crawls.only_a.copy_to(new_home(model_dir=nsfw_model_dir(), ocr="on"))
     home.register("b", crawls.b)
     for step, last_call in LAST_CALLS.items():
         kill_during(home, spark, step, last_call, "b")

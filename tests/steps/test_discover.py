@@ -39,7 +39,7 @@ def home(new_home, tmp_path, monkeypatch):
 def test_a_moved_file_is_the_same_file(home, tmp_path, capsys):
     def assert_served_from(path):
         assert client.get(f"{image}/original").content == PICTURE
-        assert client.get(image).json()["source"]["file"] == str(path)
+        assert client.get(image).json()["source"]["file"] == path.name
         assert client.get(f"{image}/history").json()["totalItems"] == 2
 
     client, image = TestClient(create_app(home.settings, home.solr_url)), f"/images/{digest(PICTURE)}"

@@ -60,7 +60,7 @@ def test_batches_ranges_and_keys_give_the_same_documents(crawls, new_home, lower
     assert home.run("merge", "index", "keys")["merge"] == {"documents": 2, "removed": 3}
     takedown.remove_rules(home.store.ledger, rules, "")
     assert call(home, withdraw.withdraw, "b") == {}
-    assert home.export() == crawls.only_a.export
+    assert [row | {"group": None} for row in home.export()] == crawls.only_a.export  # groups wait for the purge
     assert call(home, clean.clean)["images_purged"] == 4
     crawls.only_a.assert_same(home)
 

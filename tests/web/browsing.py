@@ -44,7 +44,7 @@ def visit(browser, site):
     yield open_page
     for context in contexts:
         context.close()
-    assert problems == []
+    assert problems == [], problems
 
 
 def titles(page):

@@ -99,7 +99,7 @@ def test_the_viewer_by_keyboard_with_versions_and_history(visit):
     for key in ("ArrowRight", "Enter", "ArrowRight"):
         page.keyboard.press(key)
     viewer = page.get_by_role("dialog", name="yellow tram")
-    expect(viewer).to_contain_text(re.compile(r"/archive/a\.warc\.gzOffset1234"))
+    expect(viewer).to_contain_text(re.compile(r"Filea\.warc\.gzOffset1234"))
     expect(viewer).to_contain_text("This is its thumbnail")
     replay = "https://replay.example/20010310093000/http://www.example.pt/"
     expect(viewer.get_by_role("link", name="Page in the archive")).to_have_attribute("href", replay)
@@ -172,7 +172,7 @@ def test_search_by_a_chosen_pasted_dropped_or_indexed_image(visit):
     page.evaluate(give, ["drop", base64.b64encode(jpeg("yellow")).decode()])
     titles(page).nth(1).click()
     button(page, "More like this").click()
-    expect(titles(page)).to_have_count(1)
+    expect(page.locator("#grid > li")).to_have_class(["heading", "tile", "heading", "tile"])
     assert page.url.endswith(f"?similar={digest('wordless')}")
 
 

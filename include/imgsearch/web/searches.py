@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from imgsearch.search import _datasets, _exported, _trends, reply, values
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.formats import FORMATS
+from imgsearch.search.links import Links
 from imgsearch.search.request import FILTER_PARAMETERS, MAX_OFFSET, parse_request, switch
 from imgsearch.search.visual import MAX_UPLOAD_BYTES
 from imgsearch.web.parameters import MATCHING, SEARCH, described
@@ -85,9 +86,9 @@ def trends(request: Request, searcher: TheSearcher) -> Response:
     responses={200: {"content": {kind.partition(";")[0]: {} for kind in _MEDIA_TYPES.values()}}},
     openapi_extra=described(*MATCHING, "fold", "format", "thumbnails"),
 )
-def export(request: Request, searcher: TheSearcher, links: TheLinks) -> Response:
+def export(request: Request, searcher: TheSearcher) -> Response:
     """Download all of a search's results, in its order. With their pictures, as a ZIP or a WARC, up to 2,000."""
-    parameters = _parameters(request)
+    parameters, links = _parameters(request), Links.of(searcher.settings, str(request.base_url))
     name = (parameters.get("format") or "jsonl").lower()
     name, asked = values.choice("format", "dataset" if name == "zip" else name, _MEDIA_TYPES), parse_request(parameters)
     if name in FORMATS:

@@ -16,6 +16,7 @@ from lxml import etree
 from PIL import Image
 
 from imgsearch.core.text import decode_typed, storable
+from imgsearch.images.png import _ancillary_chunks
 from imgsearch.images.probe import open_raster, sniff
 from imgsearch.images.svg import SVG
 
@@ -48,7 +49,6 @@ _CAMERA, _ORIGINAL_TIME, _MAKE, _MODEL = 0x8769, 0x9003, 0x010F, 0x0110
 
 _PNG_TEXT = re.compile(rb"eXIf|iTXtXML|[tzi][ET]Xt(?:Author|Copyright|Description|Title)\0")
 _MOST_XML_BYTES = 4 << 20
-_HEAD_BYTES = 4096
 _BOILERPLATE = re.compile(
     r"\W*(?:.{0,20}\bdigital (?:still )?camera|sony dsc|minolta dsc|lead technologies.*|exif_jpeg\w*|created with .*"
     r"|(?:dcim[\\/].*)|<.*(?:samsung|kenox|digimax|vluu).*>|my beautiful picture|(?:x-)?default"
@@ -85,24 +85,24 @@ def _sources(payload: bytes) -> list[_Found]:
     if mime == SVG:
         return [_of_svg(payload)] if len(payload) <= _MOST_XML_BYTES else []
     if mime == "image/png":
-        if not (_PNG_TEXT.search(payload, 0, _HEAD_BYTES) or _PNG_TEXT.search(payload[-_HEAD_BYTES:])):
-            return [_of_packet(payload)]
+        chunks = [
+            payload[start:end] for _, start, end in _ancillary_chunks(payload) if _PNG_TEXT.match(payload, start + 4)
+        ]
+        if not chunks:
+            return []
     elif mime == "image/jpeg" and b"Exif\0" not in payload and b"8BIM" not in payload:
         return [_of_packet(payload)]
     with suppress(Exception):
         if mime and mime not in ("image/gif", "image/bmp", "image/x-icon"):
-            image = _open_png(payload) if mime == "image/png" else open_raster(payload, mime)
+            image = _open_png(payload, chunks) if mime == "image/png" else open_raster(payload, mime)
             return [_of_exif(image), _of_packet(image.info.get("xmp") or payload), _of_iptc(image), _of_png(image)]
     return [_of_packet(payload)]
 
 
-def _open_png(payload: bytes) -> Image.Image:
+def _open_png(payload: bytes, chunks: list[bytes]) -> Image.Image:
     """With its pixels left out, so that Pillow also reads the chunks that follow them, and decodes nothing."""
     from PIL.PngImagePlugin import PngImageFile
 
-    from imgsearch.images.png import _ancillary_chunks
-
-    chunks = [payload[start:end] for name, start, end in _ancillary_chunks(payload) if name.endswith((b"Xt", b"XIf"))]
     return PngImageFile(io.BytesIO(b"".join([payload[:33], *chunks, b"\0\0\0\0IDAT"])))
 
 

@@ -21,7 +21,7 @@ SIDE = 1280  # the small letters of a screenshot need it
 _DETECTED_SIDE = 960
 _LEAST_SIDE = 64
 _SURE, _SURE_IF_SHORT, _SHORT = 0.8, 0.95, 4  # the least confidence of a line, and of one with fewer letters
-_FAINT_SPACE = 0.003
+_FAINT_SPACE, _LEAST_RUN = 0.003, 6
 _MOST_LINES = 300
 
 _WITH_TEXT = (
@@ -113,9 +113,13 @@ def _with_spaces(decode: Any, chances: np.ndarray, *more: Any, **options: Any) -
     chances = chances.copy()
     chances[..., -1][(chances.argmax(axis=-1) == 0) & (chances[..., -1] > _FAINT_SPACE)] = 1
     spaced, _ = decode(chances, *more, **options)
-    return [
-        (wide if text.isupper() else text, sure) for (text, sure), (wide, _) in zip(plain, spaced, strict=True)
-    ], boxes
+    return [(_likelier(text, wide), sure) for (text, sure), (wide, _) in zip(plain, spaced, strict=True)], boxes
+
+
+def _likelier(text: str, wide: str) -> str:
+    """A short run is one word, and a space that leaves a letter alone is wrong."""
+    is_run = text.isupper() and max(map(len, text.split())) >= _LEAST_RUN
+    return wide if is_run and all(len(word) > 1 for word in {*wide.split()} - {*text.split()}) else text
 
 
 def _padded(frame: Image.Image) -> np.ndarray:

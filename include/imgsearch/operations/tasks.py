@@ -14,6 +14,7 @@ from imgsearch.core.settings import load_settings
 from imgsearch.operations import backfill, clean
 from imgsearch.operations.context import is_small_job, open_run
 from imgsearch.services import programs, solr
+from imgsearch.spark import _classes
 from imgsearch.spark.session import spark_conf, spark_environment
 from imgsearch.spark.worker_daemon import drop_spark_archives
 from imgsearch.steps import flow
@@ -78,6 +79,7 @@ def submission(run: Run, step: str, outcome: Path) -> Submission:
     environment["PATH"] = os.pathsep.join([f"{environment['SPARK_HOME']}/bin", os.environ.get("PATH", os.defpath)])
     environment["PYTHONSAFEPATH"] = "1"  # or a module beside this file could hide one of Python's own
     conf = spark_conf(run.settings, small_job=is_small_job(run.store, run.collection))
+    conf = _classes.shared(run.settings, conf, environment)
     return Submission(__file__, [step, str(outcome), *filter(None, [run.collection])], conf, environment)
 
 

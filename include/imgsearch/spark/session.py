@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from imgsearch.core import java
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
-from imgsearch.spark import _death
+from imgsearch.spark import _classes, _death
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -96,10 +96,12 @@ def start_session(settings: Settings, java_home: Path, *, small_job: bool = Fals
     from pyspark.sql import SparkSession
 
     if not SparkContext._active_spark_context:
-        os.environ.update(spark_environment(java_home))
+        os.environ.update(environment := spark_environment(java_home))
         for folder in ("scratch", "logs"):
             (settings.home / folder).mkdir(parents=True, exist_ok=True)
-        chosen, log = list(spark_conf(settings, small_job=small_job).items()), settings.home / "logs" / "spark.log"
+        conf, log = spark_conf(settings, small_job=small_job), settings.home / "logs" / "spark.log"
+        is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ  # so the JVM runs already
+        chosen = list((conf if is_submitted else _classes.shared(settings, conf, environment)).items())
         with log.open("ab") as output:
             try:
                 gateway = launch_gateway(SparkConf().setAll(chosen), {"stdout": output, "stderr": output})

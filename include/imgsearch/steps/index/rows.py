@@ -43,9 +43,8 @@ class Indexable:
             these = [part for part in parts.of(table, self.live) if scope in (None, part.scope)]
             if only is None:
                 return parquet.current(table, parquet.in_range(self.folder, these, digest_range))
-            return parquet.current(
-                table, _keys.look_up(self.folder, [*these, *parts.of("keys", self.live)], table, only)
-            )
+            look_up = _keys.look_up_newest if table == "documents" else _keys.look_up
+            return parquet.current(table, look_up(self.folder, [*these, *parts.of("keys", self.live)], table, only))
 
         def preferring(table: str, model: str | None) -> Iterator[Row]:
             """Another model's rows stand in until the present one has its own."""

@@ -34,12 +34,13 @@ from imgsearch.search.links import Links
 from imgsearch.services import programs
 from imgsearch.steps import flow, index
 from imgsearch.steps.run import Run
-from imgsearch.store import meta, parquet, parts, takedown
+from imgsearch.store import _keys, meta, parquet, parts, takedown
 from imgsearch.store.tables import _STORED
 from tests import warcs
 
 _FEW, _MANY, _ADDED = 10, 100, 10_000
 _PLANTED = {"page_surt": "example,blocked)/", "page_time": 20260102120000}
+_LEAST = "MB in the row groups of its random digests"
 _MOST_GROWTH, _HISTORY_SECONDS = 2, 0.2
 
 Figures = dict[str, dict[str, float]]
@@ -61,7 +62,13 @@ def report(few: Figures, many: Figures) -> None:
         for unit, small in figures.items():
             large = many[name][unit]
             text = f"{name}: {small:,.2f} and {large:,.2f} {unit}"
-            if unit in ("MB read", "s", "MB at the peak"):
+            if unit == "MB read" and _LEAST in figures:
+                least = many[name][_LEAST]
+                check(
+                    f"{text}: {large / small:.2f}, or {large / least:.2f} of the least (2)",
+                    large <= 2 * max(small, least),
+                )
+            elif unit in ("MB read", "s", "MB at the peak"):
                 check(f"{text}: {large / small:.2f} ({_MOST_GROWTH})", large <= _MOST_GROWTH * small)
             else:
                 note(text)
@@ -118,11 +125,25 @@ def measure(path: Path, each: int) -> Figures:
         parquet._footer.cache_clear()
         figures["history"] = {unit: cost / len(asked) for unit, cost in _cost(run, histories).items()}
         figures["withdrawing"] = _cost(run, lambda: withdraw.withdraw(rolled, "added"))
+        for name in ("adding", "withdrawing"):
+            figures[name][_LEAST] = _least_read(run, known)
         figures["the driver"] = {"MB at the peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000}
         takedown.remove_rules(run.store.ledger, rules, "")
         flow.run_steps(unnamed, ["merge", "index", "keys"])
     stop_spark()
     return figures
+
+
+def _least_read(run: Run, digests: list[str]) -> float:
+    """A row group is the least that can be read of a table, and each revisited image needs its rows of three."""
+    size = 0
+    for part in (
+        part for table in ("sightings", "thumbnails", "scores") for part in _keys.holding(run.store, table, digests)
+    ):
+        footer = parquet._footer(run.store.folder, part.path)
+        for group in map(footer.metadata.row_group, footer.groups(part)):
+            size += sum(group.column(at).total_compressed_size for at in range(group.num_columns))
+    return size / 1e6
 
 
 def _some(run: Run, part: Any, count: int) -> list[str]:

@@ -36,6 +36,7 @@ def everything_indexed(home):
     found = list(home.solr.scroll(home.settings.solr_alias, {"q": "*:*", "sort": "imgDigest asc"}))
     for document in found:
         del document["_version_"]
+        document.pop("textModel", None)  # which only a home with OCR has
         document["thumbnail"] = digest(read_thumbnail(home.store.folder, document["thumbnail"]))
     return found
 

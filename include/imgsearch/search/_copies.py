@@ -60,7 +60,7 @@ class Copies:
 
     def _of_image(self, document: Document, guard: Guard) -> frozenset[str]:
         """It is among them."""
-        from imgsearch.images._copies import Picture
+        from imgsearch.images._copies import Picture, is_edited
 
         image, found = self.thumbnail(document), {document["imgDigest"]}
         if self._vectors.is_of(document):
@@ -68,6 +68,8 @@ class Copies:
         if "group" in document:
             group = {"q": among("group", [document["group"]]), "sort": OLDEST_FIRST}
             members, _ = self._reader.find(group, guard.filters(safe=False), fl=_FIELDS, rows=MOST_OF_GROUP)
+            # One that is too plain for its details to be compared is a copy if it differs only in size.
+            found |= {each["imgDigest"] for each in members if not is_edited(self.thumbnail(each), image)}
             found |= self._among(Picture(image), [each for each in members if each["imgDigest"] not in found])
         return frozenset(found)
 

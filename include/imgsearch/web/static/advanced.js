@@ -32,7 +32,7 @@ function written() {
   return parts.filter(Boolean).join(" ");
 }
 
-export function openAdvanced({ help }) {
+export function openAdvanced({ help } = {}) {
   const parts = { words: [], any: [], placed: [], all: [], phrase: [], none: [] };
   const q = $("q").value;
   const isNested = /[()"]|\bOR\b/.test(q.replace(EITHER, " ").replace(PLACED, " ").replace(/(^|\s)[+-]?(\w+:)?"[^"()]*"/g, " "));

@@ -141,7 +141,7 @@ def main() -> None:
     else:
         stand_ins(exact, quality(exact, fast, thumbnails, given.photos, labels), labels)
         classify = load_classifier(fast).classify
-        flags("banners", list(classify(banners(60))))
+        flags("banners", list(classify(banners(180))))
         flags("images of the demo", list(classify(archived(Path(sample.__file__).parent))))
         if given.harmless:
             flags("archived images", list(classify(archived(given.harmless))))

@@ -52,9 +52,9 @@ def _json(url):
 
 @pytest.fixture(scope="session")
 def tools():
-    prefix = Settings().cache_dir / "programs" / "cluster-tools"
+    prefix = Settings().cache_dir / "programs" / "cluster-tests"
     if not (prefix / ".complete").exists():
-        _install(["redis-server", "seaweedfs", "docker-compose", "prometheus"], prefix)
+        _install(["redis-server", "seaweedfs", "docker-compose"], prefix)
         (prefix / ".complete").touch()
     return prefix / "bin"
 

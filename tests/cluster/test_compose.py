@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -50,13 +51,15 @@ def test_the_dockerfile_copies_only_what_exists_and_is_let_in():
         assert (ROOT / path).exists() and Path(path).parts[0] in let_in
 
 
-def test_promtool_accepts_the_alert_rules_and_they_name_real_metrics(tools):
-    subprocess.run([tools / "promtool", "check", "rules", rules := ROOT / "docker/alerts.yaml"], check=True)
+@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool comes with Debian's package prometheus")
+def test_promtool_accepts_the_alert_rules_and_they_name_real_metrics():
+    subprocess.run(["promtool", "check", "rules", rules := ROOT / "docker/alerts.yaml"], check=True)
     source = (ROOT / "include/imgsearch/web/monitoring.py").read_text()
     names = {name.removesuffix("_total") for name in re.findall(r"imgsearch_(\w+)", rules.read_text())}
     assert names and all(re.search(f'"(imgsearch_)?{name}"', source) for name in names)
 
 
 def test_no_two_services_build_one_image_and_the_queue_outlives_down(services):
-    assert not any("image" in service and "build" in service for service in services.values())
+    built = [service.get("image", name) for name, service in services.items() if "build" in service]
+    assert len(built) == len(set(built)) > 1
     assert services["redis"]["volumes"] and "AWS_SESSION_TOKEN" in services["worker"]["environment"]

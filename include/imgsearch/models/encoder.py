@@ -17,7 +17,7 @@ VECTOR_SIZE = hub.WIDTH
 
 # A text matches nothing unless its best image has this cosine, and an example image only those that have.
 # docs/models.md shows the trade-off.
-TEXT_FLOOR = 0.03
+TEXT_FLOOR = 0.02
 IMAGE_FLOOR = 0.65
 # Then images match down to this far under the best, but hardly under zero, since unrelated ones lie near -0.05.
 _TEXT_REACH, _UNDER_ZERO = 0.14, 0.1

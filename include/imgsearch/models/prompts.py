@@ -11,7 +11,7 @@ from imgsearch.models.hub import Checkpoint
 SCALE = 100.0  # from cosines to logits
 # A picture that no prompt describes is a little like all of them, and nearest to one by chance. So the other classes
 # must also beat the picture's median cosine with the harmless prompts, by this much.
-_MARGIN = 0.075
+_MARGIN = 0.08
 _HARMLESS = ("drawing", "neutral")
 
 PROMPTS = {

@@ -94,6 +94,7 @@ def test_a_spelling_is_suggested_only_from_what_may_be_shown(index, tmp_path):
         "Gorbatchev": "Gorbachev",
         "reagan alt:gorbatchev size:md": "reagan alt:gorbachev size:md",
         "Kuznetzova": "Kuznetsova",
+        "informaçoez Reagen": "informacoes Reagan",
     }
     told |= {"gorbachev": None, "Wolkenstain": None, "Wolkenstain safe:off": "Wolkenstein safe:off", "gorba*": None}
     assert {q: index.search(q).suggestion for q in told} == told

@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+import random
 import time
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import accumulate, islice
 
 from imgsearch.archive import discovery
 from imgsearch.archive.accounting import captures
@@ -97,17 +99,15 @@ def _size(url: str) -> int:
 
 
 def _sampled(sizes: dict[str, int]) -> _Sample:
-    """Stretches at even distances through all the files, laid end to end."""
-    sample, step, passed = _Sample(), max(_BYTES_AT_EACH, sum(sizes.values()) // _PLACES), 0
-    for url, size in sizes.items():
-        first = -passed % step
-        starts = [0] * (passed % step < _BYTES_AT_EACH and first > 0) + list(range(first, size, step))
-        for start in starts:
-            length = _BYTES_AT_EACH - (passed + start) % step
-            with suppress(ReadError, NotAnArchive, NoSeam), closing(Archive(url)) as archive:
-                _add(sample, _stretch(archive, start, length))
-            sample.size += min(length, size - start)
-        passed += size
+    """Stretches chosen at random, since even distances would meet the same images in two crawls of one site."""
+    sample, urls = _Sample(), list(sizes)
+    firsts = list(accumulate((-(-size // _BYTES_AT_EACH) for size in sizes.values()), initial=0))
+    for place in sorted(random.Random(0).sample(range(firsts[-1]), min(_PLACES, firsts[-1]))):
+        at = bisect_right(firsts, place) - 1
+        start = (place - firsts[at]) * _BYTES_AT_EACH
+        with suppress(ReadError, NotAnArchive, NoSeam), closing(Archive(urls[at])) as archive:
+            _add(sample, _stretch(archive, start, _BYTES_AT_EACH))
+        sample.size += min(_BYTES_AT_EACH, sizes[urls[at]] - start)
     return sample
 
 
@@ -141,9 +141,10 @@ def _add(sample: _Sample, records: Iterator[Record | Damage]) -> None:
 
 
 def _distinct(seen: Counter[str], share: float) -> int:
-    """The images in the whole, by Haas and Stokes's first-order jackknife: what a sample meets once stands for more."""
-    once, captures = sum(count == 1 for count in seen.values()), seen.total()
-    return round(len(seen) / (1 - (1 - share) * once / captures)) if seen else 0
+    """The images in the whole, by Haas and Stokes's jackknife on the rare ones: one met once stands for more."""
+    met = Counter(seen.values())
+    rare = met[1] + met[2]
+    return len(seen) - rare + round(rare / (1 - (1 - share) * met[1] / (met[1] + 2 * met[2] or 1)))
 
 
 def _rendering(sample: _Sample) -> tuple[float, float]:

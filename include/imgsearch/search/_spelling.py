@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from collections.abc import Sequence
+from itertools import accumulate
 
 from cachetools import TTLCache
 
@@ -29,27 +30,33 @@ class Speller:
         ]
         with self._lock:
             words = [word for word in words[:_MOST_WORDS] if thorough or word not in self._known]
-        offers = {word: self._offers(word, thorough) for word in words}
+        offers = self._offers(words, thorough) if words else {}
         with self._lock:
-            self._known.update({word: True for word, its in offers.items() if not its})
-        suggestion = q
+            self._known.update(dict.fromkeys({*words} - offers.keys(), True))
+        held, suggestion = self._held(offers, shown) if offers else set(), q
         for word, its in offers.items():
-            if better := its and self._best(word, its, shown):
+            if word not in held and (better := next(filter(held.__contains__, its), None)):
                 better = better.capitalize() if word.istitle() else better
-                suggestion = re.sub(rf"(?<![\w.]){re.escape(word)}(?![\w:.*])", better.replace("\\", ""), suggestion)
+                suggestion = re.sub(rf"(?<![\w.]){re.escape(word)}(?![\w:.*])", better, suggestion)
         return suggestion if suggestion != q else None
 
-    def _offers(self, word: str, thorough: bool) -> list[str]:
-        asked = {"spellcheck": "true", "spellcheck.q": word, "spellcheck.count": _TRIED, "json.nl": "arrarr"}
+    def _offers(self, words: Sequence[str], thorough: bool) -> dict[str, list[str]]:
+        """For the words that have any, the nearest first."""
+        asked = {"spellcheck": "true", "spellcheck.q": " ".join(words), "spellcheck.count": _TRIED, "json.nl": "arrarr"}
         asked |= {"spellcheck.alternativeTermCount": _TRIED} if thorough else {}
         found = self._reader.select({"q": "-*:*", **asked}, [], rows=0).get("spellcheck", {}).get("suggestions", [])
-        return [each for _, told in found[:1] for each in told["suggestion"] if each.isalpha()]
+        starts = dict(
+            zip(accumulate((len(word.encode("utf-16-le")) // 2 + 1 for word in words), initial=0), words, strict=False)
+        )
+        offers = {starts.get(told["startOffset"]): [*filter(str.isalpha, told["suggestion"])] for _, told in found}
+        return {word: its for word, its in offers.items() if word and its}
 
-    def _best(self, word: str, offers: Sequence[str], shown: Sequence[str]) -> str | None:
-        as_typed = " ".join(f"{field}:{_quoted(word)}" for field in ("words", "plain"))
-        clauses = [as_typed, *(f"plain:{_quoted(each)}" for each in offers)]
-        wanted = {str(at): {"type": "query", "q": once(clause)} for at, clause in enumerate(clauses)}
-        counts = self._reader.select({"q": " ".join(clauses), "json.facet": json.dumps(wanted)}, shown, rows=0)[
-            "facets"
-        ]
-        return next((each for at, each in enumerate([None, *offers]) if counts.get(str(at), {}).get("count")), None)
+    def _held(self, offers: dict[str, list[str]], shown: Sequence[str]) -> set[str]:
+        """Those of the words and their offers that an image which may be shown has."""
+        clauses = {each: f"plain:{_quoted(each)}" for its in offers.values() for each in its}
+        clauses |= {word: f"plain:{_quoted(word)} words:{_quoted(word)}" for word in offers}
+        wanted = {str(at): {"type": "query", "q": once(clause)} for at, clause in enumerate(clauses.values())}
+        counts = self._reader.select(
+            {"q": " ".join(clauses.values()), "json.facet": json.dumps(wanted)}, shown, rows=0
+        )["facets"]
+        return {word for at, word in enumerate(clauses) if counts.get(str(at), {}).get("count")}

@@ -50,6 +50,8 @@ FOUND = {
     "reagan)": "summit",
     "portland OR": "cat",
     "site:kennel.example OR site:secret.example": "Dog_Show secret",
+    "dog (site:kennel.example OR site:secret.example) chasing": "Dog_Show",
+    "cat -(site:kennel.example OR site:secret.example)": "cat banner",
     "alt:{!lucene}*:* OR imgAlt:[* TO *]": "",
 }
 

@@ -60,7 +60,7 @@ def test_a_date_covers_its_whole_period(text, start, end):
     ("name", "value"),
     [
         *(("from", value) for value in ("01/02/2004", "200413", "20040230", "yesterday", "99")),
-        *[("mode", "x"), ("kind", "x"), ("color", "x"), ("similar", "abc"), ("fold", "x")],
+        *[("size", "huge"), ("mode", "x"), ("kind", "x"), ("color", "x"), ("similar", "abc"), ("fold", "x")],
         ("siteSearch", "/"),
     ],
 )
@@ -95,7 +95,3 @@ def test_replay_links(replay):
     assert links.image("d", 2001, "http://a/{timestamp}") == "https://w.pt/wb/2001im_/http://a/{timestamp}"
     assert links.page("d", 2001, "http://a/") == "https://w.pt/wb/2001/http://a/"
     assert links.image("d", 2001, "http://a/#image-d").startswith("http://here/replay/d/")
-
-
-def test_an_unknown_size_means_every_size_as_at_arquivo():
-    assert parse_request({"size": "huge"}).sizes == ()

@@ -182,3 +182,8 @@ def test_schemathesis_finds_no_server_error(client):
 
         check()
     assert statuses >= {200, 400, 404}
+
+
+def test_an_unknown_size_means_every_size(client):
+    totals = [client.get("/imagesearch", params={"size": size}).json()["totalItems"] for size in ("", "huge", "sm")]
+    assert totals[0] == totals[1] > totals[2]

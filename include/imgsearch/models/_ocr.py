@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -43,8 +43,13 @@ _GATE = 0.008  # how much more a picture must be like one of the first than like
 def model_name(settings: Settings) -> str:
     """The tag of the configured model's lines. Loads no model."""
     files = _files(settings)
-    sizes = hashlib.sha256(repr([(file.name, file.stat().st_size) for file in files.values()]).encode()).hexdigest()
-    return f"{files['rec'].stem[:80]}@{sizes[:8]}"
+    weights = "".join(_digest(file, file.stat().st_mtime) for file in files.values())
+    return f"{files['rec'].stem[:80]}@{hashlib.sha256(weights.encode()).hexdigest()[:8]}"
+
+
+@cache
+def _digest(file: Path, changed: float) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def load_gate(settings: Settings) -> Callable[[np.ndarray], np.ndarray]:

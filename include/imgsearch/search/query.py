@@ -19,6 +19,8 @@ _FILTERS = {"site": "sites", "type": "types", "size": "sizes", "collection": "co
 _SORTS = {field.lower(): field for field in SORT_FIELDS}
 _SORTS |= {"imgcrawltimestamp": "imgTstamp", "pagecrawltimestamp": "pageTstamp"}  # Arquivo.pt's names in its index
 _QUOTES = str.maketrans(dict.fromkeys("“”„«»", '"'))
+_EITHER_FILTER = re.compile(rf"\b(({'|'.join(_FILTERS)}):[^\s()]+) OR (?=(?i:\2):)")
+_FILTER_BRACKET = re.compile(rf"(-?)\(((?:(?:{'|'.join(_FILTERS)}):[^\s()]++ ?)++)\)")
 _TOKEN = re.compile(
     rf"(?P<sign>[+-]?)(?:(?P<operator>{'|'.join([*_FILTERS, *_exact.FIELDS])}|safe|sort|fq|collapse):(?=[^\s\x02]))?"
     r'(?:"(?P<phrase>[^"]*)"?|(?P<word>[\x01\x02]|[^\s"\x01\x02]+))',
@@ -54,10 +56,12 @@ def parse_query(q: str) -> Query:
         raise BadParameter(f"q has {len(q):,} characters, and the limit is {MAX_CHARACTERS:,}. Shorten it.")
     spaced = "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in q)
     plain = " ".join(unicodedata.normalize("NFC", storable(spaced)).translate(_QUOTES).split())
+    if (joined := _EITHER_FILTER.sub(r"\1 ", plain)) != plain:  # two of one filter mean that anyway
+        plain = _FILTER_BRACKET.sub(lambda found: " ".join(found[1] + each for each in found[2].split()), joined)
     exact = _exact.parsed([part for token in _TOKEN.finditer(_exact.marked(plain)) if (part := _part(token))])
     terms, signs, excluded, safe, sort = [], [], [], None, None
     filters: dict[bool, dict[str, str]] = {False: {}, True: {}}
-    for token in (tokens := list(_TOKEN.finditer(_exact.marked(plain) if exact else plain))):
+    for token in _TOKEN.finditer(_exact.marked(plain) if exact else plain):
         operator, negated = (token["operator"] or "").lower(), token["sign"] == "-"
         text = (token["word"] or token["phrase"]).strip()
         if operator in ("fq", "collapse"):
@@ -68,8 +72,8 @@ def parse_query(q: str) -> Query:
             sort = _sort(text)
         elif operator in _FILTERS:
             filters[negated][operator] = f"{filters[negated].get(operator, '')},{text}"
-        elif exact or (token[0] == "OR" and tokens[0]["operator"] and tokens[-1]["operator"]):
-            continue  # the OR of `site:a.pt OR site:b.pt` says what two of them mean anyway
+        elif exact:
+            continue
         elif negated and _searchable(text):
             excluded.append(text)
         elif _searchable(text):

@@ -56,8 +56,6 @@ def listed(filter_name: str, name: str, text: str) -> tuple[str, ...]:
         raise BadParameter(f"{name} takes up to {MAX_VALUES} values of up to {_MAX_VALUE_LENGTH} characters.")
     if filter_name in ("types", "sizes") and "all" in map(str.lower, items):  # what Arquivo.pt's own form sends
         return ()
-    if filter_name == "sizes" and not {_SPELLINGS.get(item.lower(), item.lower()) for item in items} <= SIZES.keys():
-        items *= name != "size"  # Arquivo.pt takes the parameter's unknown value for every size
     return tuple(dict.fromkeys(FILTERS[filter_name](name, item) for item in items))
 
 

@@ -120,9 +120,14 @@ def _attachment(name: str) -> dict[str, str]:
 
 
 def _parameters(request: Request) -> dict[str, str]:
-    """A filter that is given twice has both values."""
+    """A filter that is given twice has both values. An unknown size means every size, as at Arquivo.pt."""
     given = request.query_params
-    return {name: ",".join(given.getlist(name)) if name in FILTER_PARAMETERS else given[name] for name in given}
+    parameters = {name: ",".join(given.getlist(name)) if name in FILTER_PARAMETERS else given[name] for name in given}
+    try:
+        values.listed("sizes", "size", parameters.get("size", ""))
+    except BadParameter:
+        parameters["size"] = ""
+    return parameters
 
 
 def _joined(lines: Iterator[bytes]) -> Iterator[bytes]:

@@ -167,9 +167,13 @@ def test_a_scheduled_run_picks_up_a_file_and_ends_red_when_it_fails(broken_run):
 
 
 def test_the_failed_run_tells_a_webhook_and_a_mailbox(broken_run, told):
-    wait_for(lambda: told.posted and told.mailed, 90)
-    assert [each["dag"] for each in told.posted] == ["imgsearch_broken"]
-    assert told.mailed[0].rcpt_tos == ["keeper@archive.example"] and b"imgsearch_broken" in told.mailed[0].content
+    def mailed():
+        return [mail.rcpt_tos for mail in told.mailed if b"imgsearch_broken" in mail.content]
+
+    wait_for(mailed, 90)
+    assert mailed() == [["keeper@archive.example"]]
+    (posted,) = [each for each in told.posted if each["dag"] == "imgsearch_broken"]
+    assert f"the run {posted['run']} of imgsearch_broken failed" in posted["text"]
 
 
 @pytest.mark.parametrize("page", ["", "crawl"])

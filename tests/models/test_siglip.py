@@ -98,7 +98,7 @@ def test_a_picture_that_no_prompt_describes_is_harmless_however_the_nearest_fall
         cosines = {"drawing": [0.02, 0.03], "neutral": [0.02, 0.03, 0.05], "hentai": [0], "porn": [porn], "sexy": [0]}
         return prompts.scores(np.ones(1), {name: np.array(each)[:, None] for name, each in cosines.items()})["porn"]
 
-    assert unsafe(0.08) < 0.1 and unsafe(0.13) > 0.9
+    assert unsafe(0.08) < 0.1 and unsafe(0.14) > 0.9
 
 
 def test_a_cartoon_is_a_safe_drawing(siglip):

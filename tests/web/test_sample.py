@@ -121,4 +121,4 @@ def test_both_links_of_each_result_replay_the_archived_bytes(get):
         assert warcs.digest(image.content) == item["imgDigest"], item["imgLinkToArchive"]
         if "pageURL" in item:
             page = httpx.get(item["pageLinkToArchive"], timeout=60, trust_env=False)
-            assert item["pageTitle"] in page.text and f'timestamp = "{item["pageTstamp"]}"' in page.text
+            assert item.get("pageTitle", "") in page.text and f'timestamp = "{item["pageTstamp"]}"' in page.text

@@ -17,6 +17,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process has the Spark session and Solr, and a second runs the tests that need neither."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("served" if {"spark", "solr_url"} & {*item.fixturenames} else "plain"))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Other projects' test files, which are not part of this one."""

@@ -178,6 +178,15 @@ def test_a_warc_has_the_results_own_records(site, tmp_path):
     assert found == [(str(FILES[name][1]), FILES[name][0]) for name in COPIES]
 
 
+def test_trends_from_the_command_line_and_python(home, site):
+    def printed(*arguments):
+        return home.command("trends", "harbour", "text:saldos", "--no-safe", *arguments).stdout.splitlines()
+
+    assert printed()[1].split() == ["2001", "3", "0.00%", "(0)", "33.33%", "(1)"]
+    assert printed("--format", "csv")[2] == "2005,1,1,1.0,0,0.0"
+    assert imgsearch.open(site).trends("harbour", "text:saldos", safe=False).iloc[1].tolist()[1:] == [1, 1, 1, 0, 0]
+
+
 @pytest.mark.parametrize("device", [{}, PHONE])
 def test_the_page_shows_this_picture_its_first_sighting_and_two_versions(visit, device):
     page = visit(f"?similar={DIGESTS['mirrored']}&safeSearch=off&fold=false", **device)

@@ -9,6 +9,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+import imgsearch
 from imgsearch import sample
 from imgsearch.core.settings import Settings
 from imgsearch.core.urls import site_of
@@ -25,7 +26,9 @@ _PYWB = ("pywb==2.9.1", "setuptools<81")
 
 
 @pytest.fixture(scope="module")
-def replay(tmp_path_factory):
+def pywb(tmp_path_factory):
+    """Adds a collection of WARC files to a running pywb, and gives its address."""
+
     def install(folder):
         uv = Path(sys.executable).with_name("uv")
         subprocess.run([uv, "pip", "install", "-q", "--python", sys.executable, "--target", folder, *_PYWB], check=True)
@@ -37,15 +40,23 @@ def replay(tmp_path_factory):
         program = f"from pywb.{module} import {function} as run; run()"
         return [sys.executable, "-S", "-W", "ignore", "-c", program, *map(str, arguments)]
 
-    files = [file for each in sample.COLLECTIONS.values() for file in each.iterdir()]
-    for arguments in (["init", "all"], ["add", "all", *files]):
-        subprocess.run(command("manager.manager", "main", *arguments), cwd=folder, env=env, check=True)
+    def add(name, *files):
+        for arguments in (["init", name], ["add", name, *files]):
+            subprocess.run(command("manager.manager", "main", *arguments), cwd=folder, env=env, check=True)
+        return f"http://127.0.0.1:{port}/{name}/"
+
+    (folder / "collections").mkdir()
     (folder / "config.yaml").write_text("framed_replay: false\n")
     port = processes.claim_port(folder, "pywb")
     processes.start(folder, "pywb", command("apps.cli", "wayback", "-b", "127.0.0.1", "-p", port), env, folder)
     processes.wait_until(folder, "pywb", lambda: not processes.port_is_free(port))
-    yield f"http://127.0.0.1:{port}/all/"
+    yield add
     processes.stop(folder, "pywb")
+
+
+@pytest.fixture(scope="module")
+def replay(pywb):
+    return pywb("all", *(file for each in sample.COLLECTIONS.values() for file in each.iterdir()))
 
 
 @pytest.fixture(scope="module")
@@ -122,3 +133,11 @@ def test_both_links_of_each_result_replay_the_archived_bytes(get):
         if "pageURL" in item:
             page = httpx.get(item["pageLinkToArchive"], timeout=60, trust_env=False)
             assert item.get("pageTitle", "") in page.text and f'timestamp = "{item["pageTstamp"]}"' in page.text
+
+
+def test_an_exported_warc_replays_each_result(site, get, pywb, tmp_path):
+    imgsearch.open(site).search(safe=False).to_warc(file := tmp_path / "export.warc.gz")
+    exported = pywb("exported", file)
+    for item in get("/imagesearch")["responseItems"]:
+        image = httpx.get(f"{exported}{item['imgTstamp']}id_/{item['imgSrc']}", timeout=60, trust_env=False)
+        assert warcs.digest(image.content) == item["imgDigest"], item["imgSrc"]

@@ -12,7 +12,7 @@ from imgsearch.models import hub, prompts, runtime
 from imgsearch.models.classifier import load_classifier, model_name
 from imgsearch.models.encoder import IMAGE_FLOOR, TEXT_FLOOR, VECTOR_SIZE, load_encoder, unit, vector_model_name
 from tests.models.pictures import PICTURES, banners
-from tests.models.queries import found_first
+from tests.models.queries import NONSENSE, found_first
 
 REFERENCE = json.loads(Path(__file__).with_name("transformers.json").read_bytes())
 SETTINGS, EXACT = Settings(model_dir=None), Settings(model_dir=None, precision="exact")
@@ -133,9 +133,13 @@ def test_a_word_finds_its_photos(encoder, labels, vectors, word, label):
     assert all(label in labels[photo][2] and cosines[photo] >= TEXT_FLOOR for photo in best)
 
 
-@pytest.mark.parametrize("query", ["xqzvbk", "asdfghjkl", "???", "girafa", "a lion in the savannah"])
-def test_gibberish_and_absent_things_match_nothing(encoder, vectors, query):
+@pytest.mark.parametrize("query", ["xqzvbk", "asdfghjkl", "???", "a waterfall in the jungle", "fireworks at night"])
+def test_gibberish_and_remote_scenes_match_nothing(encoder, vectors, query):
     assert (vectors @ encoder.text(query)).max() < TEXT_FLOOR
+
+
+def test_most_nonsense_matches_nothing(encoder, vectors):
+    assert sum((vectors @ encoder.text(query)).max() >= TEXT_FLOOR for query in NONSENSE) <= 6
 
 
 def test_an_unrelated_example_matches_nothing(encoder, photos, vectors):

@@ -11,6 +11,7 @@ import pytest
 import imgsearch
 from imgsearch import sample
 from imgsearch._client import results
+from imgsearch.services.processes import claim_port
 from tests import warcs
 from tests.search.corpus import CROWD, corpus
 from tests.search.indexed import digest, image, jpeg, sighting
@@ -63,6 +64,13 @@ def test_an_image_has_its_pixels_and_its_whole_history(both):
     assert here.thumbnail() == there.thumbnail() == jpeg()
     assert here.history() == there.history()
     assert len({each.page_url for each in here.history()}) == 650
+
+
+def test_links_lead_to_the_port_that_the_home_is_served_on(both, tmp_path):
+    home = Path(both[0]._backend.place)
+    port = claim_port(home, "web")
+    imgsearch.open(home).search("markup").to_dataset(tmp_path, thumbnails=True)
+    assert f"http://127.0.0.1:{port}/?image={digest('markup')}" in (tmp_path / "metadata.csv").read_text()
 
 
 def test_a_notebook_gets_a_grid_in_which_text_stays_text(both):

@@ -7,15 +7,13 @@ from typing import Any
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import load_settings
-from imgsearch.index.solr import Solr
 from imgsearch.search import _datasets, _originals, _trends, reply
 from imgsearch.search.history import Histories
 from imgsearch.search.links import Links
 from imgsearch.search.request import parse_request
 from imgsearch.search.service import Searcher
-from imgsearch.services.solr import solr_url
+from imgsearch.services._searcher import home_searcher
 from imgsearch.store.packs import read_thumbnail
-from imgsearch.store.store import open_store
 
 
 class Home:
@@ -38,7 +36,7 @@ class Home:
         return _trends.trends(self._searcher, queries, parameters)
 
     def save(self, parameters: Mapping[str, str], to: Path) -> None:
-        links, thumbnails = Links.of(self._settings), parameters.get("thumbnails") == "True"
+        links, thumbnails = Links.of(self._searcher.settings), parameters.get("thumbnails") == "True"
         dataset = _datasets.Dataset(self._searcher, parameters, parse_request(parameters), links, thumbnails)
         if parameters["format"] == "dataset":
             dataset.to_folder(to)
@@ -69,7 +67,7 @@ class Home:
 
     @cached_property
     def _searcher(self) -> Searcher:
-        return Searcher(self._settings, open_store(self._settings), Solr(solr_url(self._settings)))
+        return home_searcher(self._settings)
 
     @cached_property
     def _histories(self) -> Histories:

@@ -45,6 +45,7 @@ def export(
     from imgsearch.core.progress import say
     from imgsearch.search import _datasets, _exported
     from imgsearch.search.formats import FORMATS
+    from imgsearch.search.links import Links
     from imgsearch.search.request import parse_request
     from imgsearch.search.values import _TIME, choice
 
@@ -62,7 +63,7 @@ def export(
         raise UserError("A WARC is no text. Send it to a file: > images.warc.gz")
     searcher = shared.open_searcher(parameters := shared.api_parameters(options | {"end": ends[-1:]}))
     request = parse_request(parameters := shared.with_picture(searcher, parameters, image))
-    request, links = request if safe else _exported.widened(request), shared._links(searcher)
+    request, links = request if safe else _exported.widened(request), Links.of(searcher.settings)
     dataset = _datasets.Dataset(searcher, parameters, request, links, thumbnails)
     if folder:
         say(f"{dataset.to_folder(folder)['count']:,} images are in {folder}.")

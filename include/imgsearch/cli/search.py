@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from imgsearch.search.links import Links
     from imgsearch.search.service import Searcher
 
 
@@ -72,6 +71,7 @@ def search(
     import orjson
 
     from imgsearch.core.progress import printable, say
+    from imgsearch.search.links import Links
     from imgsearch.search.reply import answer
 
     searcher = open_searcher(parameters)
@@ -79,7 +79,7 @@ def search(
     reply = answer(
         searcher,
         parameters if as_json else parameters | {"countHidden": "true", "more": "imgText"},
-        _links(searcher).base,
+        Links.of(searcher.settings).base,
     )
     if as_json:
         sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
@@ -110,16 +110,12 @@ def api_parameters(options: dict[str, Any]) -> dict[str, str]:
 def open_searcher(parameters: dict[str, str]) -> "Searcher":
     """Reads the parameters first, so that a typing error does not wait for Solr to start."""
     from imgsearch.core.settings import load_settings
-    from imgsearch.index.solr import Solr
     from imgsearch.search.query import parse_query
     from imgsearch.search.request import parse_request
-    from imgsearch.search.service import Searcher
-    from imgsearch.services.solr import solr_url
-    from imgsearch.store.store import open_store
+    from imgsearch.services._searcher import home_searcher
 
     parse_query(parse_request(parameters | {"match": "similar"}).q)
-    settings = load_settings()
-    return Searcher(settings, open_store(settings), Solr(solr_url(settings)))
+    return home_searcher(load_settings())
 
 
 def with_picture(searcher: "Searcher", parameters: dict[str, str], file: Path | None) -> dict[str, str]:
@@ -129,14 +125,6 @@ def with_picture(searcher: "Searcher", parameters: dict[str, str], file: Path | 
         name: value for name, value in parameters.items() if name != "crop" and (name, value) != ("match", "similar")
     }
     return rest | {"example": searcher.example(read_picture(file), parameters.get("crop"))} if file else rest
-
-
-def _links(searcher: "Searcher") -> "Links":
-    from imgsearch.search.links import Links
-    from imgsearch.services.processes import saved_port
-
-    settings = searcher.settings
-    return Links.of(settings.model_copy(update={"port": settings.port or saved_port(settings.home, "web")}))
 
 
 def _show(reply: dict[str, Any]) -> None:

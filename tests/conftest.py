@@ -24,9 +24,10 @@ def pytest_make_parametrize_id(val, argname):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process has the Spark session and Solr, and a second runs the tests that need neither."""
+    """One process has the Spark session, Solr and the cluster, and a second runs the tests that need none of them."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("served" if {"spark", "solr_url"} & {*item.fixturenames} else "plain"))
+        served = {"spark", "solr_url", "servers"} & {*item.fixturenames}
+        item.add_marker(pytest.mark.xdist_group("served" if served else "plain"))
 
 
 @pytest.fixture(scope="session")

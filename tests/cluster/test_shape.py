@@ -99,7 +99,9 @@ def test_the_index_has_shards_and_replicas_on_both_nodes_and_all_are_warmed(home
 
 
 def test_the_cluster_gives_the_export_of_a_single_machine(home, ingest_from_http, sample_home):
-    exported = [json.loads(line) for line in succeeds(home, "export").stdout.splitlines()]
+    port = processes.saved_port(home.settings.home, "web")  # which is 8080 only if that was free
+    lines = succeeds(home, "export").stdout.replace(f"//127.0.0.1:{port}/", "//127.0.0.1:8080/").splitlines()
+    exported = [json.loads(line) for line in lines]
     assert placeless(exported) == sample_home.export()
     assert {name for document in exported for name in document["collection"]} == {ON_S3, ON_HTTP}
     assert not list(home.settings.home.glob("**/*.db")), "the ledger and Airflow's database are in Postgres"

@@ -14,10 +14,11 @@ import pyarrow.parquet as pq
 
 from imgsearch.core.records import CLASSES
 from imgsearch.images.color import COLORS
-from imgsearch.store import catalog, meta, parquet, parts
-from imgsearch.store.folder import new_path
+from imgsearch.store.files import parquet
+from imgsearch.store.files.folder import new_path
+from imgsearch.store.files.tables import PART_ROWS, ROW_GROUP_ROWS, SCHEMAS, Part
+from imgsearch.store.ledger import catalog, meta, parts
 from imgsearch.store.store import Store
-from imgsearch.store.tables import _PART_ROWS, ROW_GROUP_ROWS, SCHEMAS, Part
 
 WORDS, HOSTS = 1_000_000, 50_000
 YEARS = range(1996, 2026)
@@ -123,9 +124,7 @@ def fill_crawl(store: Store, collection: str, images: int, seed: int, planted: M
     tables = [("captures", collection, pa.concat_tables([captures, *others])), ("references", collection, references)]
     tables += [("wanted", collection, pa.table({"name": joined("sha1:", digests(random, images // 50))}))]
     tables += [("thumbnails", "", made["thumbnails"]), ("scores", "generated", made["scores"])]
-    tables += [
-        ("sightings", collection, sightings[at : at + _PART_ROWS]) for at in range(0, len(sightings), _PART_ROWS)
-    ]
+    tables += [("sightings", collection, sightings[at : at + PART_ROWS]) for at in range(0, len(sightings), PART_ROWS)]
     written = [
         write(store, table, scope, dict(zip(rows.column_names, rows.columns, strict=True)))
         for table, scope, rows in tables
@@ -135,7 +134,7 @@ def fill_crawl(store: Store, collection: str, images: int, seed: int, planted: M
         for step, table in (("dedup", "captures"), ("thumbnail", "captures"), ("group", "thumbnails")):
             parts.mark(change, step, parts.of(table, added))
         catalog.update_collection(change, collection, counters={"revisits_resolved": len(revisits)})
-        meta._lenders(collection).put(change, [part.scope for part in lenders])
+        meta.lenders(collection).put(change, [part.scope for part in lenders])
     return captures["digest"].combine_chunks()
 
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from isal import igzip
 from PIL import Image, ImageChops
 
-from imgsearch.archive.framing import Record
-from imgsearch.archive.headers import clean_url
-from imgsearch.archive.originals import response_of
-from imgsearch.archive.reader import Archive
+from imgsearch.archive.captures.originals import response_of
+from imgsearch.archive.containers.framing import Record
+from imgsearch.archive.containers.headers import clean_url
+from imgsearch.archive.containers.reader import Archive
 from imgsearch.images.probe import sniff
 from imgsearch.pages.html import parse_page
 from tests import warcs

@@ -18,13 +18,13 @@ import numpy as np
 from PIL import Image
 
 from bench import figures
-from imgsearch.archive.accounting import captures
-from imgsearch.archive.reader import Archive
+from imgsearch.archive.captures.accounting import captures
+from imgsearch.archive.containers.reader import Archive
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.settings import load_settings
-from imgsearch.images._metadata import own_words
-from imgsearch.images.thumbnail import _frames, render
-from imgsearch.models import _ocr
+from imgsearch.images.metadata import own_words
+from imgsearch.images.thumbnail import decoded_frames, render
+from imgsearch.models import ocr
 from imgsearch.models.classifier import load_classifier
 from tests.images import edits
 
@@ -53,13 +53,13 @@ def seconds(work: Callable[[bytes], object], payloads: list[bytes]) -> float:
 
 def main(folder: Path, archives: Path | None = None) -> None:
     settings, files = load_settings(), sorted(folder.glob("*.jpg"))
-    reader, gate, classify = _ocr.Reader(settings), _ocr.load_gate(settings), load_classifier(settings).classify
+    reader, gate, classify = ocr.Reader(settings), ocr.load_gate(settings), load_classifier(settings).classify
 
     def passing(payloads: list[bytes]) -> np.ndarray:
         return gate(np.array([each.vector for each in classify(render(data).thumbnail for data in payloads)]))
 
     def read(data: bytes) -> list[str]:
-        return reader.lines(_frames(data, _ocr.SIDE))
+        return reader.lines(decoded_frames(data, ocr.SIDE))
 
     for start, kind in enumerate(("banner", "meme", "poster")):
         made = [

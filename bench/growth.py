@@ -26,16 +26,19 @@ from bench.figures import check, note
 from bench.homes import home, settings_in
 from imgsearch.core.policy import Policy, Rule
 from imgsearch.core.settings import Settings
-from imgsearch.operations import _impact, withdraw
-from imgsearch.operations.context import open_run, stop_spark
-from imgsearch.operations.register import register
-from imgsearch.search.history import Histories
-from imgsearch.search.links import Links
+from imgsearch.operations.maintenance import withdraw
+from imgsearch.operations.runs.context import open_run, stop_spark
+from imgsearch.operations.runs.register import register
+from imgsearch.operations.takedown import block_impact
+from imgsearch.search.results.history import Histories
+from imgsearch.search.results.links import Links
 from imgsearch.services import programs
 from imgsearch.steps import flow, index
 from imgsearch.steps.run import Run
-from imgsearch.store import _keys, meta, parquet, parts, takedown
-from imgsearch.store.tables import _STORED
+from imgsearch.store.files import parquet
+from imgsearch.store.files.tables import STORED
+from imgsearch.store.key_index import key_lookup
+from imgsearch.store.ledger import meta, parts, takedown
 from tests import warcs
 
 _FEW, _MANY, _ADDED = 10, 100, 10_000
@@ -93,7 +96,7 @@ def _grow(path: Path, numbers: range, each: int) -> dict[str, int]:
             parts.mark(change, index.STEP, parts.live(ledger, *index.TABLES, left_for=index.STEP))
             if not meta.INDEX.get(change):
                 index.save_state(change, meta.IndexState(index.collections.ensure(run.solr(), run.settings), 0))
-        sizes = {table: sum(part.size for part in parts.live(ledger, table)) for table in _STORED}
+        sizes = {table: sum(part.size for part in parts.live(ledger, table)) for table in STORED}
     stop_spark()
     return sizes
 
@@ -108,7 +111,7 @@ def measure(path: Path, each: int) -> Figures:
 
         def block() -> None:
             takedown.add_rules(run.store.ledger, rules, "measured")
-            _impact.impact(run.store, rules)
+            block_impact.impact(run.store, rules)
             flow.run_steps(unnamed, ["merge", "index"])
 
         def histories() -> list[object]:
@@ -122,7 +125,7 @@ def measure(path: Path, each: int) -> Figures:
         figures = {"adding": _cost(run, lambda: _add(added, crawl)), "a block": _cost(run, block)}
         rolled = replace(unnamed, settings=_settings(path, 2))
         figures["a day's roll"] = _cost(run, lambda: flow.run_steps(rolled, ["merge", "index"]))
-        parquet._footer.cache_clear()
+        parquet.footer_of.cache_clear()
         figures["history"] = {unit: cost / len(asked) for unit, cost in _cost(run, histories).items()}
         figures["withdrawing"] = _cost(run, lambda: withdraw.withdraw(rolled, "added"))
         for name in ("adding", "withdrawing"):
@@ -138,9 +141,11 @@ def _least_read(run: Run, digests: list[str]) -> float:
     """A row group is the least that can be read of a table, and each revisited image needs its rows of three."""
     size = 0
     for part in (
-        part for table in ("sightings", "thumbnails", "scores") for part in _keys.holding(run.store, table, digests)
+        part
+        for table in ("sightings", "thumbnails", "scores")
+        for part in key_lookup.holding(run.store, table, digests)
     ):
-        footer = parquet._footer(run.store.folder, part.path)
+        footer = parquet.footer_of(run.store.folder, part.path)
         for group in map(footer.metadata.row_group, footer.groups(part)):
             size += sum(group.column(at).total_compressed_size for at in range(group.num_columns))
     return size / 1e6
@@ -155,7 +160,7 @@ def _some(run: Run, part: Any, count: int) -> list[str]:
 
 def _add(run: Run, crawl: Path) -> None:
     register(run.settings, run.store, run.collection, [str(crawl)])
-    flow.run_overlapped(run, [step for step in flow.STEPS if step not in (*flow._MODEL_STEPS, "warm_up")])
+    flow.run_overlapped(run, [step for step in flow.STEPS if step not in (*flow.MODEL_STEPS, "warm_up")])
 
 
 def _crawl(folder: Path, images: int, known: list[str]) -> Path:

@@ -18,8 +18,8 @@ from bench import queries, store
 from bench.figures import check, note
 from bench.homes import IMGSEARCH, Home, home, settings_in
 from imgsearch.index import collections
-from imgsearch.operations.context import open_run
-from imgsearch.search.ranking import untied
+from imgsearch.operations.runs.context import open_run
+from imgsearch.search.matching.ranking import untied
 from imgsearch.services import processes, programs, solr
 from imgsearch.steps import warm_up
 

@@ -24,8 +24,8 @@ import numpy as np
 
 from bench import figures
 from imgsearch import sample
-from imgsearch.archive.accounting import captures
-from imgsearch.archive.reader import Archive
+from imgsearch.archive.captures.accounting import captures
+from imgsearch.archive.containers.reader import Archive
 from imgsearch.core.settings import Settings, load_settings
 from imgsearch.images.thumbnail import render
 from imgsearch.models import encoder, hub, prompts, runtime
@@ -47,7 +47,7 @@ def speed(exact: Settings, fast: Settings, thumbnails: list[bytes], labels: _Lab
             len(list(classifier.classify(islice(cycle(thumbnails), images)))) / (time.perf_counter() - started)
         )
         figures.note(f"{classifier.name} on {classifier.device}: {rates[-1]:.1f} images a second")
-    target = 3 if runtime._has_vnni() else 1.3
+    target = 3 if runtime.has_vnni() else 1.3
     figures.check(f"fast over exact: {rates[1] / rates[0]:.2f} ({target})", rates[1] / rates[0] >= target)
     for text in (encoder.load_encoder(exact).text, encoder.load_encoder(fast).text):
         seconds = [time.perf_counter() for _, caption, _ in labels[:30] if text(caption) is not None]
@@ -68,7 +68,7 @@ def search(settings: Settings, vectors: np.ndarray, photos: Path, labels: _Label
     relevant = np.array([[label in held for _, _, held in labels] for label in queries.PORTUGUESE])
     for language, words in (("en", queries.PORTUGUESE), ("pt", queries.PORTUGUESE.values())):
         cosines = [vectors @ text(word) for word in words]
-        for name, cut in ((language, lambda best: -1), (f"{language} cut", encoder._text_cut)):
+        for name, cut in ((language, lambda best: -1), (f"{language} cut", encoder.text_cut)):
             pairs = zip(cosines, relevant, strict=True)
             found[name] = np.mean([queries.r_precision(each, its, cut(each.max())) for each, its in pairs])
     for name, texts in (("nonsense", queries.NONSENSE), ("absent", queries.ABSENT)):
@@ -93,7 +93,7 @@ def quality(exact: Settings, fast: Settings, thumbnails: list[bytes], photos: Pa
 def stand_ins(exact: Settings, vectors: np.ndarray, labels: _Labels) -> None:
     sentence = encoder.load_encoder(exact).sentence
     known = prompts.vectors(hub.fetch(exact.hub_model), exact.cache_dir, sentence)
-    harmless, found = {name: known[name] for name in prompts._HARMLESS}, {0.0: 0, prompts._MARGIN: 0}
+    harmless, found = {name: known[name] for name in prompts.HARMLESS}, {0.0: 0, prompts.MARGIN: 0}
     for label, things in queries.STAND_INS.items():
         classes = harmless | {"porn": np.array([sentence(f"a photo of {thing}.") for thing in things])}
         for margin in found:
@@ -132,7 +132,7 @@ def main() -> None:
     parser.add_argument("--vnni", action="store_true")
     given = parser.parse_args()
     if given.vnni:
-        runtime._has_vnni = lambda: True
+        runtime.has_vnni = lambda: True
     labels = queries.read_labels(given.photos)
     thumbnails = [render(path.read_bytes()).thumbnail for path, _, _ in labels]
     exact, fast = (load_settings().model_copy(update={"model_dir": None, "precision": p}) for p in ("exact", "fast"))

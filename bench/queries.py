@@ -12,11 +12,11 @@ import numpy as np
 from bench import corpus
 from bench.store import COLLECTIONS
 from imgsearch.index.documents import EXPORT_FIELDS, SIZES
-from imgsearch.search import filters
-from imgsearch.search.query import parse_query
-from imgsearch.search.ranking import HIT_FIELDS, RANKINGS, by_score, head_size, text_parameters
-from imgsearch.search.reply import DEFAULT_FIELDS
-from imgsearch.search.request import parse_request
+from imgsearch.search.matching import filters
+from imgsearch.search.matching.ranking import HIT_FIELDS, RANKINGS, by_score, head_size, text_parameters
+from imgsearch.search.request.parameters import parse_request
+from imgsearch.search.request.query import parse_query
+from imgsearch.search.results.reply import DEFAULT_FIELDS
 
 HEAD = head_size(RANKINGS["default"], hybrid=False)
 

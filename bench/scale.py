@@ -10,8 +10,8 @@ from bench import crawls
 from bench.figures import check, note
 from bench.homes import settings_in
 from bench.ingest import ingest
-from imgsearch.operations.context import open_run, stop_spark
-from imgsearch.operations.register import register
+from imgsearch.operations.runs.context import open_run, stop_spark
+from imgsearch.operations.runs.register import register
 from imgsearch.steps import flow
 
 _TIMES = 10

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from bench.corpus import digests, joined, write
 from bench.figures import check
 from bench.homes import settings_in
-from imgsearch.operations.context import open_run, stop_spark
+from imgsearch.operations.runs.context import open_run, stop_spark
 from imgsearch.services import programs
 from imgsearch.spark.session import start_session
 from imgsearch.steps import flow
-from imgsearch.store import catalog, parts
+from imgsearch.store.ledger import catalog, parts
 from imgsearch.store.store import Store
 
 _ROWS_A_PART = 250_000

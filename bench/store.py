@@ -11,9 +11,9 @@ import numpy as np
 from bench import corpus
 from bench.figures import BYTES_A_DOCUMENT, check, note
 from bench.homes import Home, home, settings_in
-from imgsearch.store import catalog, parts
+from imgsearch.store.files.tables import SCHEMAS
+from imgsearch.store.ledger import catalog, parts
 from imgsearch.store.store import open_store
-from imgsearch.store.tables import SCHEMAS
 from tests import warcs
 
 COLLECTIONS = {"broad": 0.6, "news": 0.2, "government": 0.1, "elections": 0.1}

@@ -21,12 +21,14 @@ import numpy as np
 from sqlalchemy import text
 
 from bench import figures
-from imgsearch.core._child import Child
+from imgsearch.core.child import Child
 from imgsearch.core.settings import Settings
 from imgsearch.models import classifier
-from imgsearch.operations.context import open_run
+from imgsearch.operations.runs.context import open_run
 from imgsearch.steps import classify
-from imgsearch.store import _backlog, packs, parquet, parts
+from imgsearch.store.backlog import backlog_queue
+from imgsearch.store.files import packs, parquet
+from imgsearch.store.ledger import parts
 from imgsearch.store.store import Store, open_store
 
 _PER_PACK, _THUMBNAIL = 50_000, bytes(8000)
@@ -69,7 +71,7 @@ def together(settings: Settings, store: Store, images: int) -> None:
         working, samples = [threads.submit(child.call, work, settings, 1 / 500) for child in children], []
         while not any(each.done() for each in working):
             # While all of them hold claims: before that they wait for the one that plans.
-            if "postgres" in settings.ledger and _backlog.report(store.ledger)["workers"] == _WORKERS:
+            if "postgres" in settings.ledger and backlog_queue.report(store.ledger)["workers"] == _WORKERS:
                 samples.append(store.ledger.rows(text(_WAITING))[0][0])
             time.sleep(0.02)
         shares = sorted(each.result().get("scores", 0) for each in working)

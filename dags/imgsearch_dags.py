@@ -6,12 +6,12 @@ from inspect import getdoc
 from typing import Any
 
 from airflow.sdk import DAG, BaseOperator, Param, get_parsing_context
-from imgsearch_notifiers import notifiers
-from imgsearch_operators import EARLY_INDEX, DiscoverOperator, ReportOperator, SparkStepOperator, StepOperator
+from imgsearch._notifiers import notifiers
+from imgsearch._operators import EARLY_INDEX, DiscoverOperator, ReportOperator, SparkStepOperator, StepOperator
 
 from imgsearch.core import registry
 from imgsearch.core.settings import load_settings
-from imgsearch.operations import clean
+from imgsearch.operations.maintenance import clean
 from imgsearch.services.airflow_setup import dag_id
 from imgsearch.steps import flow
 

@@ -21,7 +21,7 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.settings import load_settings
 
 if TYPE_CHECKING:
-    from imgsearch.operations.backfill import Request
+    from imgsearch.operations.runs.backfill import Request
     from imgsearch.steps.run import Run
 
 EARLY_INDEX = "index_texts"  # the index step, done once without waiting for the model
@@ -38,7 +38,7 @@ class StepOperator(BaseOperator):
         self.collection, self.step, self.worker = collection, step or self.task_id, worker
 
     def execute(self, context: Context) -> Any:
-        from imgsearch.operations import tasks
+        from imgsearch.operations.runs import tasks
 
         with _open(self.collection) as run:
             if not tasks.has_work(run, self.step):
@@ -50,13 +50,13 @@ class DiscoverOperator(StepOperator):
     """Acts on the trigger form and looks for files. It skips the tasks that are not needed, so they take no worker."""
 
     def execute(self, context: Context) -> Any:
-        from imgsearch.operations import tasks
+        from imgsearch.operations.runs import tasks
 
         with _open(self.collection, retry_failed=context["dag_run"].run_type == "manual") as run:
             try:
                 request = _request(context)
             except AirflowFailException as error:
-                tasks._refuse(run, str(error))
+                tasks.refuse(run, str(error))
                 raise
             counters, steps = tasks.begin(run, request)
         needed = {self.task_id, *steps, *(["report"] if steps else [])}
@@ -74,7 +74,7 @@ class ReportOperator(StepOperator):
     """Sums up the collection, and turns the run red if a file or a source failed."""
 
     def execute(self, context: Context) -> Any:
-        from imgsearch.operations import backfill, tasks
+        from imgsearch.operations.runs import backfill, tasks
 
         with _open(self.collection) as run:
             summary = tasks.summary(run)
@@ -93,7 +93,7 @@ class SparkStepOperator(SparkSubmitOperator):
         self.collection, self.step = collection, step or self.task_id
 
     def execute(self, context: Context) -> Any:
-        from imgsearch.operations import tasks
+        from imgsearch.operations.runs import tasks
 
         with _open(self.collection) as run, TemporaryDirectory(prefix="imgsearch-") as folder:
             if not tasks.has_work(run, self.step):
@@ -117,7 +117,7 @@ class SparkStepOperator(SparkSubmitOperator):
 
 @contextmanager
 def _open(collection: str, *, retry_failed: bool = False) -> Iterator["Run"]:
-    from imgsearch.operations.context import open_run
+    from imgsearch.operations.runs.context import open_run
 
     try:
         # Airflow would show each line of progress on standard error as an error.
@@ -128,7 +128,7 @@ def _open(collection: str, *, retry_failed: bool = False) -> Iterator["Run"]:
 
 
 def _request(context: Context) -> "Request":
-    from imgsearch.operations.backfill import Request
+    from imgsearch.operations.runs.backfill import Request
 
     names = [field.name for field in fields(Request)]
     if unknown := sorted(set(context["params"]) - set(names)):

@@ -19,9 +19,9 @@ from imgsearch.core import registry
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import load_settings
 from imgsearch.services.airflow_setup import dag_id
-from imgsearch.store import catalog, schema
-from imgsearch.store.ledger import Ledger
-from imgsearch.store.report import _summary, collection_report
+from imgsearch.store.ledger import catalog, schema
+from imgsearch.store.ledger.database import Ledger
+from imgsearch.store.ledger.report import collection_report, summary
 from imgsearch.store.store import open_store
 
 _FLAWED_SHOWN = 200
@@ -45,7 +45,7 @@ def overview(request: Request, user: GetUserDep) -> Response:
         each
         | {"schedule": schedules.get(name), "dag": dags[dag_id(name)], "last": runs.get(name)}
         | {"may_retry": _may(user, "POST", name)}
-        for each in _summary(ledger)
+        for each in summary(ledger)
         if _may(user, "GET", name := each["name"])
     ]
     return _render(request, "overview.html", collections=rows)

@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 
 from imgsearch.core.settings import load_settings
-from imgsearch.operations import rebuild, withdraw
-from imgsearch.operations.context import open_run
+from imgsearch.operations.maintenance import rebuild, withdraw
+from imgsearch.operations.runs.context import open_run
 from imgsearch.steps import flow
-from imgsearch.store import _keys
+from imgsearch.store.key_index import key_lookup
 
 
 def kill_during(home, spark, work, after, collection=""):
@@ -52,7 +52,7 @@ def _main(work, after, collection):
     with open_run(load_settings(), collection) as run:
         run = replace(run, spark=_borrowed_spark)
         if work == "keys":
-            _keys._LEAST_ROWS = 1
+            key_lookup._LEAST_ROWS = 1
         if work in flow.STEPS:
             for step in flow.STEPS[: flow.STEPS.index(work)]:
                 flow.run_together(run, [step])

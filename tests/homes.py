@@ -10,9 +10,9 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.index import collections
 from imgsearch.index.solr import Solr
-from imgsearch.operations.context import open_run
-from imgsearch.operations.register import register
-from imgsearch.search.request import SearchRequest
+from imgsearch.operations.runs.context import open_run
+from imgsearch.operations.runs.register import register
+from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.search.service import Searcher
 from imgsearch.steps import flow
 from imgsearch.store.store import open_store

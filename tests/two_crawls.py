@@ -10,8 +10,8 @@ from functools import cached_property
 
 import pytest
 
-from imgsearch.operations.context import open_run
-from imgsearch.store.packs import read_thumbnail
+from imgsearch.operations.runs.context import open_run
+from imgsearch.store.files.packs import read_thumbnail
 from tests.homes import Home
 from tests.nsfw_weights import nsfw_model_dir
 from tests.warcs import digest, page, picture, response, revisit, write_warc

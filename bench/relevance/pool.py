@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw, ImageFont
 from imgsearch.cli.search import open_searcher
 from imgsearch.evaluate import trec
 from imgsearch.search.service import Searcher
-from imgsearch.store.packs import read_thumbnail
+from imgsearch.store.files.packs import read_thumbnail
 
 DEPTH = 10
 COLUMNS, CELL, LINE, SHEET_HEIGHT = 10, 156, 16, 1000

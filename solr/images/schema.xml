@@ -106,7 +106,7 @@
     </analyzer>
   </fieldType>
 
-  <!-- index/_analysis.py fills in the stemmers. Case and accents are folded away, but Kana and Thai keep
+  <!-- index/analysis.py fills in the stemmers. Case and accents are folded away, but Kana and Thai keep
        their marks, which tell words apart. Every archive holds English, so 's goes whatever the language.
 
        Scripts without spaces are matched as phrases: Thai, Lao, Burmese and Khmer of letters, and Chinese, Japanese and

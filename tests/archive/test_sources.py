@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from imgsearch.archive.reader import Archive
+from imgsearch.archive.containers.reader import Archive
 from tests import warcs
 
 BLOCKS = [warcs.picture(seed) for seed in range(3)]

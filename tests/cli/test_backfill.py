@@ -2,9 +2,9 @@ import pytest
 
 from imgsearch.cli.backfill import backfill
 from imgsearch.core.errors import UserError
-from imgsearch.operations.backfill import Request, plan, rewind
+from imgsearch.operations.runs.backfill import Request, plan, rewind
 from imgsearch.steps import flow
-from imgsearch.store import catalog
+from imgsearch.store.ledger import catalog
 from tests import warcs
 
 

@@ -113,7 +113,7 @@ def test_a_list_can_replace_earlier_ones(tmp_path, monkeypatch, listed):
 def test_a_stored_block_with_a_session_in_its_key_can_be_taken_back(tmp_path, monkeypatch, listed):
     monkeypatch.setenv("IMGSEARCH_HOME", str(tmp_path))
     with monkeypatch.context() as patch:
-        patch.setattr("imgsearch.search.targets.surt_key", lambda url: "pt,a)/i.png;jsessionid=0a")
+        patch.setattr("imgsearch.operations.takedown.targets.surt_key", lambda url: "pt,a)/i.png;jsessionid=0a")
         block("by hand", "a.pt/i.png;jsessionid=0A", defer=True)
     unblock("a.pt/i.png;jsessionid=0A", defer=True)
     assert listed() == []

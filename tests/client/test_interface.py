@@ -10,7 +10,7 @@ import pytest
 
 import imgsearch
 from imgsearch import sample
-from imgsearch._client import results
+from imgsearch.client import results
 from imgsearch.services.processes import claim_port
 from tests import warcs
 from tests.search.corpus import CROWD, corpus

@@ -12,7 +12,7 @@ import pytest
 
 from imgsearch import sample
 from imgsearch.services import processes
-from tests.operations.test_backup import restores
+from tests.operations.maintenance.test_backup import restores
 
 pytestmark = pytest.mark.cluster
 

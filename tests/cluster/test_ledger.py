@@ -4,34 +4,37 @@ import pytest
 from sqlalchemy import text
 
 from imgsearch.core.errors import UserError
-from imgsearch.store import _backlog, leases, ledger, meta
+from imgsearch.store.backlog import backlog_queue
+from imgsearch.store.ledger import database, leases, meta
 
 pytestmark = pytest.mark.cluster
 
 
 def test_a_frozen_writer_holds_nobody_up_for_ever(postgres_url, monkeypatch):
-    patient = ledger.Ledger(postgres_url)
-    impatient = ledger.Ledger(f"{postgres_url}?options=-clock_timeout%3D100")
+    patient = database.Ledger(postgres_url)
+    impatient = database.Ledger(f"{postgres_url}?options=-clock_timeout%3D100")
     assert patient.rows(text("SHOW lock_timeout")) == [("2min",)]
     with patient.transaction(), pytest.raises(UserError, match="stayed locked"):
         impatient.next_generation()
 
-    monkeypatch.setattr(ledger, "_IDLE_SECONDS", 1)
-    with pytest.raises(UserError, match="dropped a transaction"), ledger.Ledger(postgres_url).transaction() as frozen:
+    monkeypatch.setattr(database, "_IDLE_SECONDS", 1)
+    with pytest.raises(UserError, match="dropped a transaction"), database.Ledger(postgres_url).transaction() as frozen:
         patient.next_generation()
         meta.put(frozen, "late", "1")
     assert patient.get("late") is None
 
 
 def test_workers_claim_and_commit_while_another_is_in_the_middle_of_a_claim(postgres_url):
-    patient = ledger.Ledger(postgres_url)
-    impatient, able = ledger.Ledger(f"{postgres_url}?options=-clock_timeout%3D100"), {"scores": "locks"}
+    patient = database.Ledger(postgres_url)
+    impatient, able = database.Ledger(f"{postgres_url}?options=-clock_timeout%3D100"), {"scores": "locks"}
     with patient.transaction() as change:
-        _backlog.add(change, [_backlog.Piece("locks", None, None, 1, "part", at, at + 16, -at) for at in (0, 16)])
-    with leases.hold(impatient, f"{_backlog.WORKER}b") as lease, patient.transaction(shared=True) as other:
+        backlog_queue.add(
+            change, [backlog_queue.Piece("locks", None, None, 1, "part", at, at + 16, -at) for at in (0, 16)]
+        )
+    with leases.hold(impatient, f"{backlog_queue.WORKER}b") as lease, patient.transaction(shared=True) as other:
         other.execute(text("SELECT * FROM imgsearch_pieces WHERE start = 0 FOR UPDATE"))
-        piece = _backlog.claim(lease, able, 16, 0)
+        piece = backlog_queue.claim(lease, able, 16, 0)
         assert piece.start == 16
-        assert [_backlog.commit(lease, piece, []) for _ in range(2)] == [True, False]
+        assert [backlog_queue.commit(lease, piece, []) for _ in range(2)] == [True, False]
     with patient.transaction() as change:
-        _backlog.drop(change)
+        backlog_queue.drop(change)

@@ -7,10 +7,10 @@ import pytest
 
 from imgsearch.core import registry
 from imgsearch.core.settings import Settings
-from imgsearch.operations.backfill import Request
+from imgsearch.operations.runs.backfill import Request
 from imgsearch.services import airflow_setup
 from imgsearch.steps import extract
-from imgsearch.steps.flow import SPARK_STEPS, STEPS
+from imgsearch.steps.flow import STEPS, definition
 
 _PARSE = """
 import json, os, runpy, sys
@@ -96,7 +96,8 @@ def test_the_steps_are_wired_in_order(parsed):
         "ocr": "classify index keys thumbnail",
         "report": "ocr warm_up",
     }
-    assert tuple(name for name, task in tasks.items() if task["spark"]) == (*SPARK_STEPS, "index_texts")
+    spark_steps = [step for step in STEPS if definition(step).needs_spark]
+    assert tuple(name for name, task in tasks.items() if task["spark"]) == (*spark_steps, "index_texts")
     assert {name: task["workers"] for name, task in tasks.items() if task["workers"]} == {"classify": 3, "ocr": 3}
     assert [name for name, task in tasks.items() if task["queue"] == "gpu"] == ["classify"]
     assert all(tasks[step]["retries"] for step in STEPS)

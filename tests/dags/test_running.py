@@ -12,10 +12,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from imgsearch.core.errors import UserError
-from imgsearch.operations.register import register
+from imgsearch.operations.runs.register import register
 from imgsearch.services import airflow_api, airflow_setup, processes
 from imgsearch.steps.flow import STEPS
-from imgsearch.store.report import collection_report
+from imgsearch.store.ledger.report import collection_report
 from tests import warcs
 from tests.dags.listeners import listening
 from tests.dags.runs import Run, processes_of, succeeds, wait_for

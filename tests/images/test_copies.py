@@ -4,7 +4,7 @@ import random
 import pytest
 from PIL import Image
 
-from imgsearch.images._copies import Picture, is_edited, standing_out
+from imgsearch.images.copies import Picture, is_edited, standing_out
 from imgsearch.images.thumbnail import render
 from tests.images import edits
 

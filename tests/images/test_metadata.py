@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, PngImagePlugin
 
-from imgsearch.images._metadata import MOST_CHARACTERS, MOST_VALUES, own_words
+from imgsearch.images.metadata import MOST_CHARACTERS, MOST_VALUES, own_words
 from imgsearch.images.thumbnail import render
 from tests.images.edits import saved, scene
 

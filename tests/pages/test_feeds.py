@@ -7,10 +7,10 @@ from html import escape
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from imgsearch.search.originals import read_original
 from imgsearch.steps.extract_file import captures
 
-from imgsearch.archive.reader import Archive
+from imgsearch.archive.captures.originals import read_original
+from imgsearch.archive.containers.reader import Archive
 from imgsearch.pages import feeds
 from imgsearch.pages.feeds import looks_like_feed, parse_feed
 from tests import warcs

@@ -15,11 +15,12 @@ from imgsearch.index import collections
 from imgsearch.index.documents import to_solr
 from imgsearch.index.solr import Solr
 from imgsearch.models.encoder import VECTOR_SIZE, unit, vector_model_name
-from imgsearch.search.request import parse_request
+from imgsearch.search.request.parameters import parse_request
 from imgsearch.search.service import Searcher
-from imgsearch.store import parquet, parts
+from imgsearch.store.files import parquet
+from imgsearch.store.files.tables import SCHEMAS
+from imgsearch.store.ledger import parts
 from imgsearch.store.store import Store, open_store
-from imgsearch.store.tables import SCHEMAS
 
 SAFE = {"model": "test", "drawing": 0.1, "hentai": 0.0, "neutral": 0.9, "porn": 0.0, "sexy": 0.0}
 UNSAFE = {**SAFE, "neutral": 0.1, "porn": 0.8}

@@ -9,11 +9,12 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy, Rule
 from imgsearch.index.solr import Solr
 from imgsearch.models import encoder
-from imgsearch.search import order, reply
 from imgsearch.search.errors import BadParameter, NotFound
-from imgsearch.search.request import SearchRequest, parse_request
+from imgsearch.search.matching import order
+from imgsearch.search.request.parameters import SearchRequest, parse_request
+from imgsearch.search.results import reply
 from imgsearch.search.service import Searcher
-from imgsearch.store import meta, takedown
+from imgsearch.store.ledger import meta, takedown
 from tests.search.corpus import CROWD, Encoder, corpus
 from tests.search.indexed import digest, direction, image, jpeg, names
 
@@ -181,9 +182,9 @@ def test_export_without_a_query_holds_everything_by_digest(index):
 
 
 def test_search_by_upload(index):
-    example = index.searcher.example(jpeg("yellow"))
+    example = index.searcher.example(jpeg("yellow"))[0]
     assert index.found(example=example) == ["tram", "tram-small", "wordless"]
-    assert index.found(example=index.searcher.example(jpeg("blue"))) == []
+    assert index.found(example=index.searcher.example(jpeg("blue"))[0]) == []
     for bad in (example[:-8], "AAAA" + example[4:], "é"):
         with pytest.raises(BadParameter, match="example"):
             index.search(example=bad)

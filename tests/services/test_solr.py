@@ -8,7 +8,7 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.index import collections
 from imgsearch.index.solr import Solr
-from imgsearch.operations.context import open_run
+from imgsearch.operations.runs.context import open_run
 from imgsearch.services import processes, programs, solr
 
 

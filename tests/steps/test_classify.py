@@ -13,15 +13,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from imgsearch.cli._classify import classify as classify_command
+from imgsearch.cli.classify import classify as classify_command
 from imgsearch.cli.status import status
-from imgsearch.core._child import Child
+from imgsearch.core.child import Child
 from imgsearch.core.settings import Settings
 from imgsearch.models import classifier, prompts, runtime
-from imgsearch.operations.context import open_run
-from imgsearch.search.request import SearchRequest
+from imgsearch.operations.runs.context import open_run
+from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.steps import classify, flow
-from imgsearch.store import _backlog, leases, packs, parquet, parts
+from imgsearch.store.backlog import backlog_queue
+from imgsearch.store.files import packs, parquet
+from imgsearch.store.ledger import leases, parts
 from tests import warcs
 from tests.dags.runs import wait_for
 
@@ -94,7 +96,7 @@ def test_an_animation_is_scored_by_its_worst_frame(run, model):
 
 @pytest.mark.parametrize("in_memory", [500_000, 120])
 def test_the_most_shown_images_go_first(run, model, monkeypatch, in_memory):
-    monkeypatch.setattr("imgsearch.store._planning._IMAGES_IN_MEMORY", in_memory)
+    monkeypatch.setattr("imgsearch.store.backlog.planning._IMAGES_IN_MEMORY", in_memory)
     add_images(run.store, range(400), pages=lambda number: 50 if number % 4 == 3 else 1)
     classify.work(run)
     order = [number for _, number in model.seen]
@@ -198,7 +200,7 @@ def test_new_prompts_score_stored_vectors_and_only_animations_again(run, model, 
     monkeypatch.setattr(classifier, "_load_judge", lambda settings: judge)
     assert classify.work(run) == {"scores": 50, "from_vectors": 49, "unsafe": 26}
     assert [number for _, number in model.seen] == [8, 7]
-    assert _backlog.report(run.store.ledger)["unscored"] == 0
+    assert backlog_queue.report(run.store.ledger)["unscored"] == 0
     assert not classify.has_work(run)
 
 

@@ -16,9 +16,9 @@ import requests
 from imgsearch.core.errors import SolrDown, UserError
 from imgsearch.core.policy import Rule
 from imgsearch.index.solr import Solr
-from imgsearch.operations import clean
+from imgsearch.operations.maintenance import clean
 from imgsearch.steps import flow, warm_up
-from imgsearch.store import catalog, parts, takedown
+from imgsearch.store.ledger import catalog, parts, takedown
 from imgsearch.store.store import open_store
 from tests import two_crawls
 from tests.doomed import kill_during

@@ -8,8 +8,8 @@ from fastapi.testclient import TestClient
 from imgsearch.cli.ingest import register
 from imgsearch.cli.status import status
 from imgsearch.core.errors import UserError
-from imgsearch.store import catalog, meta
-from imgsearch.store.report import collection_report
+from imgsearch.store.ledger import catalog, meta
+from imgsearch.store.ledger.report import collection_report
 from imgsearch.web.app import create_app
 from tests.warcs import digest, page, picture, response, write_warc
 

@@ -11,11 +11,11 @@ from PIL import Image
 
 from imgsearch.core.errors import UserError
 from imgsearch.index import collections
-from imgsearch.operations.context import open_run
-from imgsearch.search.request import SearchRequest
+from imgsearch.operations.runs.context import open_run
+from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.steps import flow
-from imgsearch.store import catalog
-from imgsearch.store.report import collection_report
+from imgsearch.store.ledger import catalog
+from imgsearch.store.ledger.report import collection_report
 from tests import warcs
 from tests.warcs import digest, http, page, picture, record, redirect, response, revisit
 

@@ -1,7 +1,7 @@
 from imgsearch.core.records import CLASSES
-from imgsearch.search.request import SearchRequest
+from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.steps import index
-from imgsearch.store import meta, parts
+from imgsearch.store.ledger import meta, parts
 from tests import two_crawls
 from tests.nsfw_weights import nsfw_model_dir
 from tests.two_crawls import DIGESTS, call, everything_indexed

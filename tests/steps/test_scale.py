@@ -8,18 +8,20 @@ from pathlib import Path
 import pytest
 
 from imgsearch.core.policy import Policy, Rule
-from imgsearch.operations import clean, withdraw
-from imgsearch.operations.context import open_run
-from imgsearch.search.history import Histories
-from imgsearch.search.links import Links
+from imgsearch.operations.maintenance import clean, withdraw
+from imgsearch.operations.runs.context import open_run
+from imgsearch.search.results.history import Histories
+from imgsearch.search.results.links import Links
 from imgsearch.spark import frames
 from imgsearch.steps import extract, flow, group, index, merge, thumbnail
-from imgsearch.steps.dedup import _changes
-from imgsearch.steps.extract import _splits
+from imgsearch.steps.dedup import changes
+from imgsearch.steps.extract import splits
 from imgsearch.steps.index import rows
-from imgsearch.steps.merge._task import Merging, merge_ranges
-from imgsearch.store import _keys, catalog, leases, parquet, parts, takedown
-from imgsearch.store.folder import Folder
+from imgsearch.steps.merge.task import Merging, merge_ranges
+from imgsearch.store.files import parquet
+from imgsearch.store.files.folder import Folder
+from imgsearch.store.key_index import key_lookup
+from imgsearch.store.ledger import catalog, leases, parts, takedown
 from tests import two_crawls, warcs
 from tests.search.indexed import digest, sighting
 from tests.two_crawls import call
@@ -27,13 +29,13 @@ from tests.two_crawls import call
 crawls = two_crawls.crawls
 
 LOWERED = {
-    _keys: {"_LEAST_ROWS": 1},
+    key_lookup: {"_LEAST_ROWS": 1},
     parts: {"_ROWS_PER_BATCH": 4},
     frames: {"_ROWS_PER_WRITER": 4, "_ROWS_PER_TASK": 4, "_PART_ROWS": 3, "_BROADCAST_ROWS": 0},
     extract: {"_TASKS_PER_CORE": 1},
-    _splits: {"_TINY_BYTES": 0},
+    splits: {"_TINY_BYTES": 0},
     thumbnail: {"_FILES_PER_CORE": 1},
-    _changes: {"_ROWS_AT_ONCE": 4},
+    changes: {"_ROWS_AT_ONCE": 4},
     merge: {"_LEAST_ROWS": 2, "_ROWS_PER_TASK": 8},
     group: {"_KEYS_PAY": 0, "_IMAGES_WITHOUT_SPARK": 0},
     index: {"_MOST_ROWS_WITHOUT_SPARK": 0, "_MOST_OVERLAP": 2},
@@ -81,7 +83,7 @@ def test_a_page_is_borrowed_by_its_key_and_only_from_its_lender(new_home, lowere
     assert counters["images_with_text"] == 1
     for name, outdated in (("stranger", {"stranger"}), ("lender", {"stranger", "lender", "borrower"})):
         with home.store.ledger.transaction() as change:
-            catalog._outdate(change, name)
+            catalog.outdate(change, name)
         assert {each.name for each in catalog.collections(home.store.ledger) if each.stale} == outdated
 
 
@@ -140,7 +142,7 @@ def test_a_history_and_a_block_read_no_more_of_a_store_ten_times_as_large(new_ho
 
     def bytes_read(work):
         read.clear()
-        parquet._footer.cache_clear()
+        parquet.footer_of.cache_clear()
         with monkeypatch.context() as patch:
             patch.setattr(Folder, "open", lambda folder, path: Counted(Path(folder.at(path)).read_bytes()))
             patch.setattr(Folder, "read", lambda *place: read.append(place[-1]) or read_range(*place))
@@ -152,7 +154,7 @@ def test_a_history_and_a_block_read_no_more_of_a_store_ten_times_as_large(new_ho
 
     def block():
         live, policy = parts.live(home.store.ledger, "sightings", "keys"), Policy(frozenset([Rule("host", "pt,s0")]))
-        judged = _keys.judged_differently(home.store.folder, live, Policy(), policy)
+        judged = key_lookup.judged_differently(home.store.folder, live, Policy(), policy)
         job = Merging(
             home.store.folder, parts.of("sightings", live), [], Policy(), policy, 1, judged, parts.of("keys", live)
         )

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
 from imgsearch.core.policy import Rule
-from imgsearch.search.visual import MAX_UPLOAD_BYTES
-from imgsearch.store import takedown
+from imgsearch.search.visual.vectors import MAX_UPLOAD_BYTES
+from imgsearch.store.ledger import takedown
 from imgsearch.web.app import create_app
 from tests.search.corpus import CROWD, corpus
 from tests.search.indexed import digest, jpeg, names

@@ -15,9 +15,10 @@ from warcio import ArchiveIterator
 import imgsearch
 from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Rule
-from imgsearch.operations import backfill
-from imgsearch.search import _datasets
-from imgsearch.store import _backlog, parts, takedown
+from imgsearch.operations.runs import backfill
+from imgsearch.search.export import datasets
+from imgsearch.store.backlog import backlog_queue
+from imgsearch.store.ledger import parts, takedown
 from tests import warcs
 from tests.images import edits
 from tests.images.test_metadata import exif
@@ -78,7 +79,7 @@ def test_the_next_run_reads_every_frame_and_the_thumbnail_of_a_lost_original(hom
         "banner": ["Saldos", "<b>amanhã"],
         "button": ["Guestbook"],
     }
-    assert home.read["ocr"]["from_thumbnails"] == 1 and _backlog.report(home.store.ledger)["unread"] == 0
+    assert home.read["ocr"]["from_thumbnails"] == 1 and backlog_queue.report(home.store.ledger)["unread"] == 0
     assert home.run("ocr", "index") == {}
 
 
@@ -87,7 +88,7 @@ def test_a_backfill_reads_the_metadata_that_a_store_lacks(new_home, tmp_path):
         "main", warcs.write_warc(tmp_path / "a.warc", warcs.response("http://a.pt/a", FILES["first"][0]))
     )
     with home.store.ledger.transaction() as change:
-        parts._retire_table(change, "metadata")
+        parts.retire_table(change, "metadata")
         parts.unmark_table(change, "index", "documents")
     assert home.run("index") and home.export()[0]["imgCreator"] == []
     backfill.rewind(home.store.ledger, "main", backfill.Request("thumbnail"))
@@ -161,7 +162,7 @@ def test_a_data_set_resumes_lists_what_is_lost_and_equals_the_zip(home, site, tm
     assert {file.name for file in (tmp_path / "served/images").iterdir()} == {
         file.name for file in (folder / "images").iterdir()
     }
-    monkeypatch.setattr(_datasets, "MOST_SERVED", 4)
+    monkeypatch.setattr(datasets, "MOST_SERVED", 4)
     with pytest.raises(UserError, match="limit with pictures is 4"):
         found.to_warc(tmp_path / "many.warc.gz")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from imgsearch.store import takedown
+from imgsearch.store.ledger import takedown
 from tests import warcs
 from tests.search.corpus import CROWD, HOSTILE, corpus
 from tests.search.indexed import digest, image, jpeg

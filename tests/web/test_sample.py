@@ -15,7 +15,8 @@ from imgsearch.core.settings import Settings
 from imgsearch.core.urls import site_of
 from imgsearch.models.cache import cached_folder
 from imgsearch.services import processes
-from imgsearch.store import parquet, parts
+from imgsearch.store.files import parquet
+from imgsearch.store.ledger import parts
 from tests import warcs
 from tests.web import browsing
 from tests.web.serving import serving

@@ -11,13 +11,13 @@ from lxml import etree, html
 from playwright.sync_api import expect
 
 from imgsearch import web
-from imgsearch.core._site import Site
 from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Rule
 from imgsearch.core.settings import load_settings
-from imgsearch.search._exported import without_paths
+from imgsearch.core.site import Site
+from imgsearch.search.export.export_rows import without_paths
 from imgsearch.services import processes, programs
-from imgsearch.store import takedown
+from imgsearch.store.ledger import takedown
 from imgsearch.web.app import create_app
 from tests.search.indexed import UNCLASSIFIED, UNSAFE, digest, image, indexed, jpeg
 from tests.web import browsing

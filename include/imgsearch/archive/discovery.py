@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
 
-from imgsearch.archive.reader import has_archive_name, is_archive
+from imgsearch.archive.containers.reader import has_archive_name, is_archive
 from imgsearch.archive.sources import ReadError, Source, file_system, is_web, reading
 from imgsearch.core.errors import UserError
 from imgsearch.core.text import decode_typed, storable
@@ -29,7 +29,7 @@ class NoFiles(UserError):
     pass
 
 
-class _IsIndex(UserError):
+class IsIndex(UserError):
     pass
 
 
@@ -146,7 +146,7 @@ def _read_list(source: str, found: Found, known: frozenset[str]) -> None:
     with Source(source) as file:
         data = file.read(1 << 16)
         if _is_cdx(data):
-            raise _IsIndex(f"{source} is a CDX index, which holds no captures. Name the archive files that it lists.")
+            raise IsIndex(f"{source} is a CDX index, which holds no captures. Name the archive files that it lists.")
         neither = f"{source} is not an ARC, WARC or WACZ file, nor a list of such files"
         if not "".join(decode_typed(data)[:500].split()).isprintable():
             raise UserError(f"{neither}.")

@@ -12,7 +12,7 @@ from imgsearch.core.progress import printable, say
 
 if TYPE_CHECKING:
     from imgsearch.core.settings import Settings
-    from imgsearch.operations.backfill import Request
+    from imgsearch.operations.runs.backfill import Request
     from imgsearch.services.airflow_api import Airflow
 
 _POLL_SECONDS = 2
@@ -35,9 +35,9 @@ def backfill(
 ) -> None:
     """Read files again, or do a step again: through Airflow if it is up, otherwise here. Exits 1 on a failure."""
     from imgsearch.core.settings import load_settings
-    from imgsearch.operations.backfill import SHARED_STEPS, Request, plan
+    from imgsearch.operations.runs.backfill import SHARED_STEPS, Request, plan
     from imgsearch.services import airflow_api
-    from imgsearch.store import catalog
+    from imgsearch.store.ledger import catalog
     from imgsearch.store.store import open_store
 
     if bool(collections) == every:
@@ -67,8 +67,8 @@ def backfill(
 
 def _here(settings: "Settings", names: Sequence[str], request: "Request") -> list[str]:
     """Returns the collections that failed."""
-    from imgsearch.operations import backfill as again
-    from imgsearch.operations.context import open_run
+    from imgsearch.operations.runs import backfill as again
+    from imgsearch.operations.runs.context import open_run
     from imgsearch.steps import flow
 
     unsound = []

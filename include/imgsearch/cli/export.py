@@ -43,17 +43,17 @@ def export(
     from itertools import chain, islice
 
     from imgsearch.core.progress import say
-    from imgsearch.search import _datasets, _exported
-    from imgsearch.search.formats import FORMATS
-    from imgsearch.search.links import Links
-    from imgsearch.search.request import parse_request
-    from imgsearch.search.values import _TIME, choice
+    from imgsearch.search.export import datasets, export_rows
+    from imgsearch.search.export.formats import FORMATS
+    from imgsearch.search.request.parameters import parse_request
+    from imgsearch.search.request.values import TIME, choice
+    from imgsearch.search.results.links import Links
 
     format, ends = (
         choice("--format", format, [*FORMATS, "dataset", "warc"]),
         [end] if isinstance(end, str) else end or [],
     )
-    ends = sorted(ends, key=lambda each: not _TIME.fullmatch(each))
+    ends = sorted(ends, key=lambda each: not TIME.fullmatch(each))
     folder = Path(ends.pop()).expanduser() if format == "dataset" and ends else None
     if format == "dataset" and not folder:
         raise UserError("A dataset needs a folder: give --to FOLDER.")
@@ -63,14 +63,14 @@ def export(
         raise UserError("A WARC is no text. Send it to a file: > images.warc.gz")
     searcher = shared.open_searcher(parameters := shared.api_parameters(options | {"end": ends[-1:]}))
     request = parse_request(parameters := shared.with_picture(searcher, parameters, image))
-    request, links = request if safe else _exported.widened(request), Links.of(searcher.settings)
-    dataset = _datasets.Dataset(searcher, parameters, request, links, thumbnails)
+    request, links = request if safe else export_rows.widened(request), Links.of(searcher.settings)
+    dataset = datasets.Dataset(searcher, parameters, request, links, thumbnails)
     if folder:
         say(f"{dataset.to_folder(folder)['count']:,} images are in {folder}.")
     elif format == "warc":
         sys.stdout.buffer.writelines(dataset.as_warc())
     else:
-        rows = (row for row, _ in searcher._with_rows(request, links))
+        rows = (row for row, _ in searcher.with_rows(request, links))
         sys.stdout.buffer.writelines(FORMATS[format](chain(list(islice(rows, 1)), rows)))  # a failure comes first
     sys.stdout.buffer.flush()
     if lost := dataset.unreadable:
@@ -107,13 +107,13 @@ def trends(
     from rich.table import Table
 
     from imgsearch.core.progress import printable
-    from imgsearch.search import _trends
-    from imgsearch.search.values import choice
+    from imgsearch.search.request.values import choice
+    from imgsearch.search.results import trend_counts
 
     format = choice("--format", format, ("table", "csv", "json"))
-    told = _trends.trends(shared.open_searcher(parameters), queries, parameters)
+    told = trend_counts.trends(shared.open_searcher(parameters), queries, parameters)
     if format == "csv":
-        sys.stdout.buffer.writelines(_trends.as_csv(told))
+        sys.stdout.buffer.writelines(trend_counts.as_csv(told))
     elif format == "json":
         print(json.dumps(told, ensure_ascii=False))
     else:

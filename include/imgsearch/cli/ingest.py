@@ -60,7 +60,7 @@ def register(
 ) -> None:
     """Register a collection, which gives it a DAG in Airflow, or change its sources. Nothing is ingested."""
     from imgsearch.core.settings import load_settings
-    from imgsearch.operations import register as registering
+    from imgsearch.operations.runs import register as registering
     from imgsearch.services.airflow_setup import dag_id
     from imgsearch.store.store import open_store
 
@@ -102,7 +102,7 @@ def _estimate(settings: "Settings", collection: str, sources: "Sequence[str]", c
 
     from rich.filesize import decimal
 
-    from imgsearch.operations._estimate import estimate
+    from imgsearch.operations.reports.estimate import estimate
 
     made = estimate(settings if classify else settings.model_copy(update={"vectors": "off"}), collection, sources)
     for source, files in made.sources.items():
@@ -115,15 +115,15 @@ def _estimate(settings: "Settings", collection: str, sources: "Sequence[str]", c
 
 
 def _change_sources(settings: "Settings", collection: str, remove: list[str], move: tuple[str, str] | None) -> None:
-    from imgsearch.operations import _sources
-    from imgsearch.operations.context import open_run
+    from imgsearch.operations.runs import source_changes
+    from imgsearch.operations.runs.context import open_run
 
     with open_run(settings, collection, retry_failed=False) as run:
         if move:
-            _sources.move(run, *move)
+            source_changes.move(run, *move)
             say(f"The source {move[0]} of {collection} is now {move[1]}.")
         if remove:
-            _sources.remove(run, remove)
+            source_changes.remove(run, remove)
             say(f"Removed {', '.join(remove)} from the sources of {collection}. The images that came from there stay.")
 
 
@@ -132,7 +132,7 @@ def _ingest(
 ) -> bool:
     """False if a source or a file failed."""
     from imgsearch.cli.status import show
-    from imgsearch.operations.ingest import ingest
+    from imgsearch.operations.runs.ingest import ingest
 
     report, problems = ingest(settings, collection, sources, classify=classify, schedule=schedule)
     show(console, report, steps=False)
@@ -147,7 +147,7 @@ def _ingest(
 
 def _serve(settings: "Settings") -> None:
     from imgsearch.cli.serve import run_server
-    from imgsearch.operations.context import stop_spark
+    from imgsearch.operations.runs.context import stop_spark
 
     stop_spark()
     run_server(settings, open_browser=True)

@@ -18,7 +18,7 @@ def inspect(
 ) -> None:
     """Print a JSON line for each capture and reference in a file. Needs neither Spark nor Solr."""
     from imgsearch.archive.discovery import normalise
-    from imgsearch.operations.inspection import inspect_file
+    from imgsearch.operations.reports.inspection import inspect_file
 
     failed = False
     for file in files:

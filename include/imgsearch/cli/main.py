@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from imgsearch.cli import (
-    _classify,
     backfill,
+    classify,
     enricher,
     evaluate,
     export,
@@ -39,8 +39,8 @@ _COMMANDS: dict[str, list[Any]] = {
         ingest.demo,
         ingest.ingest,
         ingest.register,
-        _classify.classify,
-        _classify.ocr,
+        classify.classify,
+        classify.ocr,
         inspect.inspect,
         status.status,
     ],

@@ -23,8 +23,8 @@ def withdraw(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Remove a collection, and recompute the images that it shared with others."""
-    from imgsearch.operations import withdraw as withdrawing
-    from imgsearch.store import catalog
+    from imgsearch.operations.maintenance import withdraw as withdrawing
+    from imgsearch.store.ledger import catalog
 
     with _operation("withdraw") as run:
         ledger = run.store.ledger
@@ -41,7 +41,7 @@ def rebuild(
     rollback: Annotated[bool, typer.Option("--rollback", help="Go back to the index before the last rebuild.")] = False,
 ) -> None:
     """Load a new Solr collection from the store, check and warm it, and switch searches to it."""
-    from imgsearch.operations import rebuild as rebuilding
+    from imgsearch.operations.maintenance import rebuild as rebuilding
 
     with _operation("rebuild") as run:
         swap = rebuilding.roll_back(run) if rollback else rebuilding.rebuild(run)
@@ -55,7 +55,7 @@ def verify(
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Compare the store's files with the ledger and the index with the store, and mend what differs."""
-    from imgsearch.operations import verify as verifying
+    from imgsearch.operations.maintenance import verify as verifying
 
     with _operation("verify") as run:
         report = verifying.verify(run, mend=not dry_run)
@@ -76,7 +76,7 @@ def clean(
     now: Annotated[bool, typer.Option("--now", help="Do not wait keep_retired_hours before deleting.")] = False,
 ) -> None:
     """Compact the store's small files, and delete old generations, scratch files and old Solr collections."""
-    from imgsearch.operations import clean
+    from imgsearch.operations.maintenance import clean
 
     with _operation("clean", **({"keep_retired_hours": 0} if now else {})) as run:
         counters = clean.clean(run)
@@ -89,25 +89,25 @@ def backup(
 ) -> None:
     """Copy the ledger, the settings, the collections and the store, also while ingests run."""
     from imgsearch.core.settings import load_settings
-    from imgsearch.operations import _backup
+    from imgsearch.operations.maintenance import backups
 
-    made = _backup.backup(load_settings(), folder.expanduser().absolute())
+    made = backups.backup(load_settings(), folder.expanduser().absolute())
     say(f"Copied {made['files_copied']:,} files, {decimal(made['bytes_copied'])}.")
     say(f"The backup in {folder} has {made['files']:,} files, {decimal(made['bytes'])}.")
 
 
 def restore(folder: Annotated[Path, typer.Argument(help="A folder that `imgsearch backup` wrote.")]) -> None:
     """Check a backup, copy it into this home, which must be empty, and make the index from it."""
-    from imgsearch.operations import _backup
+    from imgsearch.operations.maintenance import backups
 
-    made = _backup.restore(folder.expanduser().absolute())
+    made = backups.restore(folder.expanduser().absolute())
     say(f"Restored {made['files']:,} files. The index has {made['documents']:,} documents.")
 
 
 def doctor() -> None:
     """Check Java, Solr, the ledger, the store, the model, GPU and disk, and say what to do. Exits 1 on a fault."""
     from imgsearch.core.settings import load_settings
-    from imgsearch.operations._doctor import findings
+    from imgsearch.operations.reports.doctor import findings
 
     found = list(findings(load_settings()))
     for name, is_sound, text in found:
@@ -119,7 +119,7 @@ def doctor() -> None:
 @contextmanager
 def _operation(name: str, **settings: Any) -> Iterator["Run"]:
     from imgsearch.core.settings import load_settings
-    from imgsearch.operations.context import open_run
+    from imgsearch.operations.runs.context import open_run
     from imgsearch.steps import flow
 
     with open_run(load_settings().model_copy(update=settings)) as run:

@@ -71,8 +71,8 @@ def search(
     import orjson
 
     from imgsearch.core.progress import printable, say
-    from imgsearch.search.links import Links
-    from imgsearch.search.reply import answer
+    from imgsearch.search.results.links import Links
+    from imgsearch.search.results.reply import answer
 
     searcher = open_searcher(parameters)
     parameters = with_picture(searcher, parameters, image)
@@ -110,21 +110,21 @@ def api_parameters(options: dict[str, Any]) -> dict[str, str]:
 def open_searcher(parameters: dict[str, str]) -> "Searcher":
     """Reads the parameters first, so that a typing error does not wait for Solr to start."""
     from imgsearch.core.settings import load_settings
-    from imgsearch.search.query import parse_query
-    from imgsearch.search.request import parse_request
-    from imgsearch.services._searcher import home_searcher
+    from imgsearch.search.request.parameters import parse_request
+    from imgsearch.search.request.query import parse_query
+    from imgsearch.services.searcher import home_searcher
 
     parse_query(parse_request(parameters | {"match": "similar"}).q)
     return home_searcher(load_settings())
 
 
 def with_picture(searcher: "Searcher", parameters: dict[str, str], file: Path | None) -> dict[str, str]:
-    from imgsearch.search.visual import read_picture
+    from imgsearch.search.visual.vectors import read_picture
 
     rest = {
         name: value for name, value in parameters.items() if name != "crop" and (name, value) != ("match", "similar")
     }
-    return rest | {"example": searcher.example(read_picture(file), parameters.get("crop"))} if file else rest
+    return rest | {"example": searcher.example(read_picture(file), parameters.get("crop"))[0]} if file else rest
 
 
 def _show(reply: dict[str, Any]) -> None:

@@ -30,27 +30,28 @@ def status(
     check: Annotated[bool, typer.Option("--check", help="Exit 1 if a person is needed.")] = False,
 ) -> None:
     """Show a line for each collection and what is wrong. With a collection's name, or few, the details too."""
-    from imgsearch.cli import _summary
+    from imgsearch.cli import summary
     from imgsearch.core.settings import load_settings
-    from imgsearch.store import _backlog, report
+    from imgsearch.store.backlog import backlog_queue
+    from imgsearch.store.ledger import report
     from imgsearch.store.store import open_store
 
     ledger = open_store(settings := load_settings()).ledger
     scoring, rows = (
-        _backlog.report(ledger),
-        [row for row in report._summary(ledger) if collection in (None, row["name"])],
+        backlog_queue.report(ledger),
+        [row for row in report.summary(ledger) if collection in (None, row["name"])],
     )
-    rows = _summary.with_unscored(settings, ledger, rows, scoring["unscored"])
+    rows = summary.with_unscored(settings, ledger, rows, scoring["unscored"])
     detailed = [row["name"] for row in rows if as_json or files or len(rows) <= _DETAILED]
     reports = [report.collection_report(ledger, name) for name in ([collection] if collection else detailed)]
-    needs = [*_needs(rows), *report._problems(ledger, ""), *(_solr_down(settings) if check else [])]
+    needs = [*_needs(rows), *report.problems_of(ledger, ""), *(_solr_down(settings) if check else [])]
     out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     if as_json:
         everything = {"collections": reports, "classify": scoring, "summary": rows, "problems": needs}
         print(json.dumps(everything, ensure_ascii=False, indent=2))
     elif rows:
-        total = [] if collection else [_summary.total(ledger, rows, scoring["unscored"])]
-        out.print("\n".join(_summary.table([*rows, *total])))
+        total = [] if collection else [summary.total(ledger, rows, scoring["unscored"])]
+        out.print("\n".join(summary.table([*rows, *total])))
         for each in reports:
             out.print()
             show(out, each, every_file=files)
@@ -78,7 +79,7 @@ def _solr_down(settings: "Settings") -> list[str]:
     from imgsearch.services import solr
 
     try:
-        if client := solr._if_running(settings):
+        if client := solr.if_running(settings):
             client.aliases()
     except UserError as error:
         return [str(error)]

@@ -13,7 +13,7 @@ from imgsearch.core.policy import Rule
 
 if TYPE_CHECKING:
     from imgsearch.core.settings import Settings
-    from imgsearch.store.ledger import Ledger
+    from imgsearch.store.ledger.database import Ledger
 
 _Target = Annotated[
     str | None,
@@ -47,7 +47,7 @@ def block(
 ) -> None:
     """Hide an image, or the images and words of a page or site, at once."""
     from imgsearch.core.progress import say
-    from imgsearch.store import takedown
+    from imgsearch.store.ledger import takedown
 
     if not reason.strip() and not dry_run:
         raise UserError("A block needs a reason for the audit trail. Give one with --reason.")
@@ -79,7 +79,7 @@ def unblock(
     """Take a block back."""
     from imgsearch.core.progress import say, warn
     from imgsearch.core.urls import without_session
-    from imgsearch.store import meta, takedown
+    from imgsearch.store.ledger import meta, takedown
 
     rules, described = _rules(target, kind, aclj, versions)
     settings, ledger = _open()
@@ -109,8 +109,8 @@ def verdict(
 ) -> None:
     """Overrule the classifier for one image, under this model and any later one."""
     from imgsearch.core.progress import say
-    from imgsearch.search import values
-    from imgsearch.store import takedown
+    from imgsearch.search.request import values
+    from imgsearch.store.ledger import takedown
 
     digest, chosen = values.digest("DIGEST", digest), values.choice("The verdict", verdict, ("safe", "unsafe", "clear"))
     settings, ledger = _open()
@@ -127,8 +127,8 @@ def blocks(
 ) -> None:
     """List the blocks and verdicts in force."""
     from imgsearch.core.progress import say
-    from imgsearch.search.formats import json_lines
-    from imgsearch.store import takedown
+    from imgsearch.search.export.formats import json_lines
+    from imgsearch.store.ledger import takedown
 
     settings, ledger = _open()
     rows = _changes(ledger) if audit else _in_force(ledger)
@@ -146,7 +146,7 @@ def blocks(
 def _rules(target: str | None, kind: str | None, aclj: Path | None, versions: bool) -> tuple[dict[Rule, str], str]:
     """The rules with their targets as typed, and what they cover in words."""
     from imgsearch.core.progress import warn
-    from imgsearch.search.targets import read_access_list, rules_for
+    from imgsearch.operations.takedown.targets import read_access_list, rules_for
 
     target = (target or "").strip()
     if bool(target) == bool(aclj):
@@ -167,17 +167,17 @@ def _rules(target: str | None, kind: str | None, aclj: Path | None, versions: bo
     if first.kind != "digest":
         raise UserError("--versions needs an image's digest, or its link from the viewer.")
     from imgsearch.core.settings import load_settings
-    from imgsearch.operations import _impact
+    from imgsearch.operations.takedown import block_impact
     from imgsearch.store.store import open_store
 
-    others = _impact.versions(open_store(load_settings()), first.key)
+    others = block_impact.versions(open_store(load_settings()), first.key)
     with_others = {Rule("digest", digest): digest for digest in (first.key, *others)}
     return with_others, f"{described} and its {_counted(len(others), 'other version')}"
 
 
 def _tell_impact(settings: "Settings", rules: dict[Rule, str]) -> None:
     from imgsearch.core.progress import say, warn
-    from imgsearch.operations._impact import impact
+    from imgsearch.operations.takedown.block_impact import impact
     from imgsearch.store.store import open_store
 
     if not (counts := impact(open_store(settings), rules)):
@@ -204,7 +204,7 @@ def _open() -> tuple["Settings", "Ledger"]:
 def _update_index(settings: "Settings", defer: bool) -> None:
     if defer:
         return
-    from imgsearch.operations.context import open_run
+    from imgsearch.operations.runs.context import open_run
     from imgsearch.steps.flow import run_steps
 
     try:
@@ -215,7 +215,7 @@ def _update_index(settings: "Settings", defer: bool) -> None:
 
 
 def _in_force(ledger: "Ledger") -> list[dict[str, Any]]:
-    from imgsearch.store import takedown
+    from imgsearch.store.ledger import takedown
 
     rows: dict[object, dict[str, Any]] = {}
     for rule in takedown.blocks(ledger):  # a prefix is listed once, though it may be several rules
@@ -232,7 +232,7 @@ def _in_force(ledger: "Ledger") -> list[dict[str, Any]]:
 def _changes(ledger: "Ledger") -> list[dict[str, Any]]:
     from itertools import groupby
 
-    from imgsearch.store import takedown
+    from imgsearch.store.ledger import takedown
 
     rows = (
         {"time": f"{datetime.fromtimestamp(entry.time, UTC):%Y-%m-%dT%H:%M:%SZ}"}

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from imgsearch.core._wrapped import wrapped_surts
+from imgsearch.core.wrapped import wrapped_surts
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -55,13 +55,6 @@ class Policy:
             refused = [value for value in pc.unique(sightings[column]).to_pylist() if value and not allows(value)]
             shown = pc.and_not(shown, pc.is_in(sightings[column], pa.array(refused, sightings[column].type)))
         return shown
-
-    def shows_capture(self, surt: str | None, time: int | None) -> bool:
-        """`shows` for one capture."""
-        import pyarrow as pa
-
-        row = {"digest": "", "img_surt": surt or "", "page_surt": "", "img_time": time or 0, "page_time": 0}
-        return bool(self.shows(pa.Table.from_pylist([row]))[0].as_py())
 
     def shows_url(self, surt: str | None) -> bool:
         if not surt or not self.has_url_rules:

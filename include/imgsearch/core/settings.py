@@ -10,9 +10,9 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
-from imgsearch.core import _languages
-from imgsearch.core._site import Site
+from imgsearch.core import languages
 from imgsearch.core.errors import UserError
+from imgsearch.core.site import Site
 from imgsearch.core.text import read_typed_file
 
 ENV_PREFIX = "IMGSEARCH_"
@@ -90,7 +90,7 @@ class Settings(BaseSettings):
     @field_validator("language", mode="before")
     @classmethod
     def _codes(cls, typed: object) -> Language:
-        return _languages.parsed(typed)
+        return languages.parsed(typed)
 
     @field_validator("precision", "vectors", "vector_quantization", "ocr", mode="before")
     @classmethod

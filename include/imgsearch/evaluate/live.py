@@ -3,8 +3,8 @@
 from imgsearch.core.errors import UserError
 from imgsearch.evaluate.trec import Run, Topics
 from imgsearch.search.errors import BadParameter
-from imgsearch.search.ranking import ranking_named
-from imgsearch.search.request import MODES, SearchRequest
+from imgsearch.search.matching.ranking import ranking_named
+from imgsearch.search.request.parameters import MODES, SearchRequest
 from imgsearch.search.service import NO_INDEX, Searcher
 
 

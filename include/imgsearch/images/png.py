@@ -16,7 +16,7 @@ def open_png(payload: bytes) -> Image.Image:
     from PIL.PngImagePlugin import PngImageFile
 
     view, kept, profile, done = memoryview(payload), io.BytesIO(), None, 0
-    for name, start, end in _ancillary_chunks(payload):
+    for name, start, end in ancillary_chunks(payload):
         kept.write(view[done:start])
         done = end
         if name in _NEEDED:
@@ -32,7 +32,7 @@ def open_png(payload: bytes) -> Image.Image:
     return image
 
 
-def _ancillary_chunks(payload: bytes) -> Iterator[tuple[bytes, int, int]]:
+def ancillary_chunks(payload: bytes) -> Iterator[tuple[bytes, int, int]]:
     """Name, start and end of each but an animation's pixels. One that is cut reaches past the payload."""
     at = 8
     while at + 8 <= len(payload):

@@ -28,14 +28,14 @@ class Rendition:
 
 def render(payload: bytes) -> Rendition:
     """Raises BadRecord: `bad_image` for cut or undecodable pixels, `too_many_pixels` past the limits."""
-    shown = _first_not_blank(frames := _frames(payload))
-    thumbnail = _jpeg(shown)
-    others = dict.fromkeys(_jpeg(frame) for frame in frames if frame is not shown)
+    shown = first_not_blank(frames := decoded_frames(payload))
+    thumbnail = as_jpeg(shown)
+    others = dict.fromkeys(as_jpeg(frame) for frame in frames if frame is not shown)
     others.pop(thumbnail, None)
     return Rendition(thumbnail, tuple(others), *pdq_hash(shown), dominant_color(shown))
 
 
-def _frames(payload: bytes, side: int = SIDE) -> list[Image.Image]:
+def decoded_frames(payload: bytes, side: int = SIDE) -> list[Image.Image]:
     if (mime := sniff(payload)) is None:
         raise BadRecord("bad_image")
     if mime not in _ISOLATED:
@@ -47,7 +47,7 @@ def _frames(payload: bytes, side: int = SIDE) -> list[Image.Image]:
     return isolated_frames(payload, mime, side)
 
 
-def _first_not_blank(frames: list[Image.Image]) -> Image.Image:
+def first_not_blank(frames: list[Image.Image]) -> Image.Image:
     """Judged against the frame with the most contrast, so that the start of a fade counts as blank."""
     if len(frames) == 1:
         return frames[0]
@@ -55,7 +55,7 @@ def _first_not_blank(frames: list[Image.Image]) -> Image.Image:
     return next(frame for frame, contrast in zip(frames, contrasts, strict=True) if contrast >= max(contrasts) / 2)
 
 
-def _jpeg(image: Image.Image) -> bytes:
+def as_jpeg(image: Image.Image) -> bytes:
     image.info.clear()  # Pillow would copy the original's comment into the thumbnail
     image.save(out := io.BytesIO(), "JPEG", quality=_JPEG_QUALITY)
     return out.getvalue()

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from imgsearch.core.bundled import bundled
 from imgsearch.core.errors import SolrRefused, UserError
 from imgsearch.core.settings import Settings
-from imgsearch.index import _analysis
+from imgsearch.index import analysis
 from imgsearch.index.solr import Solr, configset_files
 
 INDEX_FORMAT = 2
@@ -38,7 +38,7 @@ def ensure(solr: Solr, settings: Settings) -> str:
 def create(solr: Solr, settings: Settings) -> str:
     name = f"{settings.solr_alias}_f{INDEX_FORMAT}_{datetime.now(UTC):%Y%m%d%H%M%S}_{secrets.token_hex(2)}"
     files = configset_files(bundled("solr") / "images")
-    choices = _analysis.placeholders(settings.language) | {b"@QUANTIZATION@": settings.vector_quantization}
+    choices = analysis.placeholders(settings.language) | {b"@QUANTIZATION@": settings.vector_quantization}
     for placeholder, choice in choices.items():
         files["schema.xml"] = files["schema.xml"].replace(placeholder, choice.encode())
     try:
@@ -63,7 +63,7 @@ def owned(solr: Solr, settings: Settings) -> list[str]:
     return [match[0] for match in sorted(found, key=lambda match: match[2])]
 
 
-def _is_outdated(name: str) -> bool:
+def is_outdated(name: str) -> bool:
     return int(name.split("_")[-3].removeprefix("f")) < INDEX_FORMAT
 
 

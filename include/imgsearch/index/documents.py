@@ -6,9 +6,9 @@ import struct
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from imgsearch.core._wrapped import screenshot_of, wrapped_url
 from imgsearch.core.records import CLASSES, VERDICT_SCORES, Location, unsafe_score
 from imgsearch.core.urls import site_of, url_words
+from imgsearch.core.wrapped import screenshot_of, wrapped_url
 from imgsearch.index.prior import prior
 from imgsearch.index.words import all_words
 
@@ -18,16 +18,16 @@ EXPORT_FIELDS = (
     *("imagesInOriginalPage", "imageMetadataChanges", "pageMetadataChanges", *CLASSES),
 )
 # The words in the picture and in its file, and the field that searches each.
-_SEARCHED_AS = {"imgText": "drawnWords", "imgCreator": "creditWords", "imgRights": "creditWords"}
-_SEARCHED_AS |= {"imgDescription": "fileWords", "imgKeywords": "fileWords"}
-_OWN_FIELDS = (*_SEARCHED_AS, "imgTaken", "textModel")
+SEARCHED_AS = {"imgText": "drawnWords", "imgCreator": "creditWords", "imgRights": "creditWords"}
+SEARCHED_AS |= {"imgDescription": "fileWords", "imgKeywords": "fileWords"}
+OWN_FIELDS = (*SEARCHED_AS, "imgTaken", "textModel")
 _COPIED = (
     *EXPORT_FIELDS[1:],
     *("days", "firstCapture", "lastCapture", "newest", "matchingSites", "color", "model", "verdict", "vectorModel"),
-    *("group", "thumbnail", *_OWN_FIELDS),
+    *("group", "thumbnail", *OWN_FIELDS),
 )
 _LISTS = ("imgAlt", "imgTitle", "imgCaption", "collection")
-_LISTS_SIGHTED = "listed"  # the term that every `sighted` has
+LISTS_SIGHTED = "listed"  # the term that every `sighted` has
 _TIMES = ("imgTstamp", "pageTstamp")
 SIZES = {"sm": 65_536, "md": 810_000, "lg": math.inf}  # the greatest area of each
 
@@ -48,11 +48,11 @@ def to_solr(row: Mapping[str, Any]) -> dict[str, Any]:
         "imgDomains": _domains(row["imgHosts"] or []),
         "hostsCut": "true" if row["hostsCut"] else None,
         "years": sorted({str(day // 10000) for day in row["days"]}),
-        "sighted": [_LISTS_SIGHTED, *map(_as_term, row["sighted"])] if row.get("sighted") else None,
+        "sighted": [LISTS_SIGHTED, *map(_as_term, row["sighted"])] if row.get("sighted") else None,
         "size": next(size for size, greatest in SIZES.items() if area <= greatest),
         "source": json.dumps([row["file"], row["member"], row["offset"], row["skip"]], ensure_ascii=False),
     }
-    for field, searched in _SEARCHED_AS.items():
+    for field, searched in SEARCHED_AS.items():
         document[searched] = [*document.get(searched, ()), *(row.get(field) or ())]
     if lines := row.get("imgText"):
         document |= {"drawnWords": [" ".join(lines)], "hasText": "true"}  # a phrase may span lines
@@ -90,6 +90,6 @@ def _as_term(sighted: str) -> str:
     return f"{year} {','.join(reversed(' '.join(site).split('.')))} {collection}"
 
 
-def _from_term(term: str) -> tuple[str, str, str]:
+def from_term(term: str) -> tuple[str, str, str]:
     year, *site, collection = term.split(" ")
     return year, ".".join(reversed(" ".join(site).split(","))), collection

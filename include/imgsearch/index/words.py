@@ -6,8 +6,8 @@ With one field a word costs Solr one list of postings and not six, and it has on
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from imgsearch.core._wrapped import wrapped_url
 from imgsearch.core.urls import url_words
+from imgsearch.core.wrapped import wrapped_url
 
 _NEW_SHARE = 0.2  # of a text's words; with fewer, it is an earlier text again
 

@@ -23,7 +23,7 @@ class Recipe:
 
 def cached_folder(cache_dir: Path, label: str, key: object, fill: Callable[[Path], None]) -> Path:
     """The folder for `key`, which `fill` writes once. It appears whole or not at all."""
-    if (done := _place(cache_dir, label, key)).is_dir():
+    if (done := place(cache_dir, label, key)).is_dir():
         return done
     draft = done.with_suffix(".draft")
     try:
@@ -42,5 +42,5 @@ def cached_folder(cache_dir: Path, label: str, key: object, fill: Callable[[Path
     return done
 
 
-def _place(cache_dir: Path, label: str, key: object) -> Path:
+def place(cache_dir: Path, label: str, key: object) -> Path:
     return cache_dir / "models" / f"{label}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}"

@@ -45,7 +45,7 @@ class Classifier:
 
     def classify(self, images: Iterable[bytes]) -> Iterator[Verdict]:
         """A verdict for each image, in order. `images` is read a little ahead, on the caller's thread."""
-        prepare = partial(pixels._at_side, self._prepare, self._network.shape[0])  # it may travel to a process
+        prepare = partial(pixels.at_side, self._prepare, self._network.shape[0])  # it may travel to a process
         return map(self._judge, run_all(self._network, prepare, images))
 
 
@@ -53,7 +53,7 @@ def model_name(settings: Settings) -> str:
     """The tag of the configured classifier's scores. Loads no model and uses no network."""
     if settings.model_dir:
         return f"gantman@{folder.find_model(settings.model_dir).digest[:12]}"
-    version = hashlib.sha256(repr((prompts.PROMPTS, prompts.SCALE, prompts._MARGIN)).encode()).hexdigest()
+    version = hashlib.sha256(repr((prompts.PROMPTS, prompts.SCALE, prompts.MARGIN)).encode()).hexdigest()
     return f"{vector_model_name(settings)}@{version[:8]}"
 
 
@@ -67,13 +67,13 @@ def load_classifier(settings: Settings) -> Classifier:
 
     recipe = hub.fetch(settings.hub_model).recipe("image", fast=settings.precision == "fast")
     with ThreadPoolExecutor() as threads:  # the first time, each converts a tower on one core
-        judge = threads.submit(_load_judge, settings)
+        judge = threads.submit(load_judge, settings)
         network = load_network(recipe, settings.cache_dir, bulk=True)
     prepare = pixels.square if network.takes_bytes else pixels.for_siglip
     return Classifier(model_name(settings), vector_model_name(settings), network, prepare, judge.result())
 
 
-def _load_judge(settings: Settings) -> Callable[[np.ndarray], Verdict]:
+def load_judge(settings: Settings) -> Callable[[np.ndarray], Verdict]:
     """From the image tower's output, or a stored vector, to the verdict. The prompts are read exactly everywhere."""
     exact = load_encoder(settings.model_copy(update={"precision": "exact"}))
     prompt_vectors = prompts.vectors(hub.fetch(settings.hub_model), settings.cache_dir, exact.sentence)

@@ -69,7 +69,7 @@ class Encoder:
         return np.load(cached_folder(settings.cache_dir, "gibberish", key, fill) / "mean.npy")
 
 
-def _text_cut(best: float) -> float:
+def text_cut(best: float) -> float:
     """The least cosine that matches a text, given that of its best image."""
     return min(TEXT_FLOOR, max(best - _TEXT_REACH, -_UNDER_ZERO * best)) if best >= TEXT_FLOOR else TEXT_FLOOR
 

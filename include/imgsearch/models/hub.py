@@ -77,7 +77,7 @@ def fetch(model: str) -> Checkpoint:
     return Checkpoint(_file(model, "model.safetensors"), _file(model, "tokenizer.json"))
 
 
-def _is_here(model: str) -> bool:
+def is_here(model: str) -> bool:
     """Whether `fetch` would download nothing."""
     from huggingface_hub import try_to_load_from_cache
 

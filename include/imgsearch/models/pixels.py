@@ -36,7 +36,7 @@ def stacked(prepare: Callable[[bytes], np.ndarray], images: Iterable[bytes]) -> 
     return np.stack([prepare(image) for image in images])
 
 
-def _at_side(prepare: Callable[[bytes, int], np.ndarray], side: int, image: bytes) -> np.ndarray:
+def at_side(prepare: Callable[[bytes, int], np.ndarray], side: int, image: bytes) -> np.ndarray:
     return prepare(image, side)
 
 

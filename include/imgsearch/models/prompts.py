@@ -11,8 +11,8 @@ from imgsearch.models.hub import Checkpoint
 SCALE = 100.0  # from cosines to logits
 # A picture that no prompt describes is a little like all of them, and nearest to one by chance. So the other classes
 # must also beat the picture's median cosine with the harmless prompts, by this much.
-_MARGIN = 0.08
-_HARMLESS = ("drawing", "neutral")
+MARGIN = 0.08
+HARMLESS = ("drawing", "neutral")
 
 PROMPTS = {
     "drawing": (
@@ -126,8 +126,8 @@ def vectors(checkpoint: Checkpoint, cache_dir: Path, encode: Callable[[str], np.
 def scores(image: np.ndarray, prompt_vectors: dict[str, np.ndarray]) -> dict[str, float]:
     """A softmax over each class's best prompt, so that a class gains nothing by having more prompts."""
     cosines = {name: prompts @ image for name, prompts in prompt_vectors.items()}
-    harmless = np.sort(np.concatenate([cosines[name] for name in _HARMLESS]))
-    doubt = max(0, harmless[len(harmless) // 2] + _MARGIN - harmless[-1])
-    best = np.array([its.max() - doubt * (name not in _HARMLESS) for name, its in cosines.items()])
+    harmless = np.sort(np.concatenate([cosines[name] for name in HARMLESS]))
+    doubt = max(0, harmless[len(harmless) // 2] + MARGIN - harmless[-1])
+    best = np.array([its.max() - doubt * (name not in HARMLESS) for name, its in cosines.items()])
     odds = np.exp(SCALE * (best - best.max()))
     return dict(zip(prompt_vectors, (odds / odds.sum()).tolist(), strict=True))

@@ -19,12 +19,12 @@ from typing import Any
 
 import numpy as np
 
-from imgsearch.core._child import Child
+from imgsearch.core.child import Child
 from imgsearch.core.errors import UserError
 from imgsearch.models import pixels
-from imgsearch.models._quantize import quantize
-from imgsearch.models.cache import Recipe, _place, cached_folder
+from imgsearch.models.cache import Recipe, cached_folder, place
 from imgsearch.models.libraries import import_keras, import_openvino
+from imgsearch.models.quantization import quantize
 
 _log = logging.getLogger(__name__)
 _BUILDING = threading.Lock()  # Keras has one dtype policy for all threads
@@ -57,10 +57,10 @@ def load_network(recipe: Recipe, cache_dir: Path, *, bulk: bool = False) -> Netw
     """Tuned for many inputs a second if `bulk`, else for the wait for one."""
     if _has_gpu():
         return _by_keras(recipe, bulk)
-    forms = [_FAST_FORMS[recipe.kind, vnni] for vnni in (_has_vnni(), not _has_vnni()) if recipe.fast] + [((), False)]
+    forms = [_FAST_FORMS[recipe.kind, vnni] for vnni in (has_vnni(), not has_vnni()) if recipe.fast] + [((), False)]
     keys = {form: (recipe.weights_id, _BUILD_VERSION, version("openvino"), form) for form in forms}
     if not find_spec("keras"):  # a search machine takes the best form that another has compiled
-        forms = [form for form in forms if _place(cache_dir, recipe.kind, keys[form]).is_dir()]
+        forms = [form for form in forms if place(cache_dir, recipe.kind, keys[form]).is_dir()]
     if not forms:
         raise UserError(
             f"The model's {recipe.kind} tower is not compiled in {cache_dir}, and this installation only serves. "
@@ -109,7 +109,7 @@ def cards() -> list[str]:
     return named.split(",")[:count] if named else [*map(str, range(count))]
 
 
-def _has_vnni() -> bool:
+def has_vnni() -> bool:
     """Whether the kernels may use VNNI or AMX."""
     if os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper() in ("SSE41", "AVX", "AVX2", "AVX512_CORE"):
         return False
@@ -117,12 +117,12 @@ def _has_vnni() -> bool:
     return facts.exists() and not {"avx_vnni", "avx512_vnni", "amx_int8"}.isdisjoint(facts.read_text().split())
 
 
-def _has_driver() -> bool:
+def has_driver() -> bool:
     return os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1") and any(Path(f).exists() for f in _GPU_DEVICE_FILES)
 
 
 def _has_gpu() -> bool:
-    if not (_has_driver() and find_spec("keras")):  # importing Keras takes seconds
+    if not (has_driver() and find_spec("keras")):  # importing Keras takes seconds
         return False
     keras = import_keras()
     if keras.distribution.list_devices("gpu"):

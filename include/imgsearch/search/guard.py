@@ -9,16 +9,16 @@ import threading
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from imgsearch.core._wrapped import wrapped_host
 from imgsearch.core.policy import NO_EMBARGO, Policy, Rule, embargo_limit
 from imgsearch.core.records import VERDICT_SCORES
 from imgsearch.core.settings import Settings
 from imgsearch.core.urls import site_of
-from imgsearch.search._unkeyed import hiding_blocked
-from imgsearch.search.filters import among, without
+from imgsearch.core.wrapped import wrapped_host
+from imgsearch.search.matching.filters import among, without
 from imgsearch.search.reader import Reader
-from imgsearch.store import takedown
-from imgsearch.store.ledger import Ledger
+from imgsearch.search.unkeyed import hiding_blocked
+from imgsearch.store.ledger import takedown
+from imgsearch.store.ledger.database import Ledger
 
 UNCLASSIFIED = "*:* -unsafe:[* TO *]"
 

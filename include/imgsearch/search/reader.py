@@ -8,7 +8,7 @@ from imgsearch.core.settings import Settings
 from imgsearch.index import collections
 from imgsearch.index.solr import Solr
 from imgsearch.search.errors import BadParameter
-from imgsearch.search.ranking import unscored
+from imgsearch.search.matching.ranking import unscored
 
 Document = dict[str, Any]
 
@@ -51,7 +51,7 @@ class Reader:
         """Whether the index has an older format. Solr is asked again whenever the index may have changed."""
         if not indexed_at or indexed_at != self._outdated[0]:
             name = collections.current(self._solr, self._settings)
-            self._outdated = indexed_at, bool(name and collections._is_outdated(name))
+            self._outdated = indexed_at, bool(name and collections.is_outdated(name))
         return self._outdated[1]
 
     def _check(self) -> None:

@@ -10,33 +10,35 @@ from typing import Any
 import numpy as np
 
 from imgsearch.core.settings import Settings
-from imgsearch.index.documents import _OWN_FIELDS, EXPORT_FIELDS
+from imgsearch.index.documents import EXPORT_FIELDS, OWN_FIELDS
 from imgsearch.index.solr import Solr
 from imgsearch.models import encoder
-from imgsearch.search import _exported, _sighted, filters, order, values
-from imgsearch.search._copies import OLDEST_FIRST, Copies
-from imgsearch.search._spelling import Speller
-from imgsearch.search._uploads import read_upload
 from imgsearch.search.errors import BadParameter, NotFound
-from imgsearch.search.facets import Facets, no_counts
+from imgsearch.search.export import export_rows
 from imgsearch.search.guard import UNCLASSIFIED, Guard, Guards
-from imgsearch.search.links import Links
-from imgsearch.search.query import Query, parse_query
-from imgsearch.search.ranking import (
-    _OWN_WEIGHTS,
+from imgsearch.search.matching import filters, order, sighted
+from imgsearch.search.matching.facets import Facets, no_counts
+from imgsearch.search.matching.ranking import (
     HIT_FIELDS,
+    OWN_WEIGHTS,
     Hit,
     Ranking,
-    _only_ranking,
     arrange,
     head_size,
+    only_ranking,
     ranking_named,
     text_parameters,
     unscored,
 )
+from imgsearch.search.matching.spelling import Speller
 from imgsearch.search.reader import Document, NoIndex, Reader
-from imgsearch.search.request import MAX_OFFSET, SearchRequest
-from imgsearch.search.visual import NoModel, Vectors
+from imgsearch.search.request import values
+from imgsearch.search.request.parameters import MAX_OFFSET, SearchRequest
+from imgsearch.search.request.query import Query, parse_query
+from imgsearch.search.results.links import Links
+from imgsearch.search.visual.copies import OLDEST_FIRST, Copies
+from imgsearch.search.visual.uploads import read_upload
+from imgsearch.search.visual.vectors import NoModel, Vectors
 from imgsearch.store.store import Store
 
 MAX_VERSIONS = 200
@@ -45,7 +47,7 @@ NO_INDEX = "Nothing has been indexed yet. Run `imgsearch ingest COLLECTION SOURC
 _MOST_COPIES = 1000
 _THREADS = 40  # as many as the server answers requests with
 _SHOWN = ("unsafe", "verdict", "kind", "color", "group", "thumbnail", "source", "vectorModel", "model", "matchingSites")
-_FIELDS = ",".join((*EXPORT_FIELDS, *_SHOWN, *_OWN_FIELDS, "firstCapture", "lastCapture"))
+_FIELDS = ",".join((*EXPORT_FIELDS, *_SHOWN, *OWN_FIELDS, "firstCapture", "lastCapture"))
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,12 @@ class _Plan:
     picture: np.ndarray | None = None
     hint: str | None = None
     match: str = "similar"
-    copies: str = filters._NOTHING  # the clause for those of the picture
+    copies: str = filters.NOTHING  # the clause for those of the picture
 
     @cached_property
     def text(self) -> dict[str, Any]:
         text = text_parameters(self.ranking, self.query.terms)
-        return _only_ranking(text) if self.query.exact else text
+        return only_ranking(text) if self.query.exact else text
 
     def filters(self, guard: Guard) -> list[str]:
         return [*guard.filters(safe=self.safe), *self.typed, *self.chosen]
@@ -108,20 +110,20 @@ class Searcher:
 
     def export(self, request: SearchRequest) -> Iterator[dict[str, Any]]:
         """As `every_match`, but without a query every image that passes the filters, safe or not, by digest."""
-        return self.every_match(_exported.widened(request))
+        return self.every_match(export_rows.widened(request))
 
     def every_match(self, request: SearchRequest, *, scored: bool = False) -> Iterator[dict[str, Any]]:
         """The export's rows of all that `search` shows, in its order."""
-        return (row for row, _ in self._with_rows(request, Links.of(self.settings), scored=scored))
+        return (row for row, _ in self.with_rows(request, Links.of(self.settings), scored=scored))
 
-    def _with_rows(self, request: SearchRequest, links: Links, *, scored: bool = False) -> Iterator[_exported.Found]:
+    def with_rows(self, request: SearchRequest, links: Links, *, scored: bool = False) -> Iterator[export_rows.Found]:
         with suppress(NoIndex):
             plan, results = self._order(self._plan(request, guard := self.guard()), guard)
-            fields = ",".join((*_exported.SOURCES, *["score"] * scored))
+            fields = ",".join((*export_rows.SOURCES, *["score"] * scored))
             found = order.everything(
                 self._reader, results, lambda: plan.filters(self.guard()), fields, fold=request.fold
             )
-            yield from _exported.with_rows(found, self.store.ledger, links)
+            yield from export_rows.with_rows(found, self.store.ledger, links)
 
     def facets(self, request: SearchRequest) -> dict[str, Any]:
         try:
@@ -130,7 +132,7 @@ class Searcher:
             if plan.chosen:  # each filter's counts also cover what it leaves out
                 visual += self._visual_hits(replace(plan, chosen=[]), guard)[1]
             matches = unscored(_matches(plan, visual))
-            asked = _sighted.Sighted.of(request, plan.query)
+            asked = sighted.Sighted.of(request, plan.query)
             outdated = self._reader.is_outdated(guard.indexed_at)
             within = (request, plan.query) if asked and not outdated else None
             return self._facets.count(matches, plan.filters(guard), hash(guard.generation), within, outdated)
@@ -155,9 +157,9 @@ class Searcher:
             else ([document], 1)
         )
 
-    def _edits(self, document: Document, *, safe: bool) -> list[Document]:
+    def edits(self, document: Document, *, safe: bool) -> list[Document]:
         """As `versions`, but its copies. Each says whether it is `edited` from the oldest."""
-        from imgsearch.images._copies import is_edited
+        from imgsearch.images.copies import is_edited
 
         copies = filters.among("imgDigest", self._copies.of_image(document, self.guard()))
         found, _ = self._with_others(document, copies, safe)
@@ -171,12 +173,8 @@ class Searcher:
         everyone = [document, *_judged(found, guard)]
         return sorted(everyone, key=lambda each: (each.get("firstCapture", 0), each["imgDigest"])), total + 1
 
-    def example(self, upload: bytes, crop: str | None = None) -> str:
-        """What stands for an uploaded picture, or for a part of it, in a request."""
-        return self._example(upload, crop)[0]
-
-    def _example(self, upload: bytes, crop: str | None) -> tuple[str, tuple[int, ...] | None]:
-        """With the box that was used."""
+    def example(self, upload: bytes, crop: str | None = None) -> tuple[str, tuple[int, ...] | None]:
+        """Returns what stands for an uploaded picture in a request, and the box of it that was used."""
         self._need_vectors("Search by image")
         read = read_upload(upload, crop)
         pictures = [(image, self._vectors.of_thumbnail(thumbnail)) for image, thumbnail in read.views]
@@ -249,14 +247,14 @@ class Searcher:
         query, ranking = parse_query(request.q), ranking_named(self.settings, request.ranking)
         if outdated := self._reader.is_outdated(guard.indexed_at):
             ranking = replace(
-                ranking, weights={name: its for name, its in ranking.weights.items() if name not in _OWN_WEIGHTS}
+                ranking, weights={name: its for name, its in ranking.weights.items() if name not in OWN_WEIGHTS}
             )
         typed = filters.typed(query, all_words=bool(request.similar or request.example), outdated=outdated)
         chosen = filters.chosen(request, outdated=outdated)
         if not outdated:
-            typed += _sighted.Sighted.of(SearchRequest(), query).clauses()
-            together = _sighted.Sighted.of(request, query).clauses() if chosen else ()
-            chosen += [f"{{!lucene tag={_sighted.TAG}}}{clause}" for clause in together]
+            typed += sighted.Sighted.of(SearchRequest(), query).clauses()
+            together = sighted.Sighted.of(request, query).clauses() if chosen else ()
+            chosen += [f"{{!lucene tag={sighted.TAG}}}{clause}" for clause in together]
         plan = _Plan(query, ranking, request.mode, request.safe if query.safe is None else query.safe, typed, chosen)
         if request.similar or request.example:
             return self._by_picture(replace(plan, mode="visual", match=request.match), request, guard)
@@ -330,7 +328,7 @@ class Searcher:
         if hits and plan.chosen and hits[-1]["score"] < encoder.TEXT_FLOOR:
             # The cut is that of the search without its filters, or they would not give what their counts say.
             best = self._vectors.nearest(vector, -1, plan.ranking.neighbours, replace(plan, chosen=[]).filters(guard))
-        cut = encoder._text_cut(best[0]["score"] if best else -1)
+        cut = encoder.text_cut(best[0]["score"] if best else -1)
         return plan, [hit for hit in hits if hit["score"] >= cut]
 
     def _copy_hits(self, plan: _Plan, guard: Guard, sort: str) -> list[Hit]:
@@ -356,7 +354,7 @@ def _matches(plan: _Plan, visual: Sequence[Hit]) -> dict[str, Any]:
 
 
 def _only(fields: Collection[str]) -> str:
-    known = dict.fromkeys((*_FIELDS.split(","), *_sighted.FIELDS, "score"))
+    known = dict.fromkeys((*_FIELDS.split(","), *sighted.FIELDS, "score"))
     return ",".join(name for name in known if name in fields or name in HIT_FIELDS.split(","))
 
 

@@ -41,7 +41,7 @@ def _checked(path: Path, inside: str, setting: str) -> Path:
     return path
 
 
-def _is_installed(settings: Settings, key: str) -> bool:
+def is_installed(settings: Settings, key: str) -> bool:
     return (settings.cache_dir / "programs" / key / ".complete").exists()
 
 

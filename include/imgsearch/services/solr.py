@@ -28,7 +28,7 @@ def solr_url(settings: Settings) -> str:
     return solr.url
 
 
-def _if_running(settings: Settings) -> Solr | None:
+def if_running(settings: Settings) -> Solr | None:
     """For a look that must not start one, nor wait long."""
     if not (settings.solr_url or processes.running(settings.home, NAME)):
         return None

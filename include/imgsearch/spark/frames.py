@@ -13,11 +13,11 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from imgsearch.core.progress import progress
-from imgsearch.spark import _remote
-from imgsearch.store import parquet
-from imgsearch.store.folder import Folder, new_path
-from imgsearch.store.parts import _batches
-from imgsearch.store.tables import _PART_ROWS, PRECEDENCE, SCHEMAS, Part, _row_group_rows
+from imgsearch.spark import remote
+from imgsearch.store.files import parquet
+from imgsearch.store.files.folder import Folder, new_path
+from imgsearch.store.files.tables import PART_ROWS, PRECEDENCE, SCHEMAS, Part, row_group_rows
+from imgsearch.store.ledger.parts import task_batches
 
 _ROWS_PER_TASK = 250_000
 _ROWS_INTERPRETED = 10_000
@@ -59,8 +59,8 @@ def read(spark: SparkSession, folder: Folder, table: str, parts: Sequence[Part])
             f"SELECT {', '.join(f'CAST(NULL AS {kind}) `{name}`' for name, kind in columns.items())} LIMIT 0"
         )
     schema = ", ".join(f"`{name}` {kind}" for name, kind in columns.items())
-    if _remote.is_for(folder):
-        return _remote.read(spark, folder, [part for part in parts if part.table == table], schema)
+    if remote.is_for(folder):
+        return remote.read(spark, folder, [part for part in parts if part.table == table], schema)
     return spark.read.schema(schema).parquet(*paths)
 
 
@@ -102,10 +102,10 @@ def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -
     count = 1 + rows // _ROWS_PER_WRITER
     # Ranges come from a sample, after which the rows are read again.
     frame = frame.transform(kept, eager=False).repartitionByRange(count, *order) if count > 1 else frame.repartition(1)
-    if _remote.is_for(folder):
-        return _remote.write(frame.sortWithinPartitions(*order), folder, table, scope)
+    if remote.is_for(folder):
+        return remote.write(frame.sortWithinPartitions(*order), folder, table, scope)
     path = new_path(table)
-    options: dict[str, Any] = {"maxRecordsPerFile": _PART_ROWS, "parquet.block.row.count.limit": _row_group_rows(table)}
+    options: dict[str, Any] = {"maxRecordsPerFile": PART_ROWS, "parquet.block.row.count.limit": row_group_rows(table)}
     # Only the range of the first column is of use, and the others' would triple a footer.
     options |= {f"parquet.column.statistics.enabled#{name}": False for name in schema.names[1:]}
     options["parquet.size.statistics.enabled"] = False
@@ -138,11 +138,11 @@ def map_items(
         return spark.sparkContext.parallelize(items, len(items)).map(work).collect()
 
 
-def _map_parts(
+def map_parts(
     spark: Callable[[], SparkSession], parts: Sequence[Part], work: Callable[[list[Part]], _Result], label: str
 ) -> list[_Result]:
     """Calls `work` with batches of the parts. One batch is done in this process, sooner than Spark would."""
-    batches = _batches(parts)
+    batches = task_batches(parts)
     return map_items(spark(), batches, work, label) if len(batches) > 1 else [work(batch) for batch in batches]
 
 

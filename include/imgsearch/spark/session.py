@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from imgsearch.core import java
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
-from imgsearch.spark import _classes, _death
+from imgsearch.spark import class_archive, death
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -101,7 +101,7 @@ def start_session(settings: Settings, java_home: Path, *, small_job: bool = Fals
             (settings.home / folder).mkdir(parents=True, exist_ok=True)
         conf, log = spark_conf(settings, small_job=small_job), settings.home / "logs" / "spark.log"
         is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ  # so the JVM runs already
-        chosen = list((conf if is_submitted else _classes.shared(settings, conf, environment)).items())
+        chosen = list((conf if is_submitted else class_archive.shared(settings, conf, environment)).items())
         with log.open("ab") as output:
             try:
                 gateway = launch_gateway(SparkConf().setAll(chosen), {"stdout": output, "stderr": output})
@@ -114,5 +114,5 @@ def start_session(settings: Settings, java_home: Path, *, small_job: bool = Fals
             master = _with_retries(f"local[{cores + 1}]")
             chosen = [("spark.default.parallelism", str(cores)), *chosen, ("spark.master", master)]
         SparkContext(conf=SparkConf().setAppName("imgsearch").setAll(chosen))
-    _death.keep_quiet(spark := SparkSession.builder.getOrCreate())
+    death.keep_quiet(spark := SparkSession.builder.getOrCreate())
     return spark

@@ -7,8 +7,8 @@ import sys
 
 # Loaded once, before the workers are forked. None of them starts a thread, as pyarrow would.
 _SHARED = (
-    *("pyspark.sql", "bs4", "chardet", "ftfy", "imgsearch.archive.interpret", "imgsearch.images.thumbnail"),
-    *("imgsearch.core.settings", "imgsearch.index.solr", "imgsearch.store.catalog"),
+    *("pyspark.sql", "bs4", "chardet", "ftfy", "imgsearch.archive.captures.interpret", "imgsearch.images.thumbnail"),
+    *("imgsearch.core.settings", "imgsearch.index.solr", "imgsearch.store.ledger.catalog"),
 )
 _NICENESS = 5  # searches, and the JVM's planning of the next job, come first
 

@@ -14,11 +14,11 @@ from itertools import groupby
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import say, warn
-from imgsearch.index import _down
-from imgsearch.spark import _death
+from imgsearch.index import down
+from imgsearch.spark import death
 from imgsearch.steps import classify, dedup, discover, extract, group, index, keys, merge, ocr, thumbnail, warm_up
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store import catalog
+from imgsearch.store.ledger import catalog
 
 # A step stands after those whose output it reads.
 _MODULES = (discover, extract, dedup, thumbnail, merge, group, classify, ocr, index, keys, warm_up)
@@ -27,8 +27,7 @@ _PUBLISH_SECONDS = 240  # the rest of ten minutes is for the indexing itself
 
 _DEFINITIONS: dict[str, Step] = {module.DEFINITION.name: module.DEFINITION for module in _MODULES}
 STEPS = tuple(_DEFINITIONS)
-SPARK_STEPS = tuple(name for name, step in _DEFINITIONS.items() if step.needs_spark)
-_MODEL_STEPS = tuple(name for name, step in _DEFINITIONS.items() if step.gradual)  # what --no-classify leaves out
+MODEL_STEPS = tuple(name for name, step in _DEFINITIONS.items() if step.gradual)  # what --no-classify leaves out
 
 
 def definition(step: str) -> Step:
@@ -104,11 +103,11 @@ def run_overlapped(run: Run, steps: Sequence[str]) -> dict[str, Counters]:
             each.result()
     for step in gradual:
         after = [each for each in downstream(step)[1:] if each in asked]
-        done |= _run_gradual(run, step, after) | run_steps(run, after)
+        done |= run_gradual(run, step, after) | run_steps(run, after)
     return done
 
 
-def _run_gradual(run: Run, step: str, after: Sequence[str]) -> dict[str, Counters]:
+def run_gradual(run: Run, step: str, after: Sequence[str]) -> dict[str, Counters]:
     """Does the step, and beside it the steps `after`, whenever no worker has for some minutes."""
     ended = threading.Event()
 
@@ -116,7 +115,7 @@ def _run_gradual(run: Run, step: str, after: Sequence[str]) -> dict[str, Counter
         tried = -math.inf
         while not ended.wait(_PUBLISH_SECONDS / 20):
             try:
-                if time.monotonic() - tried > _PUBLISH_SECONDS and index._has_rested(run, _PUBLISH_SECONDS):
+                if time.monotonic() - tried > _PUBLISH_SECONDS and index.has_rested(run, _PUBLISH_SECONDS):
                     tried = time.monotonic()
                     run_steps(run, after)
             except Exception as error:
@@ -158,7 +157,7 @@ def _timed(run: Run, step: str) -> Counters:
 def explain(run: Run, step: str, error: Exception) -> UserError | None:
     """Spark wraps an error of the machine in pages of traceback, so it is known by its words."""
     if isinstance(error, UserError):
-        return _down.explained(run.settings, error)
+        return down.explained(run.settings, error)
     text = str(error)
     if any(os.strerror(code) in text for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
         return UserError(
@@ -169,7 +168,7 @@ def explain(run: Run, step: str, error: Exception) -> UserError | None:
         return UserError(f"Spark ran out of memory in {step}. Raise the setting spark_memory and run again.")
     log = run.settings.home / "logs" / "spark.log"
     going_on = "Nothing that was stored is lost, and running again goes on from there."
-    if _death.has_died():
+    if death.has_died():
         return UserError(
             f"Spark died in {step}, most likely killed for want of memory: free some, or lower the setting "
             f"spark_memory. {log} may say more. {going_on}"

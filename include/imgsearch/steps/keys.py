@@ -6,25 +6,26 @@ Later runs, blocks and an image's history then read those row groups alone, howe
 from functools import partial
 
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store import _key_kinds, _keys, parts
+from imgsearch.store.key_index import key_kinds, key_lookup
+from imgsearch.store.ledger import parts
 
 STEP = "keys"
 
 
 def has_work(run: Run) -> bool:
-    return any(_keys.due(run.store, kind) for kind in _key_kinds.KINDS)
+    return any(key_lookup.due(run.store, kind) for kind in key_kinds.KINDS)
 
 
 def work(run: Run) -> Counters:
     from imgsearch.spark import frames
 
-    map_parts = partial(frames._map_parts, run.spark, label=STEP)
-    due = (kind for kind in _key_kinds.KINDS if _keys.due(run.store, kind))
-    return {"keys": sum(_keys.update(run.store, kind, map_parts) for kind in due)}
+    map_parts = partial(frames.map_parts, run.spark, label=STEP)
+    due = (kind for kind in key_kinds.KINDS if key_lookup.due(run.store, kind))
+    return {"keys": sum(key_lookup.update(run.store, kind, map_parts) for kind in due)}
 
 
 def _needs_spark(run: Run) -> bool:
-    return any(len(parts._batches(_keys.due(run.store, kind))) > 1 for kind in _key_kinds.KINDS)
+    return any(len(parts.task_batches(key_lookup.due(run.store, kind))) > 1 for kind in key_kinds.KINDS)
 
 
 DEFINITION = Step(
@@ -32,9 +33,9 @@ DEFINITION = Step(
     __doc__,
     has_work,
     work,
-    reads=tuple(dict.fromkeys(kind.table for kind in _key_kinds.KINDS)),
+    reads=tuple(dict.fromkeys(kind.table for kind in key_kinds.KINDS)),
     writes=("keys",),
-    redo=lambda change, _: parts._retire_table(change, "keys"),
+    redo=lambda change, _: parts.retire_table(change, "keys"),
     redo_means="make the key index again",
     shared=True,
     needs_spark=_needs_spark,

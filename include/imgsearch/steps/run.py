@@ -30,7 +30,7 @@ class Run:
     vmtouch: Callable[[], "Path"]
     collection: str = ""  # discover, extract and dedup need one; the later steps do what any collection has left
     retry_failed: bool = True  # whether discover gives failed files another try
-    _most_seconds: float = math.inf  # after which a trailing step leaves the rest to a later run
+    most_seconds: float = math.inf  # after which a trailing step leaves the rest to a later run
 
     @property
     def retries(self) -> Retries:

@@ -14,11 +14,11 @@ from imgsearch.core.progress import say, warn
 from imgsearch.index import collections
 from imgsearch.index.solr import Solr
 from imgsearch.search.guard import Guards
-from imgsearch.search.query import parse_query
-from imgsearch.search.ranking import HIT_FIELDS, by_score, head_size, ranking_named, text_parameters
-from imgsearch.search.request import DEFAULT_LIMIT
+from imgsearch.search.matching.ranking import HIT_FIELDS, by_score, head_size, ranking_named, text_parameters
+from imgsearch.search.request.parameters import DEFAULT_LIMIT
+from imgsearch.search.request.query import parse_query
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store import meta
+from imgsearch.store.ledger import meta
 
 QUERIES = 50
 _AT_ONCE = 4

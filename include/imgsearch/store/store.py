@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
-from imgsearch.store import meta
-from imgsearch.store.folder import Folder
-from imgsearch.store.ledger import Ledger
-from imgsearch.store.tables import STORE_FORMAT
+from imgsearch.store.files.folder import Folder
+from imgsearch.store.files.tables import STORE_FORMAT
+from imgsearch.store.ledger import meta
+from imgsearch.store.ledger.database import Ledger
 
 
 @dataclass(frozen=True)

@@ -16,15 +16,15 @@ from starlette.exceptions import HTTPException
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
-from imgsearch.index import _down
+from imgsearch.index import down
 from imgsearch.index.solr import Solr
-from imgsearch.search._exported import without_paths
 from imgsearch.search.errors import BadParameter, NotFound
-from imgsearch.search.history import Histories
-from imgsearch.search.ranking import ranking_named
+from imgsearch.search.export.export_rows import without_paths
+from imgsearch.search.matching.ranking import ranking_named
+from imgsearch.search.results.history import Histories
 from imgsearch.search.service import Searcher
 from imgsearch.store.store import open_store
-from imgsearch.web import _pages, images, monitoring, searches
+from imgsearch.web import images, monitoring, pages, searches
 from imgsearch.web.headers import DefaultHeaders
 from imgsearch.web.replies import json_reply
 
@@ -50,10 +50,10 @@ def create_app(settings: Settings, solr_url: str) -> FastAPI:
         lifespan=_lifespan,
     )
     app.state.searcher = Searcher(settings, store, Solr(solr_url, timeout=_SOLR_SECONDS))
-    app.state.pages = _pages.Pages(settings)
+    app.state.pages = pages.Pages(settings)
     app.state.histories = Histories(store)
     app.state.metrics = monitoring.Metrics(store.ledger)
-    for module in (searches, images, monitoring, _pages):
+    for module in (searches, images, monitoring, pages):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for failure in (UserError, OSError, HTTPException, RequestValidationError):
@@ -87,7 +87,7 @@ def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, BadParameter | NotFound):
         return json_reply({"error": str(error)}, 400 if isinstance(error, BadParameter) else 404)
     if isinstance(error, UserError):
-        error = _down.explained(request.app.state.searcher.settings, error)
+        error = down.explained(request.app.state.searcher.settings, error)
     _log.warning("%s: %s", request.url.path, error)
     message = (
         without_paths(str(error))

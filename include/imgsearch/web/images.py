@@ -7,12 +7,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Request, Response
 from fastapi.responses import RedirectResponse
 
-from imgsearch.search import _exported, _originals, reply, values
-from imgsearch.search._datasets import EXTENSIONS
 from imgsearch.search.errors import NotFound
+from imgsearch.search.export import export_rows
+from imgsearch.search.export.datasets import EXTENSIONS
 from imgsearch.search.reader import Document
-from imgsearch.search.request import parse_request
-from imgsearch.store.packs import read_thumbnail
+from imgsearch.search.request import values
+from imgsearch.search.request.parameters import parse_request
+from imgsearch.search.results import originals, reply
+from imgsearch.store.files.packs import read_thumbnail
 from imgsearch.web.parameters import described
 from imgsearch.web.replies import FAILURES, TheLinks, TheSearcher, json_reply
 
@@ -23,7 +25,7 @@ _PICTURE: dict[str, Any] = {"response_class": Response, "responses": {200: {"con
 _DETAILS = [name for name in reply.FIELDS if name != "imgThumbnailBase64"]
 _CACHE_SECONDS = 60  # also how long a browser may go on showing a blocked picture
 # Opened on its own, an SVG is a document. This gives it an origin of its own, no scripts and no network.
-_SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 @router.get("/images/{digest}", openapi_extra=described("safeSearch", "q", "from", "to", "siteSearch", "collection"))
@@ -35,8 +37,8 @@ def details(digest: _Digest, request: Request, searcher: TheSearcher, links: The
     document, asked = searcher.image(digest), parse_request(request.query_params)
     versions, total = searcher.versions(document, safe=asked.safe)
     document["match"] = request.app.state.histories.match(document, asked, searcher.guard().policy, links)
-    source = asdict(_originals.locations(searcher.store.ledger, document)[0])
-    source["file"] = _exported.file_name(source["file"])
+    source = asdict(originals.locations(searcher.store.ledger, document)[0])
+    source["file"] = export_rows.file_name(source["file"])
     unsafe = document["unsafe"]
     return json_reply(
         reply.item(searcher, document, links, _DETAILS)
@@ -63,7 +65,7 @@ def original(digest: _Digest, request: Request, searcher: TheSearcher) -> Respon
     """The archived bytes, read from the archive file."""
     document = searcher.image(digest)
     return _picture(
-        request, document, document["imgMimeType"], lambda: _originals.original(searcher.store.ledger, document)
+        request, document, document["imgMimeType"], lambda: originals.original(searcher.store.ledger, document)
     )
 
 
@@ -89,7 +91,7 @@ def _picture(request: Request, document: Document, mime: str, read: Callable[[],
     headers = {
         "ETag": f'"{document["imgDigest"]}"',
         "Cache-Control": f"public, max-age={_CACHE_SECONDS}, must-revalidate",
-        "Content-Security-Policy": _SANDBOX,
+        "Content-Security-Policy": SANDBOX,
         "Content-Disposition": f'inline; filename="{document["imgDigest"][:16]}.{EXTENSIONS.get(subtype, subtype)}"',
     }
     if headers["ETag"] in request.headers.get("if-none-match", ""):

@@ -14,8 +14,9 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from imgsearch.core.errors import UserError
-from imgsearch.store import _backlog, parts, report
-from imgsearch.store.ledger import Ledger
+from imgsearch.store.backlog import backlog_queue
+from imgsearch.store.ledger import parts, report
+from imgsearch.store.ledger.database import Ledger
 from imgsearch.web.replies import FAILURES, TheSearcher, json_reply
 
 router = APIRouter(tags=["Operations"])
@@ -36,14 +37,14 @@ class _Ingests(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         with suppress(UserError):  # imgsearch_up tells
             rows, outcomes, scoring = (
-                report._summary(self.ledger),
-                report._last_outcomes(self.ledger),
-                _backlog.report(self.ledger),
+                report.summary(self.ledger),
+                report.last_outcomes(self.ledger),
+                backlog_queue.report(self.ledger),
             )
             files = {(row["name"], state): count for row in rows for state, count in row["files"].items()}
             yield _gauge("files", "Archive files", ["collection", "state"], files)
             problems = {(row["name"],): len(row["problems"]) for row in rows} | {
-                ("",): len(report._problems(self.ledger, ""))
+                ("",): len(report.problems_of(self.ledger, ""))
             }
             yield _gauge("problems", "Sources and steps that fail", ["collection"], problems)
             for failed, name in enumerate(("success", "failure")):
@@ -106,8 +107,8 @@ class Measured:
 def health(searcher: TheSearcher) -> Response:
     """200 while Solr and the ledger answer. `needsAttention` is there while a file, a source or a step fails."""
     ledger = searcher.store.ledger
-    failing = report._problems(ledger, "") or any(
-        row["problems"] or row["files"]["failed"] for row in report._summary(ledger)
+    failing = report.problems_of(ledger, "") or any(
+        row["problems"] or row["files"]["failed"] for row in report.summary(ledger)
     )
     return json_reply({"status": "ok", "images": searcher.size() or 0} | ({"needsAttention": True} if failing else {}))
 

@@ -1,10 +1,10 @@
-"""The API's parameters, for its OpenAPI description. search/request.py reads them, more leniently than a schema can."""
+"""The API's parameters, for its OpenAPI description. They are read more leniently than a schema can say."""
 
 from typing import Any
 
 from imgsearch.images.color import COLORS
-from imgsearch.search.reply import FIELDS
-from imgsearch.search.request import _MATCHES, DEFAULT_LIMIT, MAX_LIMIT, MAX_OFFSET, MODES
+from imgsearch.search.request.parameters import DEFAULT_LIMIT, MATCHES, MAX_LIMIT, MAX_OFFSET, MODES
+from imgsearch.search.results.reply import FIELDS
 
 _TEXT = {"type": "string"}
 _DATE = {"type": "string", "pattern": r"^\d{4}(\d\d){0,5}$"}
@@ -27,7 +27,7 @@ _PARAMETERS: dict[str, tuple[dict[str, Any], str]] = {
     "mode": ({**_TEXT, "enum": MODES, "default": "text"}, "Search the images' words, what they show, or both."),
     "similar": ({**_TEXT, "pattern": "^[0-9a-f]{64}$"}, "Find images that look like the one with this digest."),
     "example": (_TEXT, "Find images that look like an uploaded one. POST /imagesearch gives the value."),
-    "match": ({**_TEXT, "enum": _MATCHES, "default": "similar"}, "By a picture: look-alikes, its copies, or both."),
+    "match": ({**_TEXT, "enum": MATCHES, "default": "similar"}, "By a picture: look-alikes, its copies, or both."),
     "ranking": (_TEXT, "A named ranking, such as default or arquivo."),
     "fold": ({"type": "boolean", "default": False}, "One result for each group of near-duplicates."),
     "countHidden": ({"type": "boolean", "default": False}, "Count the matches that safe search hid as unsafe."),

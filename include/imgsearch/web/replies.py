@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import orjson
 from fastapi import Depends, Request, Response
 
-from imgsearch.search.links import Links
+from imgsearch.search.results.links import Links
 from imgsearch.search.service import Searcher
 
 FAILURES: dict[int | str, dict[str, Any]] = {

@@ -11,12 +11,14 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
 
-from imgsearch.search import _datasets, _exported, _trends, reply, values
 from imgsearch.search.errors import BadParameter
-from imgsearch.search.formats import FORMATS
-from imgsearch.search.links import Links
-from imgsearch.search.request import FILTER_PARAMETERS, MAX_OFFSET, parse_request, switch
-from imgsearch.search.visual import MAX_UPLOAD_BYTES
+from imgsearch.search.export import datasets, export_rows
+from imgsearch.search.export.formats import FORMATS
+from imgsearch.search.request import values
+from imgsearch.search.request.parameters import FILTER_PARAMETERS, MAX_OFFSET, parse_request, switch
+from imgsearch.search.results import reply, trend_counts
+from imgsearch.search.results.links import Links
+from imgsearch.search.visual.vectors import MAX_UPLOAD_BYTES
 from imgsearch.web.parameters import MATCHING, SEARCH, described
 from imgsearch.web.replies import FAILURES, TheLinks, TheSearcher, json_reply
 
@@ -57,7 +59,7 @@ async def search_by_image(request: Request, searcher: TheSearcher, links: TheLin
     """
     parameters = _parameters(request)
     parameters["example"], crop = await run_in_threadpool(
-        searcher._example, await _upload(request), parameters.pop("crop", None)
+        searcher.example, await _upload(request), parameters.pop("crop", None)
     )
     found = await run_in_threadpool(reply.answer, searcher, parameters, links.base)
     return _found(found | ({"crop": crop} if crop else {}), parameters)
@@ -74,10 +76,12 @@ def trends(request: Request, searcher: TheSearcher) -> Response:
     """For each year, the count and the share of its images that a query matches. Give `q` up to four times."""
     parameters = _parameters(request)
     name = values.choice("format", parameters.get("format") or "json", ("json", "csv"))
-    told = _trends.trends(searcher, request.query_params.getlist("q"), parameters)
+    told = trend_counts.trends(searcher, request.query_params.getlist("q"), parameters)
     if name == "json":
         return json_reply(told)
-    return Response(b"".join(_trends.as_csv(told)), headers=_attachment("trends.csv"), media_type=_MEDIA_TYPES[name])
+    return Response(
+        b"".join(trend_counts.as_csv(told)), headers=_attachment("trends.csv"), media_type=_MEDIA_TYPES[name]
+    )
 
 
 @router.get(
@@ -92,12 +96,12 @@ def export(request: Request, searcher: TheSearcher) -> Response:
     name = (parameters.get("format") or "jsonl").lower()
     name, asked = values.choice("format", "dataset" if name == "zip" else name, _MEDIA_TYPES), parse_request(parameters)
     if name in FORMATS:
-        found = searcher._with_rows(asked, links, scored=name == "jsonl" and parameters.get("more") == "score")
+        found = searcher.with_rows(asked, links, scored=name == "jsonl" and parameters.get("more") == "score")
         first = list(islice(found, 1))  # while a failure can still set the status
         body = _joined(FORMATS[name](row for row, _ in chain(first, found)))
     else:
         thumbnails = name == "dataset" and switch("thumbnails", parameters.get("thumbnails") or "false")
-        (dataset := _datasets.Dataset(searcher, parameters, asked, links, thumbnails)).refuse_many()
+        (dataset := datasets.Dataset(searcher, parameters, asked, links, thumbnails)).refuse_many()
         body = dataset.zipped() if name == "dataset" else dataset.as_warc()
     return StreamingResponse(body, headers=_attachment(_FILE_NAMES[name]), media_type=_MEDIA_TYPES[name])
 
@@ -105,13 +109,13 @@ def export(request: Request, searcher: TheSearcher) -> Response:
 @router.get("/about")
 def about(searcher: TheSearcher) -> Response:
     """What this server holds and can do. `images` is null before the first is indexed."""
-    limits = {"maxOffset": MAX_OFFSET, "maxUploadBytes": MAX_UPLOAD_BYTES, "maxZipped": _datasets.MOST_SERVED}
+    limits = {"maxOffset": MAX_OFFSET, "maxUploadBytes": MAX_UPLOAD_BYTES, "maxZipped": datasets.MOST_SERVED}
     abilities = {"vectors": searcher.has_vectors(), "replay": bool(searcher.settings.replay_url)}
     return json_reply({"images": searcher.size(), **abilities, **limits})
 
 
 def _found(found: dict[str, Any], parameters: dict[str, str]) -> Response:
-    hint = {"hint": _exported.without_paths(found["hint"])} if "hint" in found else {}
+    hint = {"hint": export_rows.without_paths(found["hint"])} if "hint" in found else {}
     return json_reply(found | hint, pretty=reply.is_pretty(parameters))
 
 

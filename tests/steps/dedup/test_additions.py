@@ -6,8 +6,9 @@ import pytest
 from hypothesis import strategies as st
 
 from imgsearch.steps import dedup
-from imgsearch.steps.dedup import _changes
-from imgsearch.store import catalog, parquet, parts
+from imgsearch.steps.dedup import changes
+from imgsearch.store.files import parquet
+from imgsearch.store.ledger import catalog, parts
 from tests.examples import examples
 from tests.warcs import html, picture, redirect, response, revisit, write_warc
 
@@ -77,7 +78,7 @@ def test_adding_gives_what_making_anew_gives(home, tmp_path, monkeypatch):
     deduplicated(home, tmp_path / "old.warc", response("http://lender.example/", picture("lent")), *old)
     before = sightings(home)
     with monkeypatch.context() as patch:
-        patch.setattr(_changes, "anew", None)
+        patch.setattr(changes, "anew", None)
         counters = deduplicated(home, tmp_path / "new.warc", *new)
     added, touched = sightings(home), parts.live(home.store.ledger, "touched")
 

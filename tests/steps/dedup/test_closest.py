@@ -7,7 +7,7 @@ import pytest
 from hypothesis import strategies as st
 
 from imgsearch.spark import frames
-from imgsearch.steps.dedup._closest import closest, crowded_surts
+from imgsearch.steps.dedup.closest import closest, crowded_surts
 from tests.examples import TIMES, examples
 
 
@@ -38,7 +38,7 @@ def test_the_closest_capture_of_the_exact_url_wins(spark, monkeypatch, crowds):
         candidates, "surt string, exact string, time long, capture struct<t: long, u: string, n: int>"
     )
     for name, value in {"_CROWD": 2 if crowds else len(lookups), "_LINE": 1, "_SAMPLED": 1.0}.items():
-        monkeypatch.setattr(f"imgsearch.steps.dedup._closest.{name}", value)
+        monkeypatch.setattr(f"imgsearch.steps.dedup.closest.{name}", value)
     crowded = crowded_surts(asking, offering, len(lookups))
     asked, offered = Counter(surt for _, surt, *_ in lookups), Counter(surt for surt, *_ in candidates)
     lines = [1 + count // max(1, offered[surt]) for surt, count in asked.items() if crowds and count > 2]

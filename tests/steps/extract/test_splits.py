@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imgsearch.archive.retries import Retries
-from imgsearch.steps.extract import _splits
-from imgsearch.steps.extract._task import extract_file
-from imgsearch.store import parquet, parts
-from imgsearch.store.folder import Folder
+from imgsearch.steps.extract import splits
+from imgsearch.steps.extract.task import extract_file
+from imgsearch.store.files import parquet
+from imgsearch.store.files.folder import Folder
+from imgsearch.store.ledger import parts
 from tests.warcs import page, picture, response
 
 
@@ -30,9 +31,9 @@ def extracted(path, cores):
         return list(map(partial(extract_file, folder, "c", Retries(1, 0)), tasks))
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_splits, "_LEAST_BYTES", 1000 if cores else 1 << 40)
+        patch.setattr(splits, "_LEAST_BYTES", 1000 if cores else 1 << 40)
         file = SimpleNamespace(id=7, url=str(path), size=path.stat().st_size)
-        (result,) = _splits.extract_all([file], cores or 1, run_tasks)
+        (result,) = splits.extract_all([file], cores or 1, run_tasks)
     tables = (rows for part in parts.of("captures", result.parts) for rows in parquet.scan(folder, part))
     rows = [row for table in tables for row in table.to_pylist()]
     by_id = {row.pop("id"): row for row in rows}

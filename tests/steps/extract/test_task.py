@@ -7,14 +7,14 @@ from collections import Counter
 import pyarrow.parquet as pq
 import pytest
 
-from imgsearch.archive import accounting as module
-from imgsearch.archive.originals import read_original
+from imgsearch.archive.captures import accounting as module
+from imgsearch.archive.captures.originals import read_original
 from imgsearch.archive.retries import Retries
 from imgsearch.core.records import Location
-from imgsearch.steps.extract._task import Split, extract_file
-from imgsearch.steps.thumbnail._task import make_thumbnails
-from imgsearch.store.folder import Folder
-from imgsearch.store.report import accounting
+from imgsearch.steps.extract.task import Split, extract_file
+from imgsearch.steps.thumbnail.task import make_thumbnails
+from imgsearch.store.files.folder import Folder
+from imgsearch.store.ledger.report import accounting
 from tests import warcs
 from tests.warcs import picture, response
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imgsearch.steps.group import _pairs, least_connected
-from imgsearch.steps.group._pairs import ROW, compare_neighbours
-from imgsearch.store import parquet
-from imgsearch.store.folder import Folder
+from imgsearch.steps.group import hash_pairs, least_connected
+from imgsearch.steps.group.hash_pairs import ROW, compare_neighbours
+from imgsearch.store.files import parquet
+from imgsearch.store.files.folder import Folder
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcdefgh"), st.sampled_from("abcdefgh"))))
@@ -30,7 +30,7 @@ def test_a_crowded_bucket_costs_no_more_than_its_rows():
 
 
 def test_close_hashes_are_found_across_tasks_and_only_in_new_buckets(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(_pairs, "_IMAGES_PER_TASK", 20)
+    monkeypatch.setattr(hash_pairs, "_IMAGES_PER_TASK", 20)
     draw, folder = random.Random(1), Folder(str(tmp_path))
     hashes = {f"{number:064x}": draw.getrandbits(256) for number in range(40)}
     # Each copy differs in every band but one, so every band has to work.
@@ -45,9 +45,9 @@ def test_close_hashes_are_found_across_tasks_and_only_in_new_buckets(spark, tmp_
     )
 
     def found(added):
-        return {frozenset(pair) for pair in _pairs.close_pairs(spark.sparkContext, folder, old + new, added)}
+        return {frozenset(pair) for pair in hash_pairs.close_pairs(spark.sparkContext, folder, old + new, added)}
 
-    assert found(new) == set(map(frozenset, _pairs.close_pairs(None, folder, old + new, new)))
+    assert found(new) == set(map(frozenset, hash_pairs.close_pairs(None, folder, old + new, new)))
     assert found(new) == {frozenset([f"{at:064x}", f"{100 + at:064x}"]) for at in range(16)}
     assert found(old + new) == found(new) | {frozenset(["f" * 64, f"{39:064x}"])}
 
@@ -66,7 +66,7 @@ def test_the_groups_do_not_depend_on_what_came_first(draw, crowd):
     )
     links, come = set(), 0
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_pairs, "_CROWD", crowd)
+        patch.setattr(hash_pairs, "_CROWD", crowd)
         while come < len(rows):
             rows["old"][:come], come = True, come + draw.randint(1, len(rows))
             links |= compare_neighbours(rows[:come])

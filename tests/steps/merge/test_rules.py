@@ -5,9 +5,9 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 from imgsearch.core.policy import Policy, Rule
-from imgsearch.steps.merge import _rules
-from imgsearch.steps.merge._rules import merge_sightings
-from imgsearch.store.tables import SCHEMAS
+from imgsearch.steps.merge import rules
+from imgsearch.steps.merge.rules import merge_sightings
+from imgsearch.store.files.tables import SCHEMAS
 from tests.examples import TIMES, examples
 
 
@@ -45,7 +45,7 @@ def plainly_merged(rows, cap):
 
 
 def test_merge_follows_the_rules_in_any_order(monkeypatch):
-    monkeypatch.setattr(_rules, "MAX_TEXTS", 2)
+    monkeypatch.setattr(rules, "MAX_TEXTS", 2)
     pick = st.sampled_from
     capture = {
         "collection": pick("ab"),

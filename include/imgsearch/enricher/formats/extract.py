@@ -13,7 +13,7 @@ from imgsearch.core.text import decode
 from imgsearch.enricher import plugins
 from imgsearch.enricher.config import MEGABYTE, Job
 from imgsearch.enricher.document import Content, Extracted, FileType, Rejected
-from imgsearch.enricher.formats import _damage, markup, tika
+from imgsearch.enricher.formats import damage, markup, tika
 
 HTML = "text/html"
 XHTML = "application/xhtml+xml"
@@ -41,10 +41,10 @@ _HTML_ROOT = re.compile(r"html|head|body|meta|title|script|style|div|p|h[1-6]|ta
 
 def extract(content: Content, job: Job, encodings: Sequence[str], text_megabytes: int) -> tuple[str, Extracted]:
     """The MIME type and the text. `encodings` narrows detection."""
-    _damage.check_not_empty(content.data)
+    damage.check_not_empty(content.data)
     if file_type := _plugged_in(content, job):
         return file_type.mime_type, file_type.read(content)
-    _damage.check_container(content.data)
+    damage.check_container(content.data)
     if not _is_text(content):
         return tika.read(content.data, text_megabytes * MEGABYTE)
     text = _decoded(content, encodings)
@@ -55,7 +55,7 @@ def extract(content: Content, job: Job, encodings: Sequence[str], text_megabytes
         mime_type = _text_type(text, named, content.mime_type)
     if mime_type in (HTML, XHTML):
         page = markup.read_html(text, job)
-        return mime_type, replace(page, warning=_damage.check_page(text, page.text, strict=mime_type == XHTML))
+        return mime_type, replace(page, warning=damage.check_page(text, page.text, strict=mime_type == XHTML))
     return mime_type, markup.read_xml(text, job) if mime_type.endswith("xml") else Extracted(text)
 
 
@@ -72,7 +72,7 @@ def _plugged_in(content: Content, job: Job) -> FileType | None:
 
 def _is_text(content: Content) -> bool:
     head = content.data[:_HEAD]
-    if content.name.lower().endswith(_MAIL_SUFFIXES) or head.lstrip().startswith(_damage.SIGNATURES):
+    if content.name.lower().endswith(_MAIL_SUFFIXES) or head.lstrip().startswith(damage.SIGNATURES):
         return False
     if head.lstrip().startswith((*_BOMS, b"<")) or not _BINARY.search(head):
         return True

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from imgsearch.enricher.config import Job
-from imgsearch.enricher.formats._blocks import take_paragraphs
+from imgsearch.enricher.formats.blocks import take_paragraphs
 
 # Found anywhere in a class or id.
 _PARTS = (

@@ -9,8 +9,8 @@ from selectolax.lexbor import LexborHTMLParser
 
 from imgsearch.enricher.config import Job
 from imgsearch.enricher.document import Extracted, Rejected
-from imgsearch.enricher.formats import _damage, key_content
-from imgsearch.enricher.formats._blocks import take_paragraphs
+from imgsearch.enricher.formats import damage, key_content
+from imgsearch.enricher.formats.blocks import take_paragraphs
 
 _UNSEEN = ["script", "style", "template", "svg", "iframe", "noembed", "noframes", "title"]
 # XHTML may close an element in its start tag, where HTML would take the rest of the page as its content.
@@ -81,7 +81,7 @@ def read_xml(xml: str, job: Job) -> Extracted:
         raise Rejected("The document is not readable XML, is cut short, or is nested over 256 elements deep.")
     name = re.split("[}:]", str(root.tag))[-1]
     if parser.error_log.filter_from_fatals() and not re.search(rf"</(?:[\w.-]+:)?{re.escape(name)}\s*>", xml):
-        raise _damage.cut_short(f"the XML does not close its element {name[:80]}")
+        raise damage.cut_short(f"the XML does not close its element {name[:80]}")
     is_rdf = str(root.tag).startswith(_RDF_SYNTAX)
     parts, titles = [], []
     for event, element in etree.iterwalk(root, events=("start", "end")):

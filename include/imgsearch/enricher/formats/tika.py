@@ -10,7 +10,7 @@ from typing import Any
 
 from imgsearch.enricher.config import MEGABYTE
 from imgsearch.enricher.document import Extracted, Rejected
-from imgsearch.enricher.formats import _damage
+from imgsearch.enricher.formats import damage
 
 _PDF = "application/pdf"
 _UNTYPED_OFFICE = "application/x-tika-ooxml"  # a package that lacks its main part
@@ -28,14 +28,14 @@ def read(data: bytes, most_characters: int) -> tuple[str, Extracted]:
         cause = re.sub(r'^\w+\("|"\)$|@\w+|Parse error occurred : ', "", str(error))
         raise Rejected(f"Tika cannot read the document. It is damaged, cut short or has a password: {cause}") from error
     if "Encrypted" in _first(metadata, "X-TIKA:warning"):
-        raise _damage.encrypted()
+        raise damage.encrypted()
     mime_type = _first(metadata, "Content-Type").partition(";")[0]
     if mime_type == "application/octet-stream":
         raise Rejected("The document is in no format that Tika knows. A plugin can add its file type.")
-    _damage.check_detected(data, mime_type)
+    damage.check_detected(data, mime_type)
     # The binding can lose a parser's exception, and then just ends its stream.
     if not xhtml.rstrip().endswith("</html>") or mime_type == _UNTYPED_OFFICE:
-        raise _damage.cut_short("Tika cannot read it to its end")
+        raise damage.cut_short("Tika cannot read it to its end")
     body = xhtml[max(xhtml.find("<body"), 0) :]
     text = _pdf_text(body, data) if mime_type == _PDF else _text(body)
     return mime_type, Extracted(text, _first(metadata, "dc:title"))
@@ -75,7 +75,7 @@ def _pdf_text(xhtml: str, data: bytes) -> str:
     """Tika breaks the words of a rotated page over many short lines. PDFium reads such a page whole."""
     before, *pages = map(_text, xhtml.split('<div class="page">'))
     if not pages:
-        raise _damage.cut_short("the PDF has no pages")
+        raise damage.cut_short("the PDF has no pages")
     if suspects := [number for number, page in enumerate(pages) if _has_short_lines(page)]:
         import pypdfium2
 

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from imgsearch.core._child import Child
+from imgsearch.core.child import Child
 from imgsearch.core.settings import Settings
-from imgsearch.steps.classify._score import score
+from imgsearch.steps.classify.scoring import score
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store import _backlog, _places, leases, meta, parts
-from imgsearch.store._backlog import Tags
+from imgsearch.store.backlog import backlog_queue
+from imgsearch.store.backlog.backlog_queue import Tags
+from imgsearch.store.ledger import leases, meta, parts, places
 from imgsearch.store.store import open_store
 
 STEP = "classify"
@@ -38,28 +39,24 @@ def has_work(run: Run) -> bool:
 
 
 def work(run: Run) -> Counters:
-    from imgsearch.steps.classify._plan import plan
+    from imgsearch.steps.classify.planner import plan
 
     ledger, counters = run.store.ledger, Counter[str]()
     for model in _models(run.settings):
         while _is_unfinished(run, model):
             with leases.hold(ledger, STEP) as lease:
                 with lease.commit() as change:
-                    _places.migrate(change)
-                    _backlog.drop(change, outdated_by=model.able)
+                    places.migrate(change)
+                    backlog_queue.drop(change, outdated_by=model.able)
                     # With no other model's rows to keep in the index meanwhile, each commit can go there at once.
                     _take_over(change, {t: tag for t, tag in model.outputs.items() if not _CURRENT[t].get(change)})
                 counters += plan(run, lease, model.settings, model.outputs)
-            if _backlog.left(ledger, model.able):
+            if backlog_queue.left(ledger, model.able):
                 counters += _on_every_card(run, model)
         with ledger.transaction() as change:
             _take_over(change, model.outputs)
-            _backlog.retire_done(change)
+            backlog_queue.retire_done(change)
     return dict(counters)
-
-
-def step_name(table: str, model: str) -> str:
-    return _backlog.mark_of(table, model)
 
 
 def _models(settings: Settings) -> list[_Model]:
@@ -76,8 +73,8 @@ def _models(settings: Settings) -> list[_Model]:
 
 def _is_unfinished(run: Run, model: _Model) -> bool:
     return any(
-        parts.live(run.store.ledger, "thumbnails", left_for=step_name(*each))
-        or _backlog.waiting(run.store.ledger, *each)
+        parts.live(run.store.ledger, "thumbnails", left_for=backlog_queue.mark_of(*each))
+        or backlog_queue.waiting(run.store.ledger, *each)
         for each in model.outputs.items()
     )
 
@@ -106,9 +103,9 @@ def _take_over(change: Connection, outputs: Tags) -> None:
 
 def _redo(change: Connection, collection: str | None) -> None:
     """The same model would give the same scores, so only images that lack one are scored."""
-    _backlog.drop(change)
+    backlog_queue.drop(change)
     for table, key in _CURRENT.items():
-        parts.unmark_table(change, step_name(table, key.get(change) or ""), "thumbnails")
+        parts.unmark_table(change, backlog_queue.mark_of(table, key.get(change) or ""), "thumbnails")
 
 
 DEFINITION = Step(

@@ -14,8 +14,8 @@ from sqlalchemy import Connection
 
 from imgsearch.core.errors import UserError
 from imgsearch.steps.run import Counters, Run, Step, always
-from imgsearch.store import catalog, leases, meta, parts
-from imgsearch.store.tables import Part
+from imgsearch.store.files.tables import Part
+from imgsearch.store.ledger import catalog, leases, meta, parts
 
 STEP = "dedup"
 
@@ -29,7 +29,7 @@ def has_work(run: Run) -> bool:
 
 
 def work(run: Run) -> Counters:
-    from imgsearch.steps.dedup._revisits import waiting_for
+    from imgsearch.steps.dedup.revisits import waiting_for
 
     if stop := _why_stopped(run, run.collection):
         raise UserError(stop)
@@ -76,11 +76,11 @@ def _new_captures(run: Run) -> list[Part]:
 
 
 def _dedup(run: Run, lease: leases.Lease, collection: catalog.Collection, handled: list[Part]) -> Counters:
-    from imgsearch.steps.dedup._changes import anew, with_files
-    from imgsearch.steps.dedup._revisits import collection_rows, waiting_for
+    from imgsearch.steps.dedup.changes import anew, with_files
+    from imgsearch.steps.dedup.revisits import collection_rows, waiting_for
 
     folder, ledger, name = run.store.folder, run.store.ledger, collection.name
-    newest, own = parts._last_id(ledger), parts.live(ledger, "captures", "references", scope=name)
+    newest, own = parts.last_id(ledger), parts.live(ledger, "captures", "references", scope=name)
     stored, wanted = (parts.live(ledger, table, scope=name) for table in ("sightings", "wanted"))
     files, rows = _files_to_add(run, collection, own, stored, wanted), collection_rows(run, name, own)
     made = with_files(folder, rows, stored, files, collection.counters) if files else None
@@ -92,7 +92,7 @@ def _dedup(run: Run, lease: leases.Lease, collection: catalog.Collection, handle
     late = parts.live(ledger, "captures", after=newest) if rows.wanted else []
     missed = bool(waiting_for(run, rows.wanted, [part for part in late if part.scope != name]))
     with lease.commit() as change:
-        missed |= bool(rows.wanted and parts.live(ledger, "captures", after=parts._newest(late, newest)))
+        missed |= bool(rows.wanted and parts.live(ledger, "captures", after=parts.newest_id(late, newest)))
         parts.retire(change, [*made.retired, *wanted])
         for old, new in made.replaced.items():
             parts.succeed(change, [old], new)
@@ -101,9 +101,9 @@ def _dedup(run: Run, lease: leases.Lease, collection: catalog.Collection, handle
         if stored:  # merge needs only what was touched
             parts.mark(change, "merge", added)
         parts.mark(change, STEP, handled)
-        meta.deduplicated(name).put(change, [parts._newest(own), len(own)])
-        meta._lenders(name).put(change, sorted({part.scope for part in rows.lent}))
-        outdated = missed or not parts._are_live(change, [*own, *rows.lent])
+        meta.deduplicated(name).put(change, [parts.newest_id(own), len(own)])
+        meta.lenders(name).put(change, sorted({part.scope for part in rows.lent}))
+        outdated = missed or not parts.are_live(change, [*own, *rows.lent])
         catalog.update_collection(change, name, counters=counters, stale=outdated)
     return counters
 
@@ -112,7 +112,7 @@ def _files_to_add(
     run: Run, collection: catalog.Collection, own: list[Part], stored: list[Part], wanted: list[Part]
 ) -> set[int | None]:
     """The ids of the files that came since the last dedup, if they are few and nothing else has changed."""
-    from imgsearch.steps.dedup._revisits import waiting_for
+    from imgsearch.steps.dedup.revisits import waiting_for
 
     newest, count = meta.deduplicated(collection.name).get(run.store.ledger)
     seen, added = ([part for part in own if ((part.id or 0) > newest) == is_new] for is_new in (False, True))
@@ -120,7 +120,7 @@ def _files_to_add(
     pays = old_rows >= _ADDED_TO_ROWS and new_rows <= min(_ADDED_SHARE * old_rows, _ADDED_ROWS)
     if collection.stale or len(seen) != count or not pays:
         return set()
-    if sum(map(parts._share, stored)) > _MOST_ADDITIONS or waiting_for(run, wanted, added):
+    if sum(map(parts.digest_share, stored)) > _MOST_ADDITIONS or waiting_for(run, wanted, added):
         return set()
     return {part.file_id for part in added}
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from imgsearch.steps.discover._listing import Listing, list_sources
+from imgsearch.steps.discover.listing import Listing, list_sources
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store import _places, catalog, leases, meta, parts
-from imgsearch.store.catalog import ArchiveFile
-from imgsearch.store.tables import Part
+from imgsearch.store.files.tables import Part
+from imgsearch.store.ledger import catalog, leases, meta, parts, places
+from imgsearch.store.ledger.catalog import ArchiveFile
 
 _READ = ("done", "partial")
 
@@ -32,17 +32,17 @@ def work(run: Run) -> Counters:
         for part in parts.live(ledger, "captures", scope=run.collection) if missing else ():
             captures[part.file_id].append(part)
         moved, counters = _moved(run, listing, known, missing, captures), listing.counters
-        were_gone = _places.gone(ledger, run.collection)
+        were_gone = places.gone(ledger, run.collection)
         with lease.commit() as change:
-            _places.migrate(change)
-            meta._bad_sources(collection.name).put(change, listing.errors)
+            places.migrate(change)
+            meta.bad_sources(collection.name).put(change, listing.errors)
             for url, file in moved.items():
                 counters["moved"] += 1
                 if url not in known:
-                    _places.move(change, file, url, listing.files[url])
+                    places.move(change, file, url, listing.files[url])
             read_twice = [file.id for url, file in moved.items() if url in known]
-            if _places.forget(change, run.store.folder, read_twice):
-                catalog._outdate(change, collection.name)
+            if places.forget(change, run.store.folder, read_twice):
+                catalog.outdate(change, collection.name)
             settled = {file.id for file in moved.values()}
             for file in known.values():
                 if file.id not in settled:
@@ -68,7 +68,7 @@ def _moved(
     """By its present URL, which may be that of a copy that has been read too."""
     if not (were_read := [file for file in missing if file.state in _READ or file.id in captures]):
         return {}
-    from imgsearch.steps.discover._moves import new_urls
+    from imgsearch.steps.discover.moves import new_urls
 
     candidates = {
         url: facts
@@ -83,14 +83,14 @@ def _settle(run: Run, change: Connection, file: ArchiveFile, listing: Listing, h
     facts, is_gone = listing.files.get(file.url, {}), listing.lacks(file.url)
     if file.state not in _READ and listing.disowns(file.url):
         if not has_rows:
-            _places.forget(change, run.store.folder, [file.id])
+            places.forget(change, run.store.folder, [file.id])
             return "forgotten"
         # No file has this version, so it is read again if it comes back.
         catalog.update_file(change, file.id, state="partial", error="went before it was read again", version="unread")
-        _places.set_gone(change, file.id, True)
+        places.set_gone(change, file.id, True)
         return "gone"
     if is_gone != was_gone and (is_gone or facts):
-        _places.set_gone(change, file.id, is_gone)
+        places.set_gone(change, file.id, is_gone)
     if (changed := _has_changed(file, facts)) or (file.state == "failed" and run.retry_failed):
         catalog.update_file(change, file.id, state="pending", **facts)
         return "changed" if changed else "retried"

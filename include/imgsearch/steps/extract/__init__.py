@@ -14,10 +14,10 @@ from sqlalchemy import Connection
 
 from imgsearch.core.progress import progress, warn
 from imgsearch.steps.run import Counters, Run, Step, always
-from imgsearch.store import _bundles, _places, catalog, leases, parts
+from imgsearch.store.ledger import bundled_files, catalog, leases, parts, places
 
 if TYPE_CHECKING:
-    from imgsearch.steps.extract._task import Extracted, Split
+    from imgsearch.steps.extract.task import Extracted, Split
 
 _TASKS_PER_CORE = 64  # in a commit batch, which is the most that a crash costs
 
@@ -27,13 +27,13 @@ def has_work(run: Run) -> bool:
 
 
 def work(run: Run) -> Counters:
-    from imgsearch.steps.extract._splits import _bundled, extract_all
+    from imgsearch.steps.extract.splits import bundled, extract_all
 
     ledger, counters, cores = run.store.ledger, Counter[str](), run.spark().sparkContext.defaultParallelism
     with leases.hold(ledger, leases.of_files(run.collection)) as lease:
         # The largest go first, so that the small ones fill the cores at the end.
         pending = sorted(catalog.files(ledger, run.collection, "pending"), key=lambda file: -(file.size or 0))
-        bundles, size, done = _bundled(pending, pending), _TASKS_PER_CORE * cores, 0
+        bundles, size, done = bundled(pending, pending), _TASKS_PER_CORE * cores, 0
         with progress("extract", len(pending)) as advance:
             for start in range(0, len(bundles), size):
                 batch = {file.id: file for bundle in bundles[start : start + size] for file in bundle}
@@ -48,12 +48,12 @@ def _run_tasks(
     run: Run, files: Mapping[int, catalog.ArchiveFile], advance: Callable[[int], None], done: int, splits: list["Split"]
 ) -> list["Extracted"]:
     from imgsearch.spark import frames
-    from imgsearch.steps.extract._splits import _bundled
-    from imgsearch.steps.extract._task import _extract_bundle
+    from imgsearch.steps.extract.splits import bundled
+    from imgsearch.steps.extract.task import extract_bundle
 
-    tasks = _bundled(splits, [files[split.file_id] for split in splits])
+    tasks = bundled(splits, [files[split.file_id] for split in splits])
     files_after = [done + len(files) * at // len(splits) for at in accumulate(map(len, tasks), initial=0)]
-    extract = partial(_extract_bundle, run.store.folder, run.collection, run.retries)
+    extract = partial(extract_bundle, run.store.folder, run.collection, run.retries)
     results = frames.map_items(run.spark(), tasks, extract, "extract", lambda ended: advance(files_after[ended]))
     return [result for its in results for result in its]
 
@@ -63,8 +63,8 @@ def _commit(
 ) -> Counter[str]:
     """A file that fails keeps what an earlier reading of it gave."""
     counters = Counter[str]()
-    if _bundles.retire(change, run.store.folder, [result.file_id for result in results if not result.error]):
-        catalog._outdate(change, run.collection)
+    if bundled_files.retire(change, run.store.folder, [result.file_id for result in results if not result.error]):
+        catalog.outdate(change, run.collection)
     for result in results:
         file, state = files[result.file_id], "failed" if result.error else "partial" if result.flaws else "done"
         error = result.error or "; ".join(result.flaws) or None
@@ -72,7 +72,7 @@ def _commit(
         if not result.error:
             outcome |= {"first_capture": result.first_capture, "last_capture": result.last_capture}
             outcome["counters"] = dict(result.counters)
-            _places.read_anew(change, file.id)
+            places.read_anew(change, file.id)
             parts.add(change, result.parts)
         catalog.update_file(change, file.id, attempts=file.attempts + result.attempts, **outcome)
         counters.update({state: 1, "records": result.counters["records"]})

@@ -9,9 +9,11 @@ from functools import partial
 import numpy as np
 
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store import _keys, leases, parquet, parts
-from imgsearch.store._key_kinds import BANDS
-from imgsearch.store.tables import Part
+from imgsearch.store.files import parquet
+from imgsearch.store.files.tables import Part
+from imgsearch.store.key_index import key_lookup
+from imgsearch.store.key_index.key_kinds import BANDS
+from imgsearch.store.ledger import leases, parts
 
 STEP = "group"
 
@@ -29,9 +31,9 @@ def work(run: Run) -> Counters:
 
 
 def group(run: Run, lease: leases.Lease) -> Counters:
-    from imgsearch.steps.group._pairs import close_pairs
+    from imgsearch.steps.group.hash_pairs import close_pairs
 
-    folder, index = run.store.folder, _keys.Keys.of(run.store, BANDS)
+    folder, index = run.store.folder, key_lookup.Keys.of(run.store, BANDS)
     marked = parts.with_marks(run.store.ledger, "thumbnails")
     if not (new := [part for part, marks in marked.items() if STEP not in marks]):
         return {}
@@ -45,14 +47,14 @@ def group(run: Run, lease: leases.Lease) -> Counters:
     return {"near_duplicates": len(moved)}
 
 
-def _suspects(run: Run, index: _keys.Keys, old: list[Part], new: list[Part]) -> list[Part]:
+def _suspects(run: Run, index: key_lookup.Keys, old: list[Part], new: list[Part]) -> list[Part]:
     """What must be read of `old`. For many new images, all of it is less than the key index."""
     if not index.runs or _KEYS_PAY * sum(part.rows for part in new) > sum(part.rows for part in old):
         return old
     from imgsearch.spark import frames
-    from imgsearch.steps.group._pairs import _near
+    from imgsearch.steps.group.hash_pairs import near_records
 
-    return index.narrow(old, np.concatenate(frames._map_parts(run.spark, new, partial(_near, index), STEP)))
+    return index.narrow(old, np.concatenate(frames.map_parts(run.spark, new, partial(near_records, index), STEP)))
 
 
 def _is_large(run: Run) -> bool:
@@ -62,12 +64,12 @@ def _is_large(run: Run) -> bool:
 def _regroup(run: Run, links: list[tuple[str, str]]) -> dict[str, str]:
     """The images whose group changes, with the new one. Time and memory follow the groups that the pairs touch."""
     folder, stored = run.store.folder, parts.live(run.store.ledger, "groups", "keys")
-    found = _keys.look_up(folder, stored, "groups", {digest for link in links for digest in link})
+    found = key_lookup.look_up(folder, stored, "groups", {digest for link in links for digest in link})
     present = {row["digest"]: row["group"] for row in parquet.current("groups", found)}
     names = least_connected((present.get(one, one), present.get(other, other)) for one, other in links)
     grouped = set(present.values())
     moved = {digest: name for digest, name in names.items() if digest not in grouped}
-    renamed = _keys.members(folder, stored, {old for old in grouped if names[old] != old})
+    renamed = key_lookup.members(folder, stored, {old for old in grouped if names[old] != old})
     return moved | {row["digest"]: names[row["group"]] for row in renamed}
 
 

@@ -15,17 +15,17 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy
 from imgsearch.core.progress import say
 from imgsearch.index import collections
-from imgsearch.steps.index import _compaction
+from imgsearch.steps.index import compaction
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store import catalog, leases, meta, parts, takedown
-from imgsearch.store.tables import Part
+from imgsearch.store.files.tables import Part
+from imgsearch.store.ledger import catalog, leases, meta, parts, takedown
 
 STEP = "index"
 TABLES = ("documents", "thumbnails", "scores", "vectors", "groups", "metadata", "texts")
 
 _MOST_ROWS_WITHOUT_SPARK = 50_000
 _MOST_OVERLAP = 24
-_MODELS = {"scores": meta.CURRENT_MODEL, "vectors": meta.CURRENT_VECTORS, "texts": meta._CURRENT_TEXTS}
+_MODELS = {"scores": meta.CURRENT_MODEL, "vectors": meta.CURRENT_VECTORS, "texts": meta.CURRENT_TEXTS}
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,10 @@ def is_behind(run: Run) -> bool:
     return bool(merged != indexed or _new_verdicts(run) or parts.live(ledger, *TABLES, left_for=STEP))
 
 
-def _has_rested(run: Run, seconds: float) -> bool:
+def has_rested(run: Run, seconds: float) -> bool:
     """Whether nobody is indexing, or has for so long."""
     ledger = run.store.ledger
-    return abs(time.time() - float(meta.INDEXED_AT.get(ledger) or 0)) > seconds and not leases._held(ledger, STEP)
+    return abs(time.time() - float(meta.INDEXED_AT.get(ledger) or 0)) > seconds and not leases.held_names(ledger, STEP)
 
 
 def _needs_spark(run: Run) -> bool:
@@ -74,9 +74,9 @@ def _are_few_scores(left: Sequence[Part]) -> bool:
 
 
 def work(run: Run) -> Counters:
-    if _crowded(run) and not leases._held(run.store.ledger, _compaction.LEASE):
-        with leases.hold(run.store.ledger, _compaction.LEASE) as lease:
-            _compaction.compact(run, lease, _crowded(run))
+    if _crowded(run) and not leases.held_names(run.store.ledger, compaction.LEASE):
+        with leases.hold(run.store.ledger, compaction.LEASE) as lease:
+            compaction.compact(run, lease, _crowded(run))
     with leases.hold(run.store.ledger, STEP) as lease:
         state, name = load_state(run), collections.ensure(run.solr(), run.settings)
         count = run.solr().count(name)
@@ -92,12 +92,12 @@ def _crowded(run: Run) -> list[list[Part]]:
     left = set(parts.live(run.store.ledger, *TABLES, left_for=STEP))
     if sum(part.rows for part in left) <= _MOST_ROWS_WITHOUT_SPARK:
         return []
-    return [batch for batch in _compaction.overlapping(run, TABLES, _MOST_OVERLAP) if batch[0] in left]
+    return [batch for batch in compaction.overlapping(run, TABLES, _MOST_OVERLAP) if batch[0] in left]
 
 
 def _is_to_be_upgraded(run: Run, name: str) -> bool:
     """Only by a collection's run: a block must not wait for a whole new index."""
-    return bool(run.collection) and collections._is_outdated(name)
+    return bool(run.collection) and collections.is_outdated(name)
 
 
 def _upgrade(run: Run, lease: leases.Lease, seen: Snapshot) -> Counters:
@@ -105,7 +105,7 @@ def _upgrade(run: Run, lease: leases.Lease, seen: Snapshot) -> Counters:
     solr = run.solr()
     for name in set(collections.owned(solr, run.settings)) - {*",".join(solr.aliases().values()).split(",")}:
         solr.admin("DELETE", name=name)  # what a killed upgrade left, or the one to roll back to until now
-    name, counters = _load_new(run, seen)
+    name, counters = load_new(run, seen)
     with lease.commit() as change:
         begin(change, seen)
     collections.point_alias(solr, run.settings, name)
@@ -114,7 +114,7 @@ def _upgrade(run: Run, lease: leases.Lease, seen: Snapshot) -> Counters:
     return counters
 
 
-def _load_new(run: Run, seen: Snapshot) -> tuple[str, Counters]:
+def load_new(run: Run, seen: Snapshot) -> tuple[str, Counters]:
     """A Solr collection with every document, which no alias names yet."""
     name = collections.create(run.solr(), run.settings)
     say(f"Loading {name}", "dim")

@@ -12,13 +12,15 @@ from typing import Any
 
 from imgsearch.core.errors import UserError
 from imgsearch.index import collections
-from imgsearch.index.documents import _OWN_FIELDS, to_solr
+from imgsearch.index.documents import OWN_FIELDS, to_solr
 from imgsearch.index.solr import Solr
 from imgsearch.spark import frames
 from imgsearch.steps.run import Run
-from imgsearch.store import _keys, meta, packs, parquet, parts, takedown
-from imgsearch.store.folder import Folder
-from imgsearch.store.tables import Part
+from imgsearch.store.files import packs, parquet
+from imgsearch.store.files.folder import Folder
+from imgsearch.store.files.tables import Part
+from imgsearch.store.key_index import key_lookup
+from imgsearch.store.ledger import meta, parts, takedown
 
 _BATCH = 500
 _DOCUMENTS_PER_TASK = 25_000
@@ -43,7 +45,7 @@ class Indexable:
             these = [part for part in parts.of(table, self.live) if scope in (None, part.scope)]
             if only is None:
                 return parquet.current(table, parquet.in_range(self.folder, these, digest_range))
-            look_up = _keys.look_up_newest if table == "documents" else _keys.look_up
+            look_up = key_lookup.look_up_newest if table == "documents" else key_lookup.look_up
             return parquet.current(table, look_up(self.folder, [*these, *parts.of("keys", self.live)], table, only))
 
         def preferring(table: str, model: str | None) -> Iterator[Row]:
@@ -84,7 +86,7 @@ def indexable(run: Run, live: Sequence[Part]) -> Indexable:
         live,
         meta.CURRENT_MODEL.get(ledger),
         takedown.verdicts(ledger),
-        meta._CURRENT_TEXTS.get(ledger),
+        meta.CURRENT_TEXTS.get(ledger),
     )
 
 
@@ -118,7 +120,7 @@ def _send_range(
 ) -> Counter[str] | UserError:
     """Solr's failure is returned, so that it reaches the user as it is and not inside Spark's traceback."""
     solr, counters = Solr(url), Counter[str]()
-    lacking = dict.fromkeys(("sighted", *_OWN_FIELDS) if collections._is_outdated(collection) else ())
+    lacking = dict.fromkeys(("sighted", *OWN_FIELDS) if collections.is_outdated(collection) else ())
     if changes is None:
         rows: Iterator[Row] = (row for row in source.rows(digest_range) if row["wanted"])
     else:

@@ -8,8 +8,10 @@ from functools import partial
 
 from imgsearch.core.policy import Policy
 from imgsearch.steps.run import Counters, Run, Step, always
-from imgsearch.store import _keys, leases, meta, parquet, parts, takedown
-from imgsearch.store.tables import ROW_GROUP_ROWS, STORE_FORMAT, Part
+from imgsearch.store.files import parquet
+from imgsearch.store.files.tables import ROW_GROUP_ROWS, STORE_FORMAT, Part
+from imgsearch.store.key_index import key_lookup
+from imgsearch.store.ledger import leases, meta, parts, takedown
 
 STEP = "merge"
 
@@ -34,7 +36,7 @@ def work(run: Run) -> Counters:
         policy = takedown.policy(ledger, run.settings) if alone else before
         with lease.commit() as change:  # so the greater generation has seen the newer sightings
             meta.GENERATION.put(change, generation := meta.GENERATION.get(change) + 1)
-            busy = {name.partition("/")[2] for name in leases._held(ledger, f"{STEP}/")} - {run.collection}
+            busy = {name.partition("/")[2] for name in leases.held_names(ledger, f"{STEP}/")} - {run.collection}
             left = [
                 part for part in parts.live(ledger, "sightings", "touched", left_for=STEP) if part.scope not in busy
             ]
@@ -61,10 +63,10 @@ def _write_documents(
     run: Run, live: list[Part], left: list[Part], before: Policy, policy: Policy, generation: int
 ) -> list[tuple[list[Part], Counter[str]]]:
     from imgsearch.spark import frames
-    from imgsearch.steps.merge._task import Merging, merge_ranges
+    from imgsearch.steps.merge.task import Merging, merge_ranges
 
     folder, sightings = run.store.folder, parts.of("sightings", live)
-    judged = _keys.judged_differently(folder, live, before, policy) if before != policy else []
+    judged = key_lookup.judged_differently(folder, live, before, policy) if before != policy else []
     if not (rows := frames.rows_in([*left, *judged])):
         return []
     job = Merging(folder, sightings, left, before, policy, generation, judged, parts.of("keys", live))
@@ -72,7 +74,7 @@ def _write_documents(
     cores = spark.sparkContext.defaultParallelism
     tasks = min(frames.task_count(rows, _ROWS_PER_TASK, cores), 1 + frames.rows_in(sightings) // _LEAST_ROWS)
     # A range's first and last row groups are read again for its neighbours, so it spans several in each part.
-    overlap = int(sum(map(parts._share, parts.of("sightings", left))))
+    overlap = int(sum(map(parts.digest_share, parts.of("sightings", left))))
     each = 1 + rows // (min(max(_ROWS_AT_ONCE, 3 * ROW_GROUP_ROWS * overlap), _ROWS_PER_TASK) * tasks)
     digest_ranges = parquet.digest_ranges(tasks * each)
     shares = [digest_ranges[start : start + each] for start in range(0, len(digest_ranges), each)]

@@ -8,8 +8,9 @@ from collections import Counter
 from sqlalchemy import Connection
 
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store import _backlog, _places, leases, meta, parts
-from imgsearch.store.tables import Part
+from imgsearch.store.backlog import backlog_queue
+from imgsearch.store.files.tables import Part
+from imgsearch.store.ledger import leases, meta, parts, places
 
 STEP = "ocr"
 
@@ -18,32 +19,32 @@ def has_work(run: Run) -> bool:
     if run.settings.ocr == "off":
         return False
     tag, ledger = _tag(run), run.store.ledger
-    superseded = meta._CURRENT_TEXTS.get(ledger) not in (None, tag)
-    return bool(superseded or _unplanned(run, tag) or _backlog.waiting(ledger, "texts", tag))
+    superseded = meta.CURRENT_TEXTS.get(ledger) not in (None, tag)
+    return bool(superseded or _unplanned(run, tag) or backlog_queue.waiting(ledger, "texts", tag))
 
 
 def work(run: Run) -> Counters:
-    from imgsearch.steps.ocr._plan import plan
-    from imgsearch.steps.ocr._read import read
+    from imgsearch.steps.ocr.planner import plan
+    from imgsearch.steps.ocr.reading import read
 
     tag, ledger, counters = _tag(run), run.store.ledger, Counter[str]()
     with leases.hold(ledger, STEP) as lease:
         with lease.commit() as change:
-            _places.migrate(change)
-            if meta._CURRENT_TEXTS.get(change) != tag:
-                meta._CURRENT_TEXTS.put(change, tag)
+            places.migrate(change)
+            if meta.CURRENT_TEXTS.get(change) != tag:
+                meta.CURRENT_TEXTS.put(change, tag)
                 parts.unmark_table(change, "index", "texts", tag)
         while new := _unplanned(run, tag):
             counters += plan(run, lease, tag, new)
-    if _backlog.waiting(ledger, "texts", tag):
+    if backlog_queue.waiting(ledger, "texts", tag):
         counters += read(run, tag)
     with ledger.transaction() as change:
-        _backlog.retire_done(change)
+        backlog_queue.retire_done(change)
     return dict(counters)
 
 
 def _tag(run: Run) -> str:
-    from imgsearch.models._ocr import model_name
+    from imgsearch.models.ocr import model_name
 
     return model_name(run.settings)
 
@@ -54,19 +55,19 @@ def _unplanned(run: Run, tag: str) -> list[Part]:
     tables = {"scores": meta.CURRENT_MODEL.get(ledger) or ""}
     if run.settings.vectors == "on" or not (run.settings.model_dir or run.settings.vectors == "off"):
         tables["vectors"] = meta.CURRENT_VECTORS.get(ledger) or ""
-    if any(_backlog.waiting(ledger, *each) for each in tables.items()):
+    if any(backlog_queue.waiting(ledger, *each) for each in tables.items()):
         return []
     unscored = {part for each in tables.items() for part in _left(run, *each)}
     return [part for part in _left(run, "texts", tag) if part not in unscored]
 
 
 def _left(run: Run, table: str, model: str) -> list[Part]:
-    return parts.live(run.store.ledger, "thumbnails", left_for=_backlog.mark_of(table, model))
+    return parts.live(run.store.ledger, "thumbnails", left_for=backlog_queue.mark_of(table, model))
 
 
 def _redo(change: Connection, collection: str | None) -> None:
-    _backlog.drop(change)
-    parts.unmark_table(change, _backlog.mark_of("texts", meta._CURRENT_TEXTS.get(change) or ""), "thumbnails")
+    backlog_queue.drop(change)
+    parts.unmark_table(change, backlog_queue.mark_of("texts", meta.CURRENT_TEXTS.get(change) or ""), "thumbnails")
 
 
 DEFINITION = Step(

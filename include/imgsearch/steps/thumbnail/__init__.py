@@ -15,13 +15,14 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Connection
 
 from imgsearch.steps.run import Counters, Run, Step, always
-from imgsearch.store import _keys, _places, catalog, leases, parts
-from imgsearch.store._key_kinds import DIGESTS
-from imgsearch.store.folder import Folder
-from imgsearch.store.tables import Part
+from imgsearch.store.files.folder import Folder
+from imgsearch.store.files.tables import Part
+from imgsearch.store.key_index import key_lookup
+from imgsearch.store.key_index.key_kinds import DIGESTS
+from imgsearch.store.ledger import catalog, leases, parts, places
 
 if TYPE_CHECKING:
-    from imgsearch.steps.thumbnail._task import Made
+    from imgsearch.steps.thumbnail.task import Made
 
 STEP = "thumbnail"
 
@@ -49,19 +50,19 @@ def _left(run: Run) -> list[Part]:
     ledger = run.store.ledger
     left = parts.live(ledger, "captures", scope=run.collection, left_for=STEP)
     usable = {file.id for file in catalog.files(ledger, run.collection, "done", "partial")} if left else set()
-    usable -= _places.gone(ledger, run.collection)
+    usable -= places.gone(ledger, run.collection)
     return [part for part in left if part.file_id in usable]
 
 
 def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[str]:
-    from imgsearch.archive.accounting import FLAWS_NAMED
+    from imgsearch.archive.captures.accounting import FLAWS_NAMED
     from imgsearch.spark import frames
-    from imgsearch.steps.thumbnail._task import _make_unknown
+    from imgsearch.steps.thumbnail.task import make_unknown
 
     spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
     for kind in (DIGESTS["thumbnails"], DIGESTS["metadata"]):
-        if _keys.due(run.store, kind):
-            _keys.update(run.store, kind, partial(frames._map_parts, run.spark, label=STEP))
+        if key_lookup.due(run.store, kind):
+            key_lookup.update(run.store, kind, partial(frames.map_parts, run.spark, label=STEP))
     made = parts.live(ledger, "thumbnails", "metadata", "keys")
     file_ids, paths = {part.file_id for part in batch}, {part.path for part in batch}
     extracted = parts.live(ledger, "captures", "aside", scope=run.collection)
@@ -82,12 +83,12 @@ def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[s
     )
     records = records.repartition(tasks, "file", "split").sortWithinPartitions("file", "member", "offset", "skip")
     files = {file.id: file for file in catalog.files(ledger, run.collection) if file.id in file_ids}
-    task = partial(_make_unknown, folder, run.retries, staged, {file.id: file.url for file in files.values()}, made)
+    task = partial(make_unknown, folder, run.retries, staged, {file.id: file.url for file in files.values()}, made)
     results = frames.map_partitions(records, task, "thumbnail", tasks)
 
     errors = {file_id: error for result in results for file_id, error in result.errors.items()}
     crashes = sorted(crash for result in results for crash in result.crashes)
-    with _committing(lease, folder, results, parts._newest(made)) as change:
+    with _committing(lease, folder, results, parts.newest_id(made)) as change:
         parts.add(change, [part for result in results for part in result.parts])
         for file_id, its in groupby(crashes, key=lambda crash: crash[0]):
             flaws = filter(None, [files[file_id].error, *(flaw for _, flaw in islice(its, FLAWS_NAMED))])
@@ -104,16 +105,16 @@ def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[s
 @contextmanager
 def _committing(lease: leases.Lease, folder: Folder, results: list["Made"], seen: int) -> Iterator[Connection]:
     """First takes out of the results what other collections have committed since the part `seen`."""
-    from imgsearch.steps.thumbnail._task import _drop_known
+    from imgsearch.steps.thumbnail.task import drop_known
 
     while True:
         with lease.commit() as change:
             if not (others := parts.live(lease.ledger, "thumbnails", after=seen)):
                 yield change
                 return
-        seen = parts._newest(others)
+        seen = parts.newest_id(others)
         for result in results:
-            _drop_known(folder, result, others)
+            drop_known(folder, result, others)
 
 
 DEFINITION = Step(

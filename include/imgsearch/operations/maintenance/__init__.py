@@ -1,0 +1,1 @@
+"""Keeping a home sound: backup, verify, rebuild, withdraw and clean."""

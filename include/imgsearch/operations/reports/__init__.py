@@ -1,0 +1,1 @@
+"""What an operator can ask without changing anything."""

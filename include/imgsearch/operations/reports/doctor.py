@@ -1,0 +1,122 @@
+"""doctor: whether this machine can do what the settings ask. It installs, downloads and starts nothing."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from rich.filesize import decimal
+
+from imgsearch.core.errors import UserError
+from imgsearch.core.settings import Settings
+from imgsearch.index import collections
+from imgsearch.models import folder, hub, runtime
+from imgsearch.services import programs, solr
+from imgsearch.store.files.folder import new_path
+from imgsearch.store.files.tables import STORED
+from imgsearch.store.ledger import catalog, meta, parts
+from imgsearch.store.store import open_store
+
+_LEAST_JAVA = 21
+_LEAST_FREE_BYTES = 2 * 10**9
+_FILES_TRIED = 200
+
+
+def findings(settings: Settings) -> Iterator[tuple[str, bool, str]]:
+    """For each part its name, whether it is sound, and how it stands or what to do."""
+    checks: dict[str, Callable[[Settings], str]] = {"Java": _java, "Solr": _solr, "ledger": _ledger, "store": _store}
+    for name, check in (checks | {"model": _model, "GPU": _gpu, "disk": _disk}).items():
+        try:
+            yield name, True, check(settings)
+        except UserError as error:
+            yield name, False, str(error)
+        except (OSError, subprocess.SubprocessError) as error:
+            yield name, False, f"{error}. Check its setting, and this user's rights to it."
+
+
+def _only_serves() -> bool:
+    return not find_spec("pyspark")
+
+
+def _java(settings: Settings) -> str:
+    if _only_serves():
+        return "not needed, since this installation only serves"
+    if not settings.java_home and not programs.is_installed(settings, "java-21"):
+        return "not installed yet. The first ingest fetches it from conda-forge, or set java_home"
+    java = programs.java_home(settings) / "bin" / "java"
+    told = subprocess.run([java, "-version"], capture_output=True, text=True, timeout=60).stderr
+    if int((re.findall(r'version "(\d+)', told) or [0])[0]) < _LEAST_JAVA:
+        raise UserError(f"{java} is not Java {_LEAST_JAVA} or later. Unset java_home, and imgsearch installs its own.")
+    return told.partition("\n")[0]
+
+
+def _solr(settings: Settings) -> str:
+    if (client := solr.if_running(settings)) is None:
+        if _only_serves():
+            raise UserError("This installation has no Solr of its own. Set solr_url.")
+        return "the home's own is not running. Any command that needs it starts it"
+    name, state = collections.current(client, settings), meta.INDEX.get(open_store(settings).ledger)
+    count = client.count(name) if name else 0
+    if state and (state.collection != name or state.count not in (None, count)):
+        raise UserError(
+            f"It has {count:,} documents, and the ledger expects {state.count or 0:,}. Run `imgsearch verify`."
+        )
+    return f"{name} has {count:,} documents" if name else "it answers, and has no index yet"
+
+
+def _ledger(settings: Settings) -> str:
+    ledger = open_store(settings).ledger
+    with ledger.transaction():
+        return f"{len(catalog.collections(ledger)):,} collections, format {meta.LEDGER_FORMAT.get(ledger)}"
+
+
+def _store(settings: Settings) -> str:
+    store = open_store(settings)
+    sizes = {part.path: part.size for part in parts.live(store.ledger, *STORED)}
+    for path in list(sizes)[:: 1 + len(sizes) // _FILES_TRIED]:
+        if not store.folder.fs.exists(store.folder.at(path)):
+            raise UserError(
+                f"{store.folder.at(path)} is lost. Mount the store, check store_url, or run `imgsearch verify`."
+            )
+    if not _only_serves():
+        with store.folder.create(probe := new_path("touched", ".parquet")):
+            pass
+        store.folder.delete(probe)
+    return f"{len(sizes):,} files, {decimal(sum(sizes.values()))}"
+
+
+def _model(settings: Settings) -> str:
+    told = [f"GantMan's, in {folder.find_model(settings.model_dir).path}"] if settings.model_dir else []
+    if settings.vectors == "on" or not settings.model_dir:
+        if not hub.is_here(settings.hub_model):
+            if _only_serves() and settings.vectors != "off":
+                raise UserError(
+                    f'{settings.hub_model} is not here. Copy the caches of a full installation, or set vectors = "off".'
+                )
+            return "; ".join([*told, f"{settings.hub_model} is not downloaded yet. Its first use fetches 1.5 GB"])
+        recipe = hub.fetch(settings.hub_model).recipe("text", fast=settings.precision == "fast")
+        if _only_serves() and settings.vectors != "off":
+            runtime.load_network(recipe, settings.cache_dir)
+        told.append(settings.hub_model)
+    return "; ".join(told)
+
+
+def _gpu(settings: Settings) -> str:
+    if cards := runtime.cards():
+        return f"{len(cards)} for classify"
+    if runtime.has_driver() and not _only_serves():
+        raise UserError("There is a card, but Keras cannot use it. For NVIDIA, run pip install 'tensorflow[and-cuda]'.")
+    return "none, so classify uses the CPU. A card, or `imgsearch classify` on more machines, is faster"
+
+
+def _disk(settings: Settings) -> str:
+    places = {settings.home, settings.cache_dir, *([Path(settings.store)] if "://" not in settings.store else [])}
+    free = {place: shutil.disk_usage(next(filter(Path.exists, [place, *place.parents]))).free for place in places}
+    fullest = min(sorted(free), key=free.__getitem__)
+    if free[fullest] < _LEAST_FREE_BYTES:
+        raise UserError(
+            f"Only {decimal(free[fullest])} are free for {fullest}. Run `imgsearch clean --now`, or make room."
+        )
+    return f"{decimal(free[fullest])} free for {fullest}"

@@ -1,0 +1,1 @@
+"""Running the steps: from the command line, from Airflow's tasks, and again in a backfill."""

@@ -1,0 +1,1 @@
+"""Blocking images, and saying what a block hides."""

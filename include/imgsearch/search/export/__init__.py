@@ -1,0 +1,1 @@
+"""Every match of a search as a file or a folder."""

@@ -1,0 +1,1 @@
+"""How an image that was found is presented: its fields, links and history."""

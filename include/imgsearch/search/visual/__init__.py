@@ -1,0 +1,1 @@
+"""Searching by what a picture shows, and for the copies of a picture."""

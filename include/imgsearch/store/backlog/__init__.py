@@ -1,0 +1,1 @@
+"""The images that wait for a model."""

@@ -1,0 +1,1 @@
+"""The store's files: Parquet tables and thumbnail packs in a local or remote folder."""

@@ -1,0 +1,59 @@
+"""Thumbnails, back to back in pack files, each read by offset and length."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+from imgsearch.store.files.folder import Folder, new_path
+from imgsearch.store.files.parquet import write_sorted
+from imgsearch.store.files.tables import Part
+
+
+class PackWriter:
+    """Streams thumbnails into one pack, which is made only if one comes. `files` closes what it opens."""
+
+    def __init__(self, files: ExitStack, folder: Folder) -> None:
+        self._path, self._count, self._size = new_path("packs", ".pack"), 0, 0
+        self._file = cache(lambda: files.enter_context(folder.create(self._path)))
+
+    def add(self, jpegs: Iterable[bytes]) -> dict[str, Any]:
+        """Takes an image's thumbnail and other frames, and returns their place as a `thumbnails` row has it."""
+        offset, lengths = self._size, [self._file().write(jpeg) for jpeg in jpegs]
+        self._count, self._size = self._count + 1, offset + sum(lengths)
+        return {"pack": self._path, "offset": offset, "lengths": lengths}
+
+    def finish(self) -> list[Part]:
+        return [Part("packs", "", self._path, self._count, self._size)] if self._count else []
+
+
+def address(row: Mapping[str, Any]) -> str:
+    """Where the thumbnail of a `thumbnails` row is, as the index holds it."""
+    return f"{row['pack']}:{row['offset']}:{row['lengths'][0]}"
+
+
+def read_thumbnail(folder: Folder, address: str) -> bytes:
+    """A JPEG."""
+    pack, offset, length = address.split(":")
+    return folder.read(pack, int(offset), int(length))
+
+
+def read_frames(folder: Folder, rows: Iterable[Mapping[str, Any]]) -> Iterator[list[bytes]]:
+    """For each row its thumbnail and any other frames. Rows sorted by pack and offset are read in one pass."""
+    for pack, its_rows in groupby(rows, key=lambda row: row["pack"]):
+        with folder.open(pack) as file:
+            for row in its_rows:
+                file.seek(row["offset"])
+                yield [file.read(length) for length in row["lengths"]]
+
+
+def repack(folder: Folder, emptied: Collection[str], rows: Iterable[dict[str, Any]]) -> list[Part]:
+    """A `thumbnails` part of the rows, and a new pack for those that were in `emptied`."""
+    rows = list(rows)
+    moving = [row for row in rows if row["pack"] in emptied]
+    with ExitStack() as files:
+        pack = PackWriter(files, folder)
+        for row, jpegs in zip(moving, read_frames(folder, moving), strict=True):
+            row.update(pack.add(jpegs))
+    return [*write_sorted(folder, "thumbnails", "", rows), *pack.finish()]

@@ -1,0 +1,221 @@
+"""Parts written and read without Spark."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import cache
+from itertools import accumulate, groupby, pairwise
+from threading import Lock
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from cachetools import LRUCache, cached
+
+from imgsearch.store.files.folder import Folder, new_path
+from imgsearch.store.files.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, Excerpt, Part, row_group_rows
+
+_BUFFER_BYTES = 8 << 20
+_ROWS_TOGETHER = 2000  # a look-up finds a few in each row group, and every table costs its reader as much as these
+_FOOTER_BYTES = 6 << 20  # kept in memory, where they take some ten times as much
+
+DigestRange = tuple[str, str]  # the digests from the first up to, but without, the second
+END = "g"  # after every digest
+
+
+class PartWriter:
+    """Streams rows into one part, which is made only if a row comes. `files` closes what it opens."""
+
+    def __init__(self, files: ExitStack, folder: Folder, table: str, scope: str, file_id: int | None = None) -> None:
+        self._files, self._folder, self._table, self._scope, self._file_id = files, folder, table, scope, file_id
+        self._path = new_path(table, ".parquet")
+        self._writer: pq.ParquetWriter | None = None
+        self._buffer: list[dict[str, Any]] = []
+        self._rows = self._buffered_bytes = 0
+
+    def add(self, row: dict[str, Any], size: int = 0) -> None:
+        """`size` is that of any large value in the row."""
+        self._buffer.append(row)
+        self._buffered_bytes += size
+        if len(self._buffer) >= ROW_GROUP_ROWS or self._buffered_bytes > _BUFFER_BYTES:
+            self._flush()
+
+    def add_table(self, rows: pa.Table) -> None:
+        self._flush()
+        if self._writer is None:
+            self._file = self._files.enter_context(self._folder.create(self._path))
+            ranged = ["digest", "kind", "source"]
+            self._writer = self._files.enter_context(
+                pq.ParquetWriter(self._file, rows.schema, compression="zstd", write_statistics=ranged)
+            )
+        self._writer.write_table(rows, row_group_rows(self._table))
+        self._rows += len(rows)
+
+    def finish(self, first: str | None = None, last: str | None = None) -> list[Part]:
+        self._flush()
+        if self._writer is None:
+            return []
+        self._writer.close()
+        return [Part(self._table, self._scope, self._path, self._rows, self._file.tell(), first, last, self._file_id)]
+
+    def _flush(self) -> None:
+        if self._buffer:
+            rows = pa.array(self._buffer, pa.struct(SCHEMAS[self._table]))
+            self._buffer, self._buffered_bytes = [], 0
+            self.add_table(pa.Table.from_struct_array(rows))
+
+
+def write_sorted(folder: Folder, table: str, scope: str, rows: Iterable[dict[str, Any]]) -> list[Part]:
+    """A part of rows that fit in memory, or none if there are no rows."""
+    ordered = sorted(rows, key=lambda row: row["digest"])
+    with ExitStack() as files:
+        writer = PartWriter(files, folder, table, scope)
+        for row in ordered:
+            writer.add(row)
+        return writer.finish(ordered[0]["digest"], ordered[-1]["digest"]) if ordered else []
+
+
+def describe(folder: Folder, table: str, scope: str, path: str, size: int) -> Part:
+    """A part that Spark wrote."""
+    footer = footer_of(folder, path)
+    rows, groups = footer.starts[-1], len(footer.starts) - 1
+    if not rows or footer.metadata.schema.names[0] != "digest":
+        return Part(table, scope, path, rows, size)
+    return Part(table, scope, path, rows, size, footer.bounds(0)[0], footer.bounds(groups - 1)[1])
+
+
+def scan(folder: Folder, part: Part, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    """The part's row groups."""
+    return _read(folder, part.path, footer_of(folder, part.path).groups(part), columns)
+
+
+def look_up(
+    folder: Folder, parts: Iterable[Part], digests: Collection[str], columns: Sequence[str] | None = None
+) -> Iterator[pa.Table]:
+    """The rows of `digests` in sorted parts. Only row groups whose range holds one are read."""
+    import pyarrow.compute as pc
+
+    wanted = sorted(digests)
+
+    def among(first: str, last: str) -> list[str]:
+        return wanted[bisect_left(wanted, first) : bisect_right(wanted, last)]
+
+    found, count = list[pa.Table](), 0
+    for rows in _row_groups(folder, parts, lambda *bounds: bool(among(*bounds)), columns):
+        values = pa.array(among(rows["digest"][0].as_py(), rows["digest"][-1].as_py()), pa.string())
+        if rows := rows.filter(pc.is_in(rows["digest"], values)):
+            if found and (count >= _ROWS_TOGETHER or rows.schema != found[0].schema):
+                yield pa.concat_tables(found).combine_chunks()
+                found, count = [], 0
+            found.append(rows)
+            count += len(rows)
+    if found:
+        yield pa.concat_tables(found).combine_chunks()
+
+
+def digest_ranges(count: int) -> list[DigestRange]:
+    """All digests, in equal shares."""
+    return list(pairwise(["", *(f"{(at << 32) // count:08x}" for at in range(1, count)), END]))
+
+
+def in_range(
+    folder: Folder, parts: Iterable[Part], digest_range: DigestRange, columns: Sequence[str] | None = None
+) -> Iterator[pa.Table]:
+    """The rows of a range of digests in sorted parts."""
+    low, high = digest_range
+    for rows in _row_groups(folder, parts, lambda first, last: first < high and last >= low, columns):
+        start, end = (bisect_left(rows["digest"], bound, key=lambda digest: digest.as_py()) for bound in digest_range)
+        if start < end:
+            yield rows[start:end]
+
+
+def current(table: str, found: Iterable[pa.Table]) -> Iterator[dict[str, Any]]:
+    """For each digest in turn, the row that counts."""
+    if tables := list(found):
+        order = [("digest", "ascending"), *([PRECEDENCE[table]] if table in PRECEDENCE else [])]
+        rows = rows_of(pa.concat_tables(tables, promote_options="permissive").sort_by(order).to_batches())
+        yield from (next(same) for _, same in groupby(rows, key=lambda row: row["digest"]))
+
+
+def rows_of(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
+    """A few hundred at a time, since a whole batch is large as Python objects."""
+    return (row for batch in batches for at in range(0, len(batch), 512) for row in batch[at : at + 512].to_pylist())
+
+
+def digests(tables: Iterable[pa.Table]) -> set[str]:
+    return {digest for rows in tables for digest in rows["digest"].unique().to_pylist()}
+
+
+def rows_between(folder: Folder, path: str, start: int, stop: int) -> pa.Table:
+    """Rows by their numbers."""
+    starts = footer_of(folder, path).starts
+    groups = range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
+    return pa.concat_tables(_read(folder, path, groups, None)).slice(start - starts[groups[0]], stop - start)
+
+
+def named_rows(folder: Folder, part: Excerpt) -> Iterator[pa.Table]:
+    """Only the rows that an excerpt names."""
+    footer = footer_of(folder, part.path)
+    for group, rows in zip(footer.groups(part), scan(folder, part), strict=True):
+        start, stop = (bisect_left(part.numbers, bound) for bound in footer.starts[group : group + 2])
+        yield rows.take([number - footer.starts[group] for number in part.numbers[start:stop]])
+
+
+def references_of(folder: Folder, part: Part, sources: Sequence[int]) -> Iterator[pa.Table]:
+    """The references that the captures of these ids, in order, hold. Format 1 kept no ranges of them."""
+    import pyarrow.compute as pc
+
+    footer = footer_of(folder, part.path)
+    ranges = ((group, footer.bounds(group) or (0, 1 << 63)) for group in footer.groups(part))
+    groups = [group for group, (low, high) in ranges if bisect_left(sources, low) < bisect_right(sources, high)]
+    for rows in _read(folder, part.path, groups, None):
+        yield rows.filter(pc.is_in(rows["source"], pa.array(sources, pa.int64())))
+
+
+def write_in_order(folder: Folder, table: str, scope: str, tables: Iterable[pa.Table]) -> list[Part]:
+    """One part, in the order given."""
+    with ExitStack() as files:
+        writer = PartWriter(files, folder, table, scope)
+        for row in rows_of(batch for rows in tables for batch in rows.to_batches()):
+            writer.add(row)
+        return writer.finish()
+
+
+def _row_groups(
+    folder: Folder, parts: Iterable[Part], overlaps: Callable[[str, str], bool], columns: Sequence[str] | None
+) -> Iterator[pa.Table]:
+    for part in parts:
+        if part.first and part.last and overlaps(part.first, part.last):
+            footer = footer_of(folder, part.path)
+            groups = [group for group in footer.groups(part) if overlaps(*footer.bounds(group))]
+            yield from _read(folder, part.path, groups, columns and [*dict.fromkeys(["digest", *columns])])
+
+
+def _read(folder: Folder, path: str, groups: Sequence[int], columns: Sequence[str] | None) -> Iterator[pa.Table]:
+    if groups:
+        with folder.open(path) as file:
+            reader = pq.ParquetFile(file, metadata=footer_of(folder, path).metadata)
+            yield from (reader.read_row_group(group, columns, use_threads=False) for group in groups)
+
+
+class _Footer:
+    def __init__(self, metadata: pq.FileMetaData) -> None:
+        def bounds(group: int) -> Any:
+            """The least and greatest value of the first column, if they were kept."""
+            kept = metadata.row_group(group).column(0).statistics
+            return kept and (kept.min, kept.max)
+
+        self.metadata, self.bounds = metadata, cache(bounds)
+        sizes = (metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
+        self.starts = list(accumulate(sizes, initial=0))
+
+    def groups(self, part: Part) -> Sequence[int]:
+        if isinstance(part, Excerpt):
+            return sorted({bisect_right(self.starts, number) - 1 for number in part.numbers})
+        return range(len(self.starts) - 1)
+
+
+@cached(LRUCache(_FOOTER_BYTES, lambda kept: min(kept.metadata.serialized_size, _FOOTER_BYTES // 8)), lock=Lock())
+def footer_of(folder: Folder, path: str) -> _Footer:
+    with folder.open(path) as file:
+        return _Footer(pq.read_metadata(file))

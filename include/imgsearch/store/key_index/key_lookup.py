@@ -1,0 +1,158 @@
+"""The key index: which row groups of which parts hold a digest, a host, a day, a name or a band of a hash.
+
+It only saves reading. Each run covers the parts up to the id in its `last`, and later parts are read without it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from imgsearch.core.policy import Policy
+from imgsearch.store.files import parquet
+from imgsearch.store.files.folder import Folder
+from imgsearch.store.files.tables import Excerpt, Part, row_group_rows
+from imgsearch.store.key_index import key_runs
+from imgsearch.store.key_index.key_kinds import DIGESTS, GROUPS, Kind, keys, policy_keys
+from imgsearch.store.ledger import leases, parts
+from imgsearch.store.ledger.database import Ledger
+from imgsearch.store.store import Store
+
+_LEAST_ROWS, _LEAST_PARTS = 2000, 16  # fewer are read sooner than they are indexed
+_GROWTH = 4  # each run is this many times the size of all smaller ones, so a look-up meets few
+
+MapParts = Callable[[Sequence[Part], Callable[[list[Part]], Part]], list[Part]]
+
+
+@dataclass(frozen=True)
+class Keys:
+    """One kind's runs. They must have been listed with the parts that they are asked about, or before."""
+
+    folder: Folder
+    kind: Kind
+    runs: Sequence[Part]
+
+    @staticmethod
+    def among(folder: Folder, kind: Kind, live: Iterable[Part]) -> "Keys":
+        return Keys(folder, kind, [part for part in live if (part.table, part.scope) == ("keys", kind.name)])
+
+    @staticmethod
+    def of(store: Store, kind: Kind) -> "Keys":
+        return Keys(store.folder, kind, parts.live(store.ledger, "keys", scope=kind.name))
+
+    @property
+    def covered(self) -> int:
+        return max((int(run.last or 0) for run in self.runs), default=0)
+
+    def find(self, wanted: np.ndarray) -> np.ndarray:
+        found = (key_runs.find(self.folder, run, self.kind.dtype, wanted) for run in self.runs if len(wanted))
+        return np.concatenate([np.zeros(0, self.kind.dtype), *found])
+
+    def narrow(self, these: Iterable[Part], records: np.ndarray) -> list[Part]:
+        """What must be read of the parts to meet all rows with the keys of `records`."""
+        places, covered, narrowed = np.unique(records["part"].astype(np.int64) << 32 | records["row"]), self.covered, []
+        for part in parts.of(self.kind.table, these):
+            start, end = places.searchsorted([(part.id or 0) << 32, ((part.id or 0) + 1) << 32])
+            if part.id is None or part.id > covered:
+                narrowed.append(part)
+            elif start < end:
+                rows = min(part.rows, int(end - start) * row_group_rows(part.table))
+                numbers = tuple((places[start:end] & 0xFFFFFFFF).tolist())
+                narrowed.append(Excerpt(**vars(replace(part, rows=rows)), numbers=numbers))
+        return narrowed
+
+    def holding(self, ledger: Ledger, records: np.ndarray) -> list[Part]:
+        """`narrow` for all live parts, without listing them. A part that is replaced meanwhile may come twice."""
+        named = parts.live_by(ledger, "id", np.unique(records["part"]).tolist())
+        return self.narrow([*named, *self.uncovered(ledger)], records)
+
+    def uncovered(self, ledger: Ledger) -> list[Part]:
+        return parts.live(ledger, self.kind.table, after=self.covered)
+
+
+def look_up(
+    folder: Folder, live: Sequence[Part], table: str, digests: Collection[str], columns: Sequence[str] | None = None
+) -> Iterator[pa.Table]:
+    """`parquet.look_up`, where `live` has the table's parts and those of `keys`."""
+    index = Keys.among(folder, DIGESTS[table], live)
+    return parquet.look_up(folder, index.narrow(live, index.find(keys(digests))), digests, columns)
+
+
+def look_up_newest(folder: Folder, live: Sequence[Part], table: str, digests: Collection[str]) -> Iterator[pa.Table]:
+    """As `look_up`, but a row that a later generation has replaced is not read whole."""
+    index, wanted = Keys.among(folder, DIGESTS[table], live), sorted(digests)
+    newest, winning = dict[str, tuple[int, int]](), defaultdict[int, list[str]](list)
+    for at, part in enumerate(narrowed := index.narrow(live, index.find(keys(digests)))):
+        for row in parquet.rows_of(
+            batch for rows in parquet.look_up(folder, [part], wanted, ["generation"]) for batch in rows.to_batches()
+        ):
+            if row["digest"] not in newest or row["generation"] > newest[row["digest"]][0]:
+                newest[row["digest"]] = row["generation"], at
+    for digest, (_, at) in newest.items():
+        winning[at].append(digest)
+    return (rows for at, its in winning.items() for rows in parquet.look_up(folder, [narrowed[at]], its))
+
+
+def holding(store: Store, table: str, digests: Collection[str]) -> list[Part]:
+    index = Keys.of(store, DIGESTS[table])
+    return index.holding(store.ledger, index.find(keys(digests)))
+
+
+def judged_differently(folder: Folder, live: Sequence[Part], before: Policy, after: Policy) -> list[Part]:
+    """What must be read of the sightings in `live` to meet all that one policy shows and the other hides."""
+    if (wanted := policy_keys(before, after)) is None:
+        return parts.of("sightings", live)
+    indexes = ((Keys.among(folder, kind, live), its) for kind, its in wanted.items())
+    return list(dict.fromkeys(part for index, its in indexes for part in index.narrow(live, index.find(its))))
+
+
+def members(folder: Folder, live: Sequence[Part], groups: Collection[str]) -> Iterator[dict[str, str]]:
+    """The rows of `groups` in `live` that have one of these names."""
+    index = Keys.among(folder, GROUPS, live)
+    for part in index.narrow(live, index.find(keys(groups))) if groups else ():
+        yield from (row for rows in parquet.scan(folder, part) for row in rows.to_pylist() if row["group"] in groups)
+
+
+def due(store: Store, kind: Kind) -> list[Part]:
+    """The parts that `update` would add."""
+    new = Keys.of(store, kind).uncovered(store.ledger)
+    return new if len(new) >= _LEAST_PARTS or sum(part.rows for part in new) >= _LEAST_ROWS else []
+
+
+def update(store: Store, kind: Kind, map_parts: MapParts) -> int:
+    """Returns the number of new keys."""
+    folder, ledger = store.folder, store.ledger
+    with leases.hold(ledger, f"keys {kind.name}") as lease:
+        with ledger.transaction():  # so that no part with a lower id is still to be committed
+            old, new = Keys.of(store, kind).runs, due(store, kind)
+        if not new:
+            return 0
+        joined = made = map_parts(new, partial(_run_of, folder, kind))
+        for run in sorted(old, key=lambda run: run.rows):
+            if run.rows <= _GROWTH * sum(each.rows for each in joined):
+                joined = [*joined, run]
+        run = made[0]
+        if len(joined) > 1:
+            run = key_runs.merged(folder, joined, kind.dtype, np.array(parts.live_ids(ledger, kind.table), np.uint32))
+        with lease.commit() as change:
+            if parts.are_live(change, old):  # or verify has written them off
+                parts.retire(change, joined[len(made) :])
+                parts.add(change, [replace(run, last=str(parts.newest_id(new)))])
+    for each in made if len(joined) > 1 else ():
+        folder.delete(each.path)
+    return sum(each.rows for each in made)
+
+
+def _run_of(folder: Folder, kind: Kind, batch: list[Part]) -> Part:
+    found = [np.zeros(0, kind.dtype)]
+    for part in batch:
+        start = 0
+        for rows in parquet.scan(folder, part, kind.columns):
+            found.append(records := kind.records(rows))
+            records["part"] = part.id
+            records["row"] += start
+            start += len(rows)
+    return key_runs.write(folder, kind.name, np.concatenate(found))

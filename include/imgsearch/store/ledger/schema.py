@@ -1,0 +1,147 @@
+"""The ledger's tables."""
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, MetaData, String, Table, Text
+
+LEDGER_FORMAT = 2
+
+metadata = MetaData()
+
+meta = Table(
+    "imgsearch_meta",
+    metadata,
+    Column("key", String(100), primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+collections = Table(
+    "imgsearch_collections",
+    metadata,
+    Column("name", String(100), primary_key=True),
+    Column("sources", JSON, nullable=False),
+    Column("counters", JSON, nullable=False),  # of the last dedup
+    Column("stale", Boolean, nullable=False),  # dedup must run although no file is new
+)
+
+files = Table(
+    "imgsearch_files",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("collection", String(100), nullable=False),
+    Column("url", Text, nullable=False),
+    Column("size", BigInteger),
+    Column("version", Text, nullable=False),  # changes when the file does
+    Column("state", String(20), nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text),
+    Column("unreadable", Boolean, nullable=False),
+    Column("counters", JSON, nullable=False),
+    Column("first_capture", BigInteger),
+    Column("last_capture", BigInteger),
+    Index("imgsearch_files_url", "collection", "url", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# Since format 2. A file has a row once it has moved or gone.
+places = Table(
+    "imgsearch_places",
+    metadata,
+    Column("file_id", Integer, primary_key=True),
+    Column("read_at", Text, index=True),  # the URL in its extracted rows, if it has moved since
+    Column("gone", Boolean, nullable=False),
+)
+
+parts = Table(
+    "imgsearch_parts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("table", String(30), nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("path", Text, nullable=False),
+    Column("rows", BigInteger, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("first", String(64)),
+    Column("last", String(64)),
+    Column("file_id", Integer, index=True),
+    Column("retired", Float),
+    Index("imgsearch_parts_table", "table", "scope"),
+    sqlite_autoincrement=True,
+)
+
+# A row says that a step has dealt with a part. What is left for a step is every live part without one.
+handled = Table(
+    "imgsearch_handled",
+    metadata,
+    Column("part_id", Integer, primary_key=True),
+    Column("step", String(200), primary_key=True),
+)
+
+# Since format 2. The rows of a `backlog` part from `start` up to `stop`, with the models whose output they lack.
+pieces = Table(
+    "imgsearch_pieces",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("path", Text, nullable=False),
+    Column("start", Integer, nullable=False),
+    Column("stop", Integer, nullable=False),
+    Column("scores", Text),
+    Column("vectors", Text),
+    Column("texts", Text),
+    Column("generation", BigInteger, nullable=False),
+    Column("priority", BigInteger, nullable=False, index=True),
+    Column("worker", String(200), index=True),  # the name of its lease
+    Column("speed", Float, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+leases = Table(
+    "imgsearch_leases",
+    metadata,
+    Column("name", String(200), primary_key=True),
+    Column("token", String(32), nullable=False),
+    Column("holder", JSON, nullable=False),
+    Column("beat", BigInteger, nullable=False),
+)
+
+runs = Table(
+    "imgsearch_runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("collection", String(100), nullable=False, index=True),
+    Column("step", String(30), nullable=False),
+    Column("started", Float, nullable=False),
+    Column("seconds", Float, nullable=False),
+    Column("counters", JSON, nullable=False),
+    Column("error", Text),
+    sqlite_autoincrement=True,
+)
+
+rules = Table(
+    "imgsearch_rules",
+    metadata,
+    Column("kind", String(10), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("imported", Boolean, primary_key=True),
+    Column("allow", Boolean, nullable=False),
+    Column("target", Text, nullable=False),  # as it was typed
+    Column("reason", Text, nullable=False),
+)
+
+verdicts = Table(
+    "imgsearch_verdicts",
+    metadata,
+    Column("digest", String(64), primary_key=True),
+    Column("verdict", String(10)),  # safe, unsafe, or null once it is taken back
+    Column("revision", Integer, nullable=False),  # the id of its audit row
+)
+
+audit = Table(
+    "imgsearch_audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("time", Float, nullable=False),
+    Column("user", Text, nullable=False),
+    Column("action", String(20), nullable=False),
+    Column("target", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    sqlite_autoincrement=True,
+)

@@ -7,8 +7,8 @@ from html import escape
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from imgsearch.steps.extract_file import captures
 
+from imgsearch.archive.captures.accounting import captures
 from imgsearch.archive.captures.originals import read_original
 from imgsearch.archive.containers.reader import Archive
 from imgsearch.pages import feeds

@@ -8,8 +8,8 @@ import pytest
 import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
-from imgsearch.steps.extract_file import captures
 
+from imgsearch.archive.captures.accounting import captures
 from imgsearch.archive.captures.originals import read_original
 from imgsearch.archive.containers import segments
 from imgsearch.archive.containers.reader import Archive

@@ -3,7 +3,7 @@ name: imgsearch
 
 x-environment: &environment
   # The ledger's tables all begin with imgsearch_, so it can share Airflow's database.
-  IMGSEARCH_LEDGER_URL: &database postgresql://imgsearch:${POSTGRES_PASSWORD:-imgsearch}@postgres/imgsearch
+  IMGSEARCH_LEDGER_URL: &database postgresql://imgsearch:${POSTGRES_PASSWORD:?set it in .env to a long password of letters and digits}@postgres/imgsearch
   IMGSEARCH_AIRFLOW_DATABASE_URL: *database
   IMGSEARCH_AIRFLOW_BROKER_URL: redis://redis:6379/0
   IMGSEARCH_AIRFLOW_PORT: "8081"
@@ -49,7 +49,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: imgsearch
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-imgsearch}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env to a long password of letters and digits}
     volumes: [postgres:/var/lib/postgresql/data]
     healthcheck:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, imgsearch]

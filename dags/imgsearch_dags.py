@@ -6,8 +6,8 @@ from inspect import getdoc
 from typing import Any
 
 from airflow.sdk import DAG, BaseOperator, Param, get_parsing_context
-from imgsearch._notifiers import notifiers
-from imgsearch._operators import EARLY_INDEX, DiscoverOperator, ReportOperator, SparkStepOperator, StepOperator
+from imgsearch_notifiers import notifiers
+from imgsearch_operators import EARLY_INDEX, DiscoverOperator, ReportOperator, SparkStepOperator, StepOperator
 
 from imgsearch.core import registry
 from imgsearch.core.settings import load_settings

@@ -4,6 +4,7 @@ from typing import Any
 
 from airflow.sdk import BaseNotifier, Context
 
+from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 
 _TEXT = (
@@ -23,8 +24,12 @@ class WebhookNotifier(BaseNotifier):
     def notify(self, context: Context) -> None:
         import requests
 
-        told = {"text": self.text, "dag": context["dag"].dag_id, "run": context["run_id"]}
-        requests.post(self.url, json=told, timeout=30).raise_for_status()
+        message = {"text": self.text, "dag": context["dag"].dag_id, "run": context["run_id"]}
+        try:
+            requests.post(self.url, json=message, timeout=30).raise_for_status()
+        except requests.RequestException as error:  # its text quotes the URL, whose path is a webhook's secret
+            cause = type(error).__name__ if error.response is None else f"status {error.response.status_code}"
+            raise UserError(f"The message could not be posted to notify_url: {cause}.") from None
 
 
 def notifiers(settings: Settings) -> list[Any]:

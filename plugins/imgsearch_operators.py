@@ -18,6 +18,7 @@ from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException, DownstreamTasksSkipped
 
 from imgsearch.core.errors import UserError
+from imgsearch.core.masking import masked, masked_traceback
 from imgsearch.core.settings import load_settings
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class ReportOperator(StepOperator):
             problem = backfill.problem(run.store.ledger, self.collection, _request(context))
         if problem:
             context["ti"].xcom_push("return_value", summary)
-            raise AirflowFailException(problem)
+            raise AirflowFailException(masked(problem))
         return summary
 
 
@@ -125,6 +126,10 @@ def _open(collection: str, *, retry_failed: bool = False) -> Iterator["Run"]:
             yield run
     except UserError as error:
         raise AirflowException(str(error)) from None
+    except AirflowException:
+        raise
+    except Exception as error:  # Airflow would log it, and its causes, with their URLs whole
+        raise AirflowException(masked_traceback(error)) from None
 
 
 def _request(context: Context) -> "Request":

@@ -19,7 +19,14 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="module", params=[["docker-compose.yaml"], ["docker-compose.yaml", "docker/gpu.yaml"]])
 def services(request, tools):
     command = [tools / "docker-compose", *(f"--file={name}" for name in request.param), "config", "--format=json"]
-    return json.loads(subprocess.run(command, cwd=ROOT, env={}, check=True, capture_output=True).stdout)["services"]
+    done = subprocess.run(command, cwd=ROOT, env={"POSTGRES_PASSWORD": "a1"}, check=True, capture_output=True)
+    return json.loads(done.stdout)["services"]
+
+
+def test_nothing_starts_without_a_password_for_postgres(tools):
+    command = [tools / "docker-compose", "--env-file=/dev/null", "config"]
+    done = subprocess.run(command, cwd=ROOT, env={}, capture_output=True, text=True)
+    assert done.returncode and "POSTGRES_PASSWORD" in done.stderr
 
 
 def test_each_queue_has_its_worker(services):

@@ -1,8 +1,13 @@
 """Errors whose message is meant for a person: what happened, to which file or setting, and what to do."""
 
+from imgsearch.core.masking import masked
+
 
 class UserError(Exception):
-    """Shown as one line, without a traceback."""
+    """It is shown as one line, without a traceback, and with the secrets of URLs masked."""
+
+    def __str__(self) -> str:
+        return masked(super().__str__())
 
 
 class SolrDown(UserError):

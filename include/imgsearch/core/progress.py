@@ -8,6 +8,8 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
+from imgsearch.core.masking import masked
+
 _LOG_EVERY_SECONDS = 20
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -17,7 +19,7 @@ _bars = Progress(*_COLUMNS, TimeRemainingColumn(), console=console, transient=Tr
 
 
 def say(message: str, style: str | None = None) -> None:
-    console.print(printable(message), style=style)
+    console.print(printable(masked(message)), style=style)
 
 
 def warn(message: str) -> None:

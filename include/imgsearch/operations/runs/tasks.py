@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from imgsearch.core.errors import UserError
+from imgsearch.core.masking import mask_logs
 from imgsearch.core.progress import say
 from imgsearch.core.settings import load_settings
 from imgsearch.operations.maintenance import clean
@@ -99,6 +100,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 
 def _main(step: str, outcome: str, collection: str = "") -> int:
+    mask_logs()
     drop_spark_archives()
     told: dict[str, Any]
     try:

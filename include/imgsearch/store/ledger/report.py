@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
+from imgsearch.core.masking import masked
 from imgsearch.store.ledger import catalog, meta, parts, places, schema
 from imgsearch.store.ledger.database import Ledger
 
@@ -26,7 +27,7 @@ def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
         "name": name,
         "warnings": ["This collection yields no images. The counts say where its records went."] if barren else [],
         "problems": problems_of(ledger, name),
-        "sources": collection.sources,
+        "sources": [masked(source) for source in collection.sources],
         "files": {state: states[state] for state in catalog.STATES},
         "records": accounting(counters),
         "images": counters["images"],
@@ -41,13 +42,19 @@ def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
                 "started": run.started,
                 "seconds": round(run.seconds, 2),
                 "counters": run.counters,
-                "error": run.error,
+                "error": run.error and masked(run.error),
             }
             for run in runs
         },
         "archives": [
-            {"url": file.url, "state": file.state, "attempts": file.attempts, "error": file.error}
-            | {"records": accounting(file.counters), "gone": file.id in gone}
+            {
+                "url": masked(file.url),
+                "state": file.state,
+                "attempts": file.attempts,
+                "error": file.error and masked(file.error),
+                "records": accounting(file.counters),
+                "gone": file.id in gone,
+            }
             for file in files
         ],
     }
@@ -89,7 +96,7 @@ def problems_of(ledger: Ledger, name: str) -> list[str]:
         mended = select(runs.id).where(runs.step == step, runs.id > run.id, runs.error.is_(None)).limit(1)
         if run.error and ((name and step in _OWN_STEPS) or not ledger.rows(mended)):
             problems.append(f"{step}: {run.error}")
-    return problems
+    return [masked(problem) for problem in problems]
 
 
 def accounting(counters: dict[str, int]) -> dict[str, Any]:

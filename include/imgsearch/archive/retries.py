@@ -17,11 +17,18 @@ class Retries:
     backoff_seconds: float
 
     def call(self, read: Callable[[], _Result]) -> tuple[_Result, int]:
-        """The result and the attempts it took. The wait doubles each time."""
-        retrying = Retrying(
+        """Returns the result of `read`, and the attempts that it took."""
+        retrying = self.each_attempt()
+        return retrying(read), retrying.statistics["attempt_number"]
+
+    def each_attempt(self) -> Retrying:
+        """Use it as `for attempt in ...: with attempt: ...`. The wait doubles each time."""
+        return Retrying(
             retry=retry_if_exception_type(ReadError),
             stop=stop_after_attempt(self.attempts),
             wait=wait_exponential(self.backoff_seconds),
             reraise=True,
         )
-        return retrying(read), retrying.statistics["attempt_number"]
+
+
+ONE_ATTEMPT = Retries(1, 0)

@@ -7,6 +7,8 @@ from typing import Any
 
 import fsspec
 
+from imgsearch.core.masking import masked
+
 _REMOTE_BLOCK = 2 << 20
 _SILENCE_SECONDS = 120
 _AS_STORED = {"Accept-Encoding": "identity"}
@@ -14,6 +16,9 @@ _AS_STORED = {"Accept-Encoding": "identity"}
 
 class ReadError(Exception):
     """The bytes could not be had, which says nothing about what they are. Trying again may help."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(masked(message))  # a library's error may quote a URL's password or signature
 
 
 @contextmanager

@@ -33,14 +33,12 @@ _DECODERS = {
     "image/webp": ("PIL.WebPImagePlugin", "WebPImageFile", 4.4),
     "image/avif": ("PIL.AvifImagePlugin", "AvifImageFile", 6),
     "image/jp2": ("PIL.Jpeg2KImagePlugin", "Jpeg2KImageFile", 8),
-    "image/heic": ("pillow_heif.as_plugin", "HeifImageFile", 6),
+    "image/heic": ("pi_heif.as_plugin", "HeifImageFile", 6),
     "image/jxl": ("pillow_jxl.JpegXLImagePlugin", "JXLImageFile", 6),
 }
 # Pillow's own guard refuses a little over 175 million. A JPEG is decoded at an eighth of its size.
-MAX_PIXELS = dict.fromkeys([*_DECODERS, "image/png"], 175_000_000) | {
-    "image/jpeg": 250_000_000,
-    "image/x-icon": 1_100_000,
-}
+_MAX_PIXELS = 175_000_000
+_MAX_PIXELS_BY_TYPE = {"image/jpeg": 250_000_000, "image/x-icon": 1_100_000}
 _DEPTHS = {"1": 1, "L": 1, "P": 1, "I;16": 2, "I;16B": 2}  # Pillow's bytes for a pixel, where they are not 4
 
 _SIGNATURE = re.compile(
@@ -150,7 +148,8 @@ def _open(payload: bytes, mime: str) -> tuple[Image.Image, int]:
 def _checked_bytes(mime: str, size: tuple[int, ...], depth: int = 4, held: int = 0) -> int:
     pixels = math.prod(size)
     needed = held + int(pixels * depth * (_DECODERS[mime][2] if mime in _DECODERS else 1))
-    if pixels > MAX_PIXELS[mime] or max(size) > _MAX_SIDE or (pixels > _KEPT_PIXELS and needed > _MAX_BYTES_BEYOND):
+    too_large = pixels > _MAX_PIXELS_BY_TYPE.get(mime, _MAX_PIXELS) or max(size) > _MAX_SIDE
+    if too_large or (pixels > _KEPT_PIXELS and needed > _MAX_BYTES_BEYOND):
         raise BadRecord("too_many_pixels")
     return needed
 

@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imgsearch.archive.captures import responses
-from imgsearch.archive.captures.originals import payload_of
-from imgsearch.archive.captures.responses import parse_response
+from imgsearch.archive.captures.responses import parse_response, payload_of
 from imgsearch.archive.containers.headers import clean_url, digest_name, parse_fields, parse_time, target_url
 from imgsearch.core.errors import BadRecord
 from tests import warcs

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from imgsearch.archive.captures.interpret import FAILURES, Capture, interpret
 from imgsearch.archive.containers.framing import Damage, Record
+from imgsearch.core.child import NoChild
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
 
@@ -29,6 +30,8 @@ def captures(
             reason = capture.unfit
         except BadRecord as error:
             reason = error.reason
+        except NoChild:
+            raise
         except Exception as error:  # a fault of ours or of a library's, which must not cost the other records
             reason, detail = "error", f" ({error!r:.200})"
         counters["records"] += 1

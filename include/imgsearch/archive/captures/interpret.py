@@ -2,13 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from cachetools import FIFOCache
 
-from imgsearch.archive.captures.originals import payload_of, response_of
-from imgsearch.archive.captures.responses import Payload, Response
+from imgsearch.archive.captures.responses import Payload, Response, payload_of, response_of
 from imgsearch.archive.containers.framing import Media, Record
 from imgsearch.archive.containers.headers import charset, clean_url, digest_name, media_type, parse_time, target_url
 from imgsearch.core.errors import BadRecord
@@ -100,6 +99,14 @@ def read_image(data: bytes) -> Image:
     return Image(digest, facts, data)
 
 
+def embedded_images(record: Record, page_numbers: set[int | None]) -> Iterator[bytes]:
+    """Yields the images that a record holds inside its payload. Raises `BadRecord`."""
+    response = response_of(record)
+    data = payload_of(response).data
+    page = _parse_text(target_url(record.fields), data, response.headers.get("content-type", ""))[1]
+    yield from (reference.data for reference in page.references if reference.data)
+
+
 def _redirect(record: Record, url: str, time: int, response: Response) -> Capture:
     location = clean_url(response.headers.get("location", ""))
     target = resolve(url, location) if 0 < len(location) <= MAX_URL_LENGTH else None
@@ -124,14 +131,19 @@ def _content(record: Record, url: str, time: int, response: Response) -> Capture
             return Capture("unfit", url, time, record.location, _names(record, url, time, response), unfit=error.reason)
         names = list(dict.fromkeys([*_names(record, url, time, response), f"sha256:{image.digest}"]))
         return Capture("image", url, time, record.location, names, image)
-    if looks_like_feed(payload.data):
-        kind, page = "page", parse_feed(url, payload.data, charset(label))
-        if not page.references and not page.references_cut:
-            raise BadRecord("other_type")
-    else:
-        kind = _text_kind(url, media_type(label), payload.data[:1024])
-        page = _PARSERS[kind](url, payload.data, charset(label))
+    kind, page = _parse_text(url, payload.data, label)
     return Capture(kind, url, time, record.location, _names(record, url, time, response), page=page)
+
+
+def _parse_text(url: str, data: bytes, label: str) -> tuple[str, Page]:
+    """Returns the kind of capture, and what it refers to. `label` is its Content-Type."""
+    if not looks_like_feed(data):
+        kind = _text_kind(url, media_type(label), data[:1024])
+        return kind, _PARSERS[kind](url, data, charset(label))
+    feed = parse_feed(url, data, charset(label))
+    if not feed.references and not feed.references_cut:
+        raise BadRecord("other_type")
+    return "page", feed
 
 
 def _is_cut(record: Record, payload: Payload, mime: str) -> bool:

@@ -1,51 +1,101 @@
-"""An image's own bytes, read back from the archive."""
+"""The one reader of originals: an image's own bytes, read back from the archive."""
 
 import hashlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 
-from imgsearch.archive.captures.responses import Payload, Response, decode_payload, parse_response
+from imgsearch.archive.captures.cdx import Skipper
+from imgsearch.archive.captures.interpret import embedded_images
+from imgsearch.archive.captures.responses import payload_of, response_of
 from imgsearch.archive.containers.framing import Record
-from imgsearch.archive.containers.headers import charset, target_url
 from imgsearch.archive.containers.reader import Archive
+from imgsearch.archive.retries import ONE_ATTEMPT, Retries
 from imgsearch.archive.sources import ReadError
 from imgsearch.core.errors import BadRecord, UserError
 from imgsearch.core.records import Location
-from imgsearch.images.probe import sniff
-from imgsearch.pages.css import parse_stylesheet
-from imgsearch.pages.feeds import looks_like_feed, parse_feed
-from imgsearch.pages.html import looks_like_html, parse_page
-from imgsearch.pages.scripts import parse_script
+
+
+@dataclass(frozen=True)
+class Wanted:
+    digest: str
+    places: Sequence[Location]  # where its record may be, likeliest first
+    page_number: int | None = None  # in a PDF. It only saves reading the other pages
+
+
+@dataclass(frozen=True)
+class Original:
+    digest: str
+    data: bytes
+    record: Record | None  # whose whole payload it is. None for an image inside a page or a PDF
+
+
+@dataclass(frozen=True)
+class Unread:
+    digest: str
+    error: str  # completes "The archive file ...". It may name the file, so it is not for the public
+
+
+def read_originals(wanted: Iterable[Wanted], retries: Retries = ONE_ATTEMPT) -> Iterator[Original | Unread]:
+    """Yields one result for each image, in no fixed order. The images of one file are read in one pass."""
+    left = list(wanted)
+    while left:
+        by_file = defaultdict[str, dict[str, Wanted]](dict)
+        for image in left:
+            by_file[image.places[0].file][image.digest] = image
+        left = []
+        for url, images in by_file.items():
+            error = "has changed since it was read"
+            try:
+                for attempt in retries.each_attempt():
+                    with attempt:
+                        yield from _read_file(url, images)
+            except ReadError as failure:
+                error = str(failure)
+            for image in images.values():
+                if len(image.places) > 1:
+                    left.append(replace(image, places=image.places[1:]))
+                else:
+                    yield Unread(image.digest, error)
+
+
+def original_of(wanted: Wanted) -> Original:
+    """Reads one image, and raises `UserError` if it is at none of its places."""
+    (result,) = read_originals([wanted])
+    if isinstance(result, Unread):
+        raise UserError(f"The archive file {result.error}.")
+    return result
 
 
 def read_original(location: Location, digest: str) -> bytes:
-    try:
-        with closing(Archive(location.file)) as archive:
-            for record in archive.records_at([location]):
-                for found, data in images_in(record):
-                    if found == digest:
-                        return data
-    except ReadError as error:
-        raise UserError(f"The archive file {error}.") from error
-    raise UserError("The archive file has changed since it was indexed. Ingest its collection again.")
+    return original_of(Wanted(digest, [location])).data
 
 
-def response_of(record: Record) -> Response:
-    return parse_response(record.block or b"", record.fields.get("content-type", ""))
+def _read_file(url: str, images: dict[str, Wanted]) -> Iterator[Original]:
+    """Takes what it has read out of `images`, so that another attempt reads only the rest."""
+    by_place = defaultdict[Location, list[Wanted]](list)
+    for image in images.values():
+        by_place[image.places[0]].append(image)
+    # The CDX index is worth reading only for a pass over many records.
+    archive = Archive(url, Skipper(url)) if len(by_place) > 1 else Archive(url)
+    with closing(archive):
+        for record in archive.records_at(list(by_place)):
+            for original in _in_record(record, by_place[record.location]):
+                del images[original.digest]
+                yield original
 
 
-def payload_of(response: Response) -> Payload:
-    return decode_payload(response, lambda data: bool(sniff(data[:1024])) or looks_like_html(data[:1024]))
-
-
-def images_in(record: Record) -> Iterator[tuple[str, bytes]]:
-    """With their digests: the record's payload, then any `data:` images in it."""
-    response = response_of(record)
+def _in_record(record: Record, images: list[Wanted]) -> Iterator[Original]:
+    digests = {image.digest for image in images}
     with suppress(BadRecord):
-        data = payload_of(response).data
-        yield hashlib.sha256(data).hexdigest(), data
-        url, label = target_url(record.fields), response.headers.get("content-type", "")
-        for parse in [parse_feed] * looks_like_feed(data) + [parse_page, parse_stylesheet, parse_script]:
-            for reference in parse(url, data, charset(label)).references:
-                if reference.data:
-                    yield hashlib.sha256(reference.data).hexdigest(), reference.data
+        payload = payload_of(response_of(record)).data
+        if (digest := hashlib.sha256(payload).hexdigest()) in digests:
+            yield Original(digest, payload, record)
+            return
+        for data in embedded_images(record, {image.page_number for image in images}):
+            if (digest := hashlib.sha256(data).hexdigest()) in digests:
+                digests.remove(digest)
+                yield Original(digest, data, None)
+            if not digests:
+                return

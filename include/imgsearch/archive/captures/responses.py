@@ -12,9 +12,11 @@ import brotli
 import zstandard
 
 from imgsearch.archive.containers.compression import GZIP_MAGIC, ZSTD_MAGIC
-from imgsearch.archive.containers.framing import MAX_RECORD_BYTES
+from imgsearch.archive.containers.framing import MAX_RECORD_BYTES, Record
 from imgsearch.archive.containers.headers import HEAD_END, parse_fields
 from imgsearch.core.errors import BadRecord
+from imgsearch.images.probe import sniff
+from imgsearch.pages.html import looks_like_html
 
 MAX_PAYLOAD_BYTES = MAX_RECORD_BYTES
 _MAX_LAYERS = 3
@@ -37,6 +39,10 @@ class Payload:
     short: bool  # it has fewer bytes than Content-Length says, which some crawlers leave wrong
 
 
+def response_of(record: Record) -> Response:
+    return parse_response(record.block or b"", record.fields.get("content-type", ""))
+
+
 def parse_response(block: bytes, content_type: str) -> Response:
     """A block with no HTTP head (a resource, FTP, HTTP/0.9) is all body, of the record's own `content_type`."""
     start = 0
@@ -50,8 +56,8 @@ def parse_response(block: bytes, content_type: str) -> Response:
     return Response(200, {"content-type": content_type}, block[start:])
 
 
-def decode_payload(response: Response, is_plain: Callable[[bytes], bool]) -> Payload:
-    """`is_plain` says whether bytes are something known, and so not compressed."""
+def payload_of(response: Response) -> Payload:
+    """Raises `BadRecord` past the limits on decompression."""
     headers = response.headers
     declared = f"{headers.get('transfer-encoding', '')} {headers.get('content-encoding', '')}".lower()
     data, whole = _unchunk(response.body, "chunked" in declared)
@@ -60,12 +66,17 @@ def decode_payload(response: Response, is_plain: Callable[[bytes], bool]) -> Pay
     if re.fullmatch("[0-9]{1,18}", length) and data is response.body:
         short = len(data) < int(length) and not declared.replace("identity", "").strip()
     for layer in count(1):
-        if not (decoded := _decompress(data, declared, headers.get("content-type", ""), is_plain)):
+        if not (decoded := _decompress(data, declared, headers.get("content-type", ""))):
             break
         if layer > _MAX_LAYERS:
             raise BadRecord("too_many_compression_layers")
         data, whole = decoded  # a compressed stream that ends properly is whole, even without its last chunk
     return Payload(data, cut=not whole, short=short)
+
+
+def _is_plain(data: bytes) -> bool:
+    """Says whether the bytes are of a known kind, and so not compressed."""
+    return bool(sniff(data[:1024])) or looks_like_html(data[:1024])
 
 
 def _unchunk(body: bytes, declared: bool) -> tuple[bytes, bool]:
@@ -83,17 +94,17 @@ def _unchunk(body: bytes, declared: bool) -> tuple[bytes, bool]:
     return (bytes(data), False) if stops_early else (body, True)
 
 
-def _decompress(data: bytes, declared: str, kind: str, is_plain: Callable[[bytes], bool]) -> tuple[bytes, bool] | None:
+def _decompress(data: bytes, declared: str, kind: str) -> tuple[bytes, bool] | None:
     if data.startswith((GZIP_MAGIC, ZSTD_MAGIC)):
         return (_gzip if data.startswith(GZIP_MAGIC) else _zstd)(data)
-    if not data or is_plain(data):
+    if not data or _is_plain(data):
         return None
     # Deflate and Brotli have no magic number: the proof is that they decode to their end, or to something known.
     announced = any(word in declared for word in ("deflate", "br", "zip", "zstd"))
     if announced or kind.lower().startswith(("image/", "text/html")):
         for decoder in (_zlib, _brotli, _raw_deflate):
             decoded, whole = decoder(data)
-            if decoded and ((whole and announced) or is_plain(decoded)):
+            if decoded and ((whole and announced) or _is_plain(decoded)):
                 return decoded, whole
     return None
 

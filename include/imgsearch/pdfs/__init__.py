@@ -1,0 +1,1 @@
+"""The pictures in a PDF, with their words."""

@@ -6,7 +6,7 @@ from airflow.plugins_manager import AirflowPlugin
 
 
 async def _page(scope: Any, receive: Any, send: Any) -> None:
-    from imgsearch._page import app  # late, since every task loads the plugins too
+    from imgsearch_page import app  # late, since every task loads the plugins too
 
     await app(scope, receive, send)
 

@@ -13,7 +13,8 @@ _WIDEST = 3  # the ratio of sides beyond which it is a banner or a rule
 _ORDINARY_PAGES = 20  # an article's picture also shows in a few lists and translations
 _SHORT_CAPTION = 160  # characters
 _DECORATION = {"background", "icon", "script"}
-_MARKED = {"figure", "wrapper", "link", "metadata"}
+_PRINTED_MATTER = {"pdf_logo", "pdf_scan"}  # a PDF's letterhead, and a whole scanned page
+_MARKED = {"figure", "wrapper", "link", "metadata", "pdf"}
 
 
 def prior(row: Mapping[str, Any]) -> float:
@@ -35,9 +36,12 @@ def _placing(row: Mapping[str, Any]) -> float:
 
     Pages are counted by their titles, since `matchingPages` also grows with each new capture of the same page.
     """
+    vias = set(row["vias"] or ())
+    if vias and vias <= _PRINTED_MATTER:
+        return 0.7
     pages = ((row["pageMetadataChanges"] or 0) + 1) / (row["matchingSites"] or 1)
     repeated = max(0.7, min(1, _ORDINARY_PAGES / pages) ** 0.1)
-    return repeated * (0.92 if row["vias"] and _DECORATION.issuperset(row["vias"]) else 1)
+    return repeated * (0.92 if vias and vias <= _DECORATION else 1)
 
 
 def _description(row: Mapping[str, Any]) -> float:

@@ -35,7 +35,9 @@ class Reader:
             return self._solr.select(self._settings.solr_alias, {**_ALWAYS, **parameters, "fq": filters, **more})
         except SolrRefused as error:
             if "clause" in str(error).lower() and ("many" in str(error).lower() or "max" in str(error)):
-                raise BadParameter("q and the filters have more parts than Solr allows. Use fewer words.") from error
+                raise BadParameter(
+                    "q and the filters have more parts than Solr allows. Use fewer words.", "query_too_long"
+                ) from error
             self._check()
             raise
 

@@ -62,6 +62,11 @@ class Results:
     generation: str | None = None  # of the index, with its blocks
     suggestion: str | None = None  # the query with another spelling; for the first page
     text_matches: int | None = None  # in hybrid mode, the matches by words; for the first page
+    hint_code: str | None = None  # one of errors.HINTS
+    nearest: int | None = None  # weaker results that follow the matches
+    is_estimate: bool = False
+    cut_at: int | None = None
+    copies_are_complete: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -106,7 +111,7 @@ class Searcher:
         try:
             return self._search(request, _FIELDS if fields is None else _only(fields))
         except NoIndex:
-            return Results(hint=NO_INDEX)
+            return Results(hint=NO_INDEX, hint_code="no_index")
 
     def export(self, request: SearchRequest) -> Iterator[dict[str, Any]]:
         """As `every_match`, but without a query every image that passes the filters, safe or not, by digest."""
@@ -115,6 +120,14 @@ class Searcher:
     def every_match(self, request: SearchRequest, *, scored: bool = False) -> Iterator[dict[str, Any]]:
         """The export's rows of all that `search` shows, in its order."""
         return (row for row, _ in self.with_rows(request, Links.of(self.settings), scored=scored))
+
+    def matches(self, request: SearchRequest, fields: Collection[str]) -> Iterator[Document]:
+        """Yields every result of a search, in its order. Raises NoIndex before the first image is indexed."""
+        guard = self.guard()
+        plan, results = self._order(self._plan(request, guard), guard)
+        yield from order.everything(
+            self._reader, results, lambda: plan.filters(self.guard()), _only(fields), fold=request.fold
+        )
 
     def with_rows(self, request: SearchRequest, links: Links, *, scored: bool = False) -> Iterator[export_rows.Found]:
         with suppress(NoIndex):
@@ -227,6 +240,8 @@ class Searcher:
         found = Results(
             page.total, documents, plan.mode, page.exact, hidden, hint, unsafe, guard.generation, suggestion
         )
+        if hint:
+            found = replace(found, hint_code="words_only" if plan.hint else "unclassified_hidden")
         return replace(found, text_matches=results.text_matches if plan.mode == "hybrid" else None)
 
     def _count_unsafe(self, plan: _Plan, guard: Guard) -> int:
@@ -341,7 +356,8 @@ class Searcher:
 
     def _need_vectors(self, asked: str) -> None:
         if not self.has_vectors():
-            raise BadParameter(f'{asked} needs vectors, and this index has none. Set vectors = "on" and ingest again.')
+            message = f'{asked} needs vectors, and this index has none. Set vectors = "on" and ingest again.'
+            raise BadParameter(message, "no_vectors")
 
 
 def _matches(plan: _Plan, visual: Sequence[Hit]) -> dict[str, Any]:
@@ -354,8 +370,7 @@ def _matches(plan: _Plan, visual: Sequence[Hit]) -> dict[str, Any]:
 
 
 def _only(fields: Collection[str]) -> str:
-    known = dict.fromkeys((*_FIELDS.split(","), *sighted.FIELDS, "score"))
-    return ",".join(name for name in known if name in fields or name in HIT_FIELDS.split(","))
+    return ",".join(dict.fromkeys((*HIT_FIELDS.split(","), *sorted(fields))))
 
 
 def _judged(documents: list[Document], guard: Guard) -> list[Document]:

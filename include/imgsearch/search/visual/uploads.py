@@ -38,7 +38,9 @@ def read_upload(payload: bytes, crop: str | None) -> Upload:
             scale = image.width / probe(payload).width if max(image.size) == _SIDE else 1
         except BadRecord as error:
             cause = "has too many pixels" if error.reason == "too_many_pixels" else "cannot be read as a picture"
-            raise BadParameter(f"The uploaded image {cause}. Send a JPEG, PNG, GIF or the like.") from error
+            raise BadParameter(
+                f"The uploaded image {cause}. Send a JPEG, PNG, GIF or the like.", "bad_upload"
+            ) from error
     typed = _BOX.fullmatch(asked)
     if not (box := [round(int(each) * scale) for each in typed.groups()] if typed else standing_out(image)):
         return Upload([(image, thumbnail)], None)

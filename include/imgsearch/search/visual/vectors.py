@@ -14,7 +14,7 @@ import orjson
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.models import encoder
-from imgsearch.search.errors import BadParameter
+from imgsearch.search.errors import BadParameter, CodedError
 from imgsearch.search.matching.filters import among
 from imgsearch.search.matching.ranking import HIT_FIELDS, Hit
 from imgsearch.search.reader import Document, Reader
@@ -30,8 +30,11 @@ _BINARY_OVERSAMPLING = 3
 _START_BYTES, _MOST_STARTS = 8, 500
 
 
-class NoModel(UserError):
+class NoModel(CodedError):
     """The encoder cannot be loaded."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "model_unavailable")
 
 
 def read_picture(file: Path) -> bytes:
@@ -40,9 +43,11 @@ def read_picture(file: Path) -> bytes:
         with file.expanduser().open("rb") as stream:
             payload = stream.read(MAX_UPLOAD_BYTES + 1)
     except OSError as error:
-        raise BadParameter(f"The picture {file} cannot be read: {error.strerror}.") from error
+        raise BadParameter(f"The picture {file} cannot be read: {error.strerror}.", "bad_upload") from error
     if len(payload) > MAX_UPLOAD_BYTES:
-        raise BadParameter(f"The picture {file} is over the limit of {MAX_UPLOAD_BYTES >> 20} MiB. Shrink it.")
+        raise BadParameter(
+            f"The picture {file} is over the limit of {MAX_UPLOAD_BYTES >> 20} MiB. Shrink it.", "upload_too_large"
+        )
     return payload
 
 
@@ -69,7 +74,9 @@ class Vectors:
         stored = [part for part in key_lookup.holding(self._store, "vectors", [digest]) if part.scope == self._model]
         for rows in look_up(self._store.folder, stored, [digest]):
             return encoder.unit(np.frombuffer(rows["vector"][0].as_py(), "<f2").astype(np.float32))
-        raise BadParameter(f"similar names {digest}, which has no vector yet. Classify its collection with vectors on.")
+        raise BadParameter(
+            f"similar names {digest}, which has no vector yet. Classify its collection with vectors on.", "no_vector"
+        )
 
     def is_of(self, document: Document) -> bool:
         return self._settings.vectors != "off" and document.get("vectorModel") == self._model
@@ -106,7 +113,9 @@ class Vectors:
             or not 0 <= starts <= _MOST_STARTS
             or not any(body[: encoder.VECTOR_SIZE])
         ):
-            raise BadParameter("example is cut short or comes from another model. Upload the picture again.")
+            raise BadParameter(
+                "example is cut short or comes from another model. Upload the picture again.", "example_expired"
+            )
         return body
 
     def nearest(self, vector: np.ndarray, floor: float, count: int, filters: Sequence[str]) -> list[Hit]:

@@ -10,7 +10,7 @@ from imgsearch.core.settings import Settings
 from imgsearch.index import analysis
 from imgsearch.index.solr import Solr, configset_files
 
-INDEX_FORMAT = 2
+INDEX_FORMAT = 3
 
 
 def current(solr: Solr, settings: Settings) -> str | None:
@@ -63,8 +63,12 @@ def owned(solr: Solr, settings: Settings) -> list[str]:
     return [match[0] for match in sorted(found, key=lambda match: match[2])]
 
 
+def format_of(name: str) -> int:
+    return int(name.split("_")[-3].removeprefix("f"))
+
+
 def is_outdated(name: str) -> bool:
-    return int(name.split("_")[-3].removeprefix("f")) < INDEX_FORMAT
+    return format_of(name) < 2
 
 
 def _pattern(settings: Settings) -> re.Pattern[str]:

@@ -61,7 +61,7 @@ def read(spark: SparkSession, folder: Folder, table: str, parts: Sequence[Part])
     schema = ", ".join(f"`{name}` {kind}" for name, kind in columns.items())
     if remote.is_for(folder):
         return remote.read(spark, folder, [part for part in parts if part.table == table], schema)
-    return spark.read.schema(schema).parquet(*paths)
+    return spark.read.schema(schema).option("parquet.page.verify-checksum.enabled", True).parquet(*paths)
 
 
 def digests(spark: SparkSession, folder: Folder, parts: Sequence[Part]) -> DataFrame:
@@ -96,7 +96,10 @@ def current(table: str, rows: DataFrame) -> DataFrame:
 def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -> list[Part]:
     """Writes about `rows` rows as parts that cover ranges of digests. They are not live until the ledger adds them."""
     schema = SCHEMAS[table]
-    frame = frame.selectExpr(*(f"CAST(`{field.name}` AS {_sql_type(field.type)}) `{field.name}`" for field in schema))
+    given = {name: f"`{name}`" for name in frame.columns}
+    frame = frame.selectExpr(
+        *(f"CAST({given.get(field.name, 'NULL')} AS {_sql_type(field.type)}) `{field.name}`" for field in schema)
+    )
     # The second key lets the pages of one much-used image spread over several parts.
     order = [schema.names[0], *(["page_time", "page_url"] if table == "sightings" else [])]
     count = 1 + rows // _ROWS_PER_WRITER

@@ -32,11 +32,8 @@ def write(ordered: DataFrame, folder: Folder, table: str, scope: str) -> list[Pa
 
 def _rows(folder: Folder, batches: list[list[Part]], numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for part in (part for some in numbers for number in some["id"].to_pylist() for part in batches[number]):
-        schema = SCHEMAS[part.table]
         for rows in parquet.scan(folder, part):
-            yield from (
-                pa.concat_tables([schema.empty_table(), rows], promote_options="permissive").cast(schema).to_batches()
-            )
+            yield from rows.cast(SCHEMAS[part.table]).to_batches()
 
 
 def _parts(folder: Folder, table: str, scope: str, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

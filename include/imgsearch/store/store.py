@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
+from imgsearch.migrations import open_ledger
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import STORE_FORMAT
-from imgsearch.store.ledger import meta
 from imgsearch.store.ledger.database import Ledger
 
 
@@ -16,13 +14,7 @@ class Store:
     ledger: Ledger
 
 
-def open_store(settings: Settings) -> Store:
-    """Makes an empty store if there is none. Its format is in the ledger, so that both change in one transaction."""
+def open_store(settings: Settings, *, only_searching: bool = False) -> Store:
+    """Opens the home's store, or makes an empty one. With `only_searching`, one that exists is not written to."""
     settings.home.mkdir(parents=True, exist_ok=True)
-    ledger = Ledger(settings.ledger)
-    if not (found := meta.STORE_FORMAT.get(ledger)):
-        with ledger.transaction() as change:
-            meta.STORE_FORMAT.put(change, STORE_FORMAT)
-    elif found > STORE_FORMAT:
-        raise UserError(f"The store {settings.store} has format {found}, newer than this release. Upgrade imgsearch.")
-    return Store(Folder(settings.store), ledger)
+    return Store(Folder(settings.store), open_ledger(settings.ledger, only_searching=only_searching))

@@ -42,7 +42,7 @@ def test_a_full_ledger_says_so_gives_its_reserve_back_and_still_opens(ledger, ur
         change.exec_driver_sql("PRAGMA max_page_count = 1")
         meta.put(change, "large", "x" * 1_000_000)
     assert not (tmp_path / "ledger.db-reserve").exists()
-    assert Ledger(url).get("large") is None
+    assert meta.read(Ledger(url), "large") is None
 
 
 def test_a_damaged_ledger_is_named(url, tmp_path):
@@ -74,8 +74,8 @@ def test_a_lease_has_one_holder_at_a_time(ledger):
 
 def test_a_killed_holder_frees_its_lease_at_once(ledger, url, monkeypatch):
     program = (
-        "import os, sys; from imgsearch.store import leases, ledger\n"
-        "with leases.hold(ledger.Ledger(sys.argv[1]), 'merge'): os.kill(os.getpid(), 9)"
+        "import os, sys; from imgsearch.store.ledger import database, leases\n"
+        "with leases.hold(database.Ledger(sys.argv[1]), 'merge'): os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", program, url]).returncode == -9
     monkeypatch.setattr(leases, "say", pytest.fail)  # it would say that it waits

@@ -30,6 +30,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DatabaseError
 
+from imgsearch import migrations
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import progress
 from imgsearch.core.settings import FILE_NAME, Settings, load_settings
@@ -37,7 +38,7 @@ from imgsearch.operations.runs.context import open_run
 from imgsearch.steps import flow, index
 from imgsearch.steps.run import Counters
 from imgsearch.store.files.folder import Folder, flush_to_disk, is_ours
-from imgsearch.store.files.tables import STORE_FORMAT, STORED
+from imgsearch.store.files.tables import STORED
 from imgsearch.store.ledger import leases, meta, schema
 from imgsearch.store.store import Store, open_store
 
@@ -99,8 +100,7 @@ def restore(folder: Path) -> Counters:
         raise UserError(f"{folder} holds no backup: it has no {_NAME}.")
     _refuse_data(settings := load_settings())
     with _database(folder / _NAME) as saved:
-        if meta.LEDGER_FORMAT.get(saved) > schema.LEDGER_FORMAT or meta.STORE_FORMAT.get(saved) > STORE_FORMAT:
-            raise UserError(f"The backup in {folder} is from a newer release. Upgrade imgsearch.")
+        migrations.refuse_newer(saved, f"The backup in {folder}")
         sizes, sums, source = _sizes(saved), _checksums(saved), Folder(str(folder / "store"))
         there = source.sizes("")
         if lost := [path for path, size in sizes.items() if there.get(path) != size]:

@@ -18,7 +18,7 @@ from imgsearch.index import collections
 from imgsearch.steps.index import compaction
 from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store.files.tables import Part
-from imgsearch.store.ledger import catalog, leases, meta, parts, takedown
+from imgsearch.store.ledger import catalog, indexes, leases, meta, parts, takedown
 
 STEP = "index"
 TABLES = ("documents", "thumbnails", "scores", "vectors", "groups", "metadata", "texts")
@@ -97,7 +97,7 @@ def _crowded(run: Run) -> list[list[Part]]:
 
 def _is_to_be_upgraded(run: Run, name: str) -> bool:
     """Only by a collection's run: a block must not wait for a whole new index."""
-    return bool(run.collection) and collections.is_outdated(name)
+    return bool(run.collection) and collections.format_of(name) < collections.INDEX_FORMAT
 
 
 def _upgrade(run: Run, lease: leases.Lease, seen: Snapshot) -> Counters:
@@ -117,6 +117,7 @@ def _upgrade(run: Run, lease: leases.Lease, seen: Snapshot) -> Counters:
 def load_new(run: Run, seen: Snapshot) -> tuple[str, Counters]:
     """A Solr collection with every document, which no alias names yet."""
     name = collections.create(run.solr(), run.settings)
+    indexes.claim(run.store.ledger, name)
     say(f"Loading {name}", "dim")
     try:
         return name, send_all(run, name, seen)
@@ -175,7 +176,7 @@ def begin(change: Connection, seen: Snapshot) -> None:
     """Until `commit`, searches may meet old or new documents, and so may rely only on what both policies hid."""
     old, new = meta.INDEXED_POLICY.get(change), Policy.from_json(seen.policy)
     opening = {rule for rule in old.rules | new.rules if rule.allow}
-    both = Policy((old.rules & new.rules) | opening, max(old.newest, new.newest), old.keyed and new.keyed)
+    both = Policy((old.rules & new.rules) | opening, max(old.newest, new.newest))
     meta.INDEXED_POLICY.put(change, both)
     meta.INDEXED_AT.put(change, "")
     meta.PREVIOUS_IS_TWIN.put(change, False)

@@ -11,16 +11,16 @@ from itertools import chain, islice
 from typing import Any
 
 from imgsearch.core.errors import UserError
-from imgsearch.index import collections
-from imgsearch.index.documents import OWN_FIELDS, to_solr
+from imgsearch.index.documents import to_solr
 from imgsearch.index.solr import Solr
+from imgsearch.migrations.index_format import IndexFormat
 from imgsearch.spark import frames
 from imgsearch.steps.run import Run
 from imgsearch.store.files import packs, parquet
 from imgsearch.store.files.folder import Folder
 from imgsearch.store.files.tables import Part
-from imgsearch.store.key_index import key_lookup
 from imgsearch.store.ledger import meta, parts, takedown
+from imgsearch.store.lookup import Listing, look_up
 
 _BATCH = 500
 _DOCUMENTS_PER_TASK = 25_000
@@ -45,8 +45,8 @@ class Indexable:
             these = [part for part in parts.of(table, self.live) if scope in (None, part.scope)]
             if only is None:
                 return parquet.current(table, parquet.in_range(self.folder, these, digest_range))
-            look_up = key_lookup.look_up_newest if table == "documents" else key_lookup.look_up
-            return parquet.current(table, look_up(self.folder, [*these, *parts.of("keys", self.live)], table, only))
+            listing = Listing(self.folder, [*these, *parts.of("keys", self.live)])
+            return iter(look_up(listing, table, only).current().values())
 
         def preferring(table: str, model: str | None) -> Iterator[Row]:
             """Another model's rows stand in until the present one has its own."""
@@ -120,7 +120,7 @@ def _send_range(
 ) -> Counter[str] | UserError:
     """Solr's failure is returned, so that it reaches the user as it is and not inside Spark's traceback."""
     solr, counters = Solr(url), Counter[str]()
-    lacking = dict.fromkeys(("sighted", *OWN_FIELDS) if collections.is_outdated(collection) else ())
+    index_format = IndexFormat.of(collection)
     if changes is None:
         rows: Iterator[Row] = (row for row in source.rows(digest_range) if row["wanted"])
     else:
@@ -131,7 +131,7 @@ def _send_range(
         )
     try:
         while batch := list(islice(rows, _BATCH)):
-            documents = [to_solr(row | lacking) | {"indexRun": stamp} for row in batch if row["wanted"]]
+            documents = [index_format.fit(to_solr(row)) | {"indexRun": stamp} for row in batch if row["wanted"]]
             if documents:
                 solr.add(collection, documents)
             solr.delete(collection, [row["digest"] for row in batch if not row["wanted"]])

@@ -46,7 +46,9 @@ class PartWriter:
             self._file = self._files.enter_context(self._folder.create(self._path))
             ranged = ["digest", "kind", "source"]
             self._writer = self._files.enter_context(
-                pq.ParquetWriter(self._file, rows.schema, compression="zstd", write_statistics=ranged)
+                pq.ParquetWriter(
+                    self._file, rows.schema, compression="zstd", write_statistics=ranged, write_page_checksum=True
+                )
             )
         self._writer.write_table(rows, row_group_rows(self._table))
         self._rows += len(rows)
@@ -86,7 +88,7 @@ def describe(folder: Folder, table: str, scope: str, path: str, size: int) -> Pa
 
 def scan(folder: Folder, part: Part, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
     """The part's row groups."""
-    return _read(folder, part.path, footer_of(folder, part.path).groups(part), columns)
+    return _read(folder, part.table, part.path, footer_of(folder, part.path).groups(part), columns)
 
 
 def look_up(
@@ -150,7 +152,9 @@ def rows_between(folder: Folder, path: str, start: int, stop: int) -> pa.Table:
     """Rows by their numbers."""
     starts = footer_of(folder, path).starts
     groups = range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
-    return pa.concat_tables(_read(folder, path, groups, None)).slice(start - starts[groups[0]], stop - start)
+    return pa.concat_tables(_read(folder, path.partition("/")[0], path, groups, None)).slice(
+        start - starts[groups[0]], stop - start
+    )
 
 
 def named_rows(folder: Folder, part: Excerpt) -> Iterator[pa.Table]:
@@ -168,7 +172,7 @@ def references_of(folder: Folder, part: Part, sources: Sequence[int]) -> Iterato
     footer = footer_of(folder, part.path)
     ranges = ((group, footer.bounds(group) or (0, 1 << 63)) for group in footer.groups(part))
     groups = [group for group, (low, high) in ranges if bisect_left(sources, low) < bisect_right(sources, high)]
-    for rows in _read(folder, part.path, groups, None):
+    for rows in _read(folder, part.table, part.path, groups, None):
         yield rows.filter(pc.is_in(rows["source"], pa.array(sources, pa.int64())))
 
 
@@ -188,14 +192,34 @@ def _row_groups(
         if part.first and part.last and overlaps(part.first, part.last):
             footer = footer_of(folder, part.path)
             groups = [group for group in footer.groups(part) if overlaps(*footer.bounds(group))]
-            yield from _read(folder, part.path, groups, columns and [*dict.fromkeys(["digest", *columns])])
+            yield from _read(folder, part.table, part.path, groups, columns and [*dict.fromkeys(["digest", *columns])])
 
 
-def _read(folder: Folder, path: str, groups: Sequence[int], columns: Sequence[str] | None) -> Iterator[pa.Table]:
-    if groups:
-        with folder.open(path) as file:
-            reader = pq.ParquetFile(file, metadata=footer_of(folder, path).metadata)
-            yield from (reader.read_row_group(group, columns, use_threads=False) for group in groups)
+def _read(
+    folder: Folder, table: str, path: str, groups: Sequence[int], columns: Sequence[str] | None
+) -> Iterator[pa.Table]:
+    if not groups:
+        return
+    schema = SCHEMAS[table]
+    wanted = [schema.field(name) for name in dict.fromkeys(columns or schema.names)]
+    with folder.open(path) as file:
+        reader = pq.ParquetFile(file, metadata=footer_of(folder, path).metadata, page_checksum_verification=True)
+        for group in groups:
+            yield _with_columns(reader.read_row_group(group, columns, use_threads=False), wanted)
+
+
+def _with_columns(rows: pa.Table, wanted: Sequence[pa.Field]) -> pa.Table:
+    """Gives null for a column, or a member of a struct, that was added after the part was written."""
+    stored = set(rows.column_names)
+    columns = {}
+    for field in wanted:
+        if field.name not in stored:
+            columns[field.name] = pa.nulls(len(rows), field.type)
+        elif pa.types.is_struct(field.type):
+            columns[field.name] = rows[field.name].cast(field.type)
+        else:
+            columns[field.name] = rows[field.name]
+    return pa.table(columns)
 
 
 class _Footer:

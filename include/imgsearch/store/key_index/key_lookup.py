@@ -3,7 +3,6 @@
 It only saves reading. Each run covers the parts up to the id in its `last`, and later parts are read without it.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -79,21 +78,6 @@ def look_up(
     """`parquet.look_up`, where `live` has the table's parts and those of `keys`."""
     index = Keys.among(folder, DIGESTS[table], live)
     return parquet.look_up(folder, index.narrow(live, index.find(keys(digests))), digests, columns)
-
-
-def look_up_newest(folder: Folder, live: Sequence[Part], table: str, digests: Collection[str]) -> Iterator[pa.Table]:
-    """As `look_up`, but a row that a later generation has replaced is not read whole."""
-    index, wanted = Keys.among(folder, DIGESTS[table], live), sorted(digests)
-    newest, winning = dict[str, tuple[int, int]](), defaultdict[int, list[str]](list)
-    for at, part in enumerate(narrowed := index.narrow(live, index.find(keys(digests)))):
-        for row in parquet.rows_of(
-            batch for rows in parquet.look_up(folder, [part], wanted, ["generation"]) for batch in rows.to_batches()
-        ):
-            if row["digest"] not in newest or row["generation"] > newest[row["digest"]][0]:
-                newest[row["digest"]] = row["generation"], at
-    for digest, (_, at) in newest.items():
-        winning[at].append(digest)
-    return (rows for at, its in winning.items() for rows in parquet.look_up(folder, [narrowed[at]], its))
 
 
 def holding(store: Store, table: str, digests: Collection[str]) -> list[Part]:

@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Executable, create_engine, event, inspect, make_url, text
+from sqlalchemy import Connection, Executable, create_engine, event, insert, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from imgsearch.core.errors import UserError
-from imgsearch.store.ledger import meta, schema
+from imgsearch.store.ledger import schema
 
 _WRITE_LOCK = 0x696D6773  # any number that no other user of the database takes
 # SQLite needs a little room even to open. This much is reserved, and given back when the disk fills.
@@ -42,7 +42,7 @@ class Ledger:
             raise UserError(f"The setting ledger_url is no database address: {error}") from error
         if self._engine.dialect.name == "postgresql":
             event.listen(self._engine, "connect", _set_timeouts)
-        self._shown = address.render_as_string()
+        self.name = address.render_as_string()
         self._reserve = Path(f"{address.database}-reserve") if self._sqlite and address.database else None
         try:
             self._prepare()
@@ -78,34 +78,29 @@ class Ledger:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
 
-    def get(self, key: str) -> str | None:
-        """The text of a key. store/ledger/meta.py gives each its name and type."""
-        with self._explained(), self._engine.connect() as connection:
-            return meta.read(connection, key)
-
     def next_generation(self) -> int:
-        """A number greater than all before it. Of two rows for one digest, that of the greater generation counts."""
+        from imgsearch.store.ledger import meta
+
         with self.transaction() as change:
-            meta.GENERATION.put(change, generation := meta.GENERATION.get(change) + 1)
-        return generation
+            return meta.next_generation(change)
 
     def close(self) -> None:
         self._engine.dispose()
 
     def _prepare(self) -> None:
+        """Makes the tables of a new ledger."""
         with self._explained():
-            exists = inspect(self._engine).has_table(schema.meta.name)
-        if not exists:
-            if self._sqlite:
-                # Fails only when another process is making the same ledger, and so does the same.
-                with suppress(OperationalError), self._engine.connect() as connection:
-                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            with self.transaction() as change:
+            if inspect(self._engine).has_table(schema.meta.name):
+                return
+        if self._sqlite:
+            # Fails only when another process is making the same ledger, and so does the same.
+            with suppress(OperationalError), self._engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        with self.transaction() as change:
+            if not inspect(change).has_table(schema.meta.name):
                 schema.metadata.create_all(change)
-                meta.LEDGER_FORMAT.put(change, schema.LEDGER_FORMAT)
-                meta.CREATED.put(change, meta.CREATED.get(change) or time.time())
-        if (found := meta.LEDGER_FORMAT.get(self)) > schema.LEDGER_FORMAT:
-            raise UserError(f"The ledger {self._shown} has format {found}, newer than this release. Upgrade imgsearch.")
+                change.execute(insert(schema.meta).values(key="format", value=str(schema.LEDGER_FORMAT)))
+                change.execute(insert(schema.meta).values(key="created", value=str(time.time())))
 
     def _keep_reserve(self) -> None:
         with suppress(OSError):
@@ -122,10 +117,10 @@ class Ledger:
             yield
         except DatabaseError as error:
             if cause := _TIMED_OUT.get(getattr(error.orig, "sqlstate", None) or getattr(error.orig, "pgcode", "")):
-                raise UserError(f"The ledger {self._shown} {cause}, and run again.") from error
+                raise UserError(f"The ledger {self.name} {cause}, and run again.") from error
             if getattr(error.orig, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise UserError(
-                    f"The ledger {self._shown} is damaged: {error.orig}. Restore it from a backup."
+                    f"The ledger {self.name} is damaged: {error.orig}. Restore it from a backup."
                 ) from error
             if not isinstance(error, OperationalError):
                 raise
@@ -134,12 +129,12 @@ class Ledger:
                 if self._reserve:
                     self._reserve.unlink(missing_ok=True)
                 raise DiskFull(
-                    f"The disk is full: the ledger {self._shown} could not be written. "
+                    f"The disk is full: the ledger {self.name} could not be written. "
                     "Nothing that was stored is lost. Free some space and run again."
                 ) from error
             cause = " ".join(str(error.orig).split())
             raise UserError(
-                f"The ledger {self._shown} cannot be used: {cause}. Check the setting ledger_url, and its disk's space."
+                f"The ledger {self.name} cannot be used: {cause}. Check the setting ledger_url, and its disk's space."
             ) from error
 
 

@@ -60,7 +60,7 @@ def add(change: Connection, new: Iterable[Part]) -> list[Part]:
     """Makes parts visible, and returns them with their ids."""
     added = []
     for part in new:
-        values = {key: value for key, value in asdict(part).items() if key != "id"}
+        values = {key: value for key, value in asdict(part).items() if key not in ("id", "checksum")}
         added.append(replace(part, id=change.scalar(insert(parts).values(values).returning(parts.c.id))))
     return added
 
@@ -152,4 +152,4 @@ def digest_share(part: Part) -> float:
 
 
 def select_parts() -> Select[Any]:
-    return select(*(parts.c[field.name] for field in fields(Part))).order_by(parts.c.id)
+    return select(*(parts.c[field.name] for field in fields(Part) if field.name != "checksum")).order_by(parts.c.id)

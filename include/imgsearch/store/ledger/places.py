@@ -8,30 +8,26 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from imgsearch.core.records import Location
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.ledger import bundled_files, catalog, meta, schema
+from imgsearch.store.ledger import bundled_files, catalog, schema
 from imgsearch.store.ledger.database import Ledger
 
 _places, _files = schema.places, schema.files
 
 
 def migrate(change: Connection) -> None:
-    """A ledger in format 1 lacks this table and that of pieces. This comes before any change to either."""
-    if not _has_table(change):
-        schema.metadata.create_all(change)
-        meta.LEDGER_FORMAT.put(change, schema.LEDGER_FORMAT)
+    """Nothing is left to do: the ledger is migrated when it is opened."""
 
 
 def gone(ledger: Ledger, collection: str) -> set[int]:
     """The ids of the files that its sources lacked when they were last listed."""
     query = select(_files.c.id).join(_places, _places.c.file_id == _files.c.id)
-    found = ledger.rows(query.where(_files.c.collection == collection, _places.c.gone)) if _has_table(ledger) else ()
-    return {row.id for row in found}
+    return {row.id for row in ledger.rows(query.where(_files.c.collection == collection, _places.c.gone))}
 
 
 def present(ledger: Ledger, location: Location, time: int) -> list[Location]:
     """Where a record of about that time may be now, likeliest first: several files may have been read at one URL."""
     query = select(_files).join(_places, _places.c.file_id == _files.c.id).where(_places.c.read_at == location.file)
-    if not (moved := list(ledger.rows(query)) if _has_table(ledger) else []):
+    if not (moved := ledger.rows(query)):
         return [location]
     names = select(schema.collections.c.name)  # so that the index on collection and URL is used
     there = ledger.rows(select(_files).where(_files.c.collection.in_(names), _files.c.url == location.file))
@@ -52,8 +48,7 @@ def move(change: Connection, file: catalog.ArchiveFile, url: str, facts: Mapping
 
 
 def read_anew(change: Connection, file_id: int) -> None:
-    if _has_table(change):
-        change.execute(delete(_places).filter_by(file_id=file_id))
+    change.execute(delete(_places).filter_by(file_id=file_id))
 
 
 def forget(change: Connection, folder: Folder, file_ids: Collection[int]) -> bool:
@@ -65,11 +60,5 @@ def forget(change: Connection, folder: Folder, file_ids: Collection[int]) -> boo
 
 
 def remove(change: Connection, collection: str) -> None:
-    if _has_table(change):
-        change.execute(
-            delete(_places).where(_places.c.file_id.in_(select(_files.c.id).filter_by(collection=collection)))
-        )
-
-
-def _has_table(source: Ledger | Connection) -> bool:
-    return meta.LEDGER_FORMAT.get(source) >= 2
+    file_ids = select(_files.c.id).filter_by(collection=collection)
+    change.execute(delete(_places).where(_places.c.file_id.in_(file_ids)))

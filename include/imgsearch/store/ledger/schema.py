@@ -1,8 +1,8 @@
-"""The ledger's tables."""
+"""The ledger's tables. `migrations` gives an older ledger the tables and the nullable columns that it lacks."""
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, MetaData, String, Table, Text
 
-LEDGER_FORMAT = 2
+LEDGER_FORMAT = 3
 
 metadata = MetaData()
 
@@ -41,7 +41,7 @@ files = Table(
     sqlite_autoincrement=True,
 )
 
-# Since format 2. A file has a row once it has moved or gone.
+# A file has a row once it has moved or gone.
 places = Table(
     "imgsearch_places",
     metadata,
@@ -67,6 +67,14 @@ parts = Table(
     sqlite_autoincrement=True,
 )
 
+# The SHA-256 of each file of the store. Several parts may share a file.
+checksums = Table(
+    "imgsearch_checksums",
+    metadata,
+    Column("path", Text, primary_key=True),
+    Column("sha256", String(64), nullable=False),
+)
+
 # A row says that a step has dealt with a part. What is left for a step is every live part without one.
 handled = Table(
     "imgsearch_handled",
@@ -75,7 +83,7 @@ handled = Table(
     Column("step", String(200), primary_key=True),
 )
 
-# Since format 2. The rows of a `backlog` part from `start` up to `stop`, with the models whose output they lack.
+# The rows of a `backlog` part from `start` up to `stop`, with the models whose output they lack.
 pieces = Table(
     "imgsearch_pieces",
     metadata,

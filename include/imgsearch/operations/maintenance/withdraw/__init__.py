@@ -50,7 +50,6 @@ def _leave_index(run: Run) -> None:
     with run.store.ledger.transaction() as change:
         later = meta.WITHDRAWALS.get(change)
         meta.WITHDRAWALS.put(change, later[len(names) :] if later[: len(names)] == names else later)
-        meta.UNPURGED.put(change, meta.UNPURGED.get(change) or 1)  # format 1 did not count them
 
 
 def _free(run: Run) -> Counters:

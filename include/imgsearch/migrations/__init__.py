@@ -39,15 +39,15 @@ def refuse_newer(ledger: Ledger | Connection, subject: str) -> None:
 
 
 def migrate_ledger(change: Connection) -> None:
-    """Adds the tables and columns that the ledger lacks, and then lets each format fill them."""
+    """Adds the tables that the ledger lacks, lets each format fill them, and adds the columns that it lacks."""
     if not meta.STORE_FORMAT.get(change):  # a new ledger, whose store is empty
         meta.STORE_FORMAT.put(change, STORE_FORMAT)
     if (before := meta.LEDGER_FORMAT.get(change)) == schema.LEDGER_FORMAT:
         return
     schema.metadata.create_all(change)
-    _add_columns(change)
     for number in range(before + 1, schema.LEDGER_FORMAT + 1):
         _LEDGER_MIGRATIONS[number](change)
+    _add_columns(change)
     meta.LEDGER_FORMAT.put(change, schema.LEDGER_FORMAT)
 
 

@@ -2,11 +2,13 @@
 
 from sqlalchemy import Connection, select
 
+from imgsearch.migrations import blocks_to_requests
 from imgsearch.store.ledger import meta, schema
 
 
 def migrate_ledger(change: Connection) -> None:
-    """Fills the new tables and columns, which exist by now."""
+    """Fills the new tables."""
+    blocks_to_requests.carry_over(change)
     _note_what_format_1_did_not(change)
 
 

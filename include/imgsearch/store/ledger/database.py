@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Executable, create_engine, event, insert, ins
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 
 from imgsearch.core.errors import UserError
-from imgsearch.store.ledger import schema
+from imgsearch.store.ledger import schema, takedown_tables  # noqa: F401  (it adds its tables to the schema)
 
 _WRITE_LOCK = 0x696D6773  # any number that no other user of the database takes
 # SQLite needs a little room even to open. This much is reserved, and given back when the disk fills.

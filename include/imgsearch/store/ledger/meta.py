@@ -62,6 +62,7 @@ LEDGER_ID = Key("ledger_id", str, "")
 CREATED = Key("created", float, 0.0)
 GENERATION = Key("generation", int, 0)
 
+EMBARGO_DAYS = Key("embargo_days", int, 0)
 MERGED_POLICY = Key("merged_policy", Policy.from_json, Policy(), Policy.to_json)  # that of the newest documents
 CURRENT_MODEL: Key[str | None] = Key("model", str, None)  # whose scores the index prefers
 CURRENT_VECTORS: Key[str | None] = Key("vector_model", str, None)

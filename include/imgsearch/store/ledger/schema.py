@@ -151,5 +151,6 @@ audit = Table(
     Column("action", String(20), nullable=False),
     Column("target", Text, nullable=False),
     Column("reason", Text, nullable=False),
+    Column("request", Integer),  # the takedown request that it concerns
     sqlite_autoincrement=True,
 )

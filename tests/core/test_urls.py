@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from surt import surt
 
-from imgsearch.core.urls import exact_key, host_of, resolve, site_of, surt_key, url_words
+from imgsearch.core.urls import exact_key, host_of, plain_url, resolve, site_of, surt_key, url_words
 
 BASE = "http://a.example/dir/p.html"
 
@@ -109,3 +109,31 @@ def test_a_session_in_a_path_is_no_part_of_the_surt_or_the_words(url, session):
 
 def test_other_path_parameters_count():
     assert surt_key("http://a.pt/i;size=2;jsessionid=1") == "pt,a)/i;size=2"
+
+
+@pytest.mark.parametrize(
+    ("url", "plain"),
+    [
+        ("a.pt/i.png?format=750w", "a.pt/i.png"),
+        ("a.pt/v1/5e/?format=750w", "a.pt/v1/5e/"),
+        ("a.pt/i.png?v=17&width=300&auto=format%2Ccompress", "a.pt/i.png?v=17"),
+        ("a.pt/i_360x.png?v=17", "a.pt/i.png?v=17"),
+        ("a.pt/i_%7Bwidth%7Dx.png", "a.pt/i.png"),
+        ("a.pt/i.png?w={width}", "a.pt/i.png"),
+        ("a.pt/media/AbC?format=jpg&name=small", "a.pt/media/AbC.jpg"),
+        ("a.pt/scale?f=i.png&amp;w=900", "a.pt/scale?f=i.png&w=900"),
+        ("a.pt/_next/image?url=%2Fmedia%2Fi.png&w=1080&q=75", "a.pt/media/i.png"),
+        ("a.pt/timthumb.php?src=http://b.pt/i.png&h=90&zc=1", "b.pt/i.png"),
+        ("a.pt/cdn-cgi/image/width=80,fit=crop/media/i.png", "a.pt/media/i.png"),
+        ("i0.wp.com/b.pt/i.png?resize=300%2C200&ssl=1", "b.pt/i.png"),
+        ("a.pt/image/fetch/w_300/http%3A%2F%2Fb.pt%2Fi.png", "b.pt/i.png"),
+        ("a.pt/i.png", None),
+        ("a.pt/map.png?zone=3", None),
+        ("a.pt/map.png?q=lisboa", None),
+        ("a.pt/chart.php?w=3", None),
+        ("a.pt/banner_728x90.png", None),
+        ("a.pt/card?src=/i.png&text=Hello", None),
+    ],
+)
+def test_a_plain_address_has_no_sizes_and_no_resizer(url, plain):
+    assert plain_url(f"http://{url}") == (plain and f"http://{plain}")

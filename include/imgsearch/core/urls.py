@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from itertools import pairwise
-from urllib.parse import quote, quote_from_bytes, unquote_to_bytes
+from urllib.parse import quote, quote_from_bytes, unquote, unquote_to_bytes
 
 from ada_url import join_url, normalize_url
 
@@ -28,6 +28,22 @@ _QUERY_EXTENSION = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp|tiff?|ico|j
 _SEPARATORS = re.compile(r"[\0-/:-@\[-`{-\xa9\xab-\xb4\xb6-\xb9\xbb-\xbf\u2000-\u206f\u3000-\u3002\ufffd]+")
 _WORD_BREAK = re.compile(r"(?<=a)(?=[A0])|(?<=A)(?=0|Aaa)|(?<=0)(?=[Aa])")
 
+_RESIZER_HINT = re.compile(r"[?_]|.:/.*:/|/cdn-cgi/|\.wp\.com/")
+_SIZE_ARGUMENT = re.compile(
+    r"(?:w|h|width|height|(?:max|min)[-_]?(?:w|h|width|height)|size|resize|fit|q|quality|dpr|zc|ssl)=[\d{%][^=]{0,19}"
+    r"|format=\d+w|(?:format|fm|output|auto|fit|strip|name|size)=(?:jpe?g|pjpg|png|webp|avif|auto|format|compress"
+    r"|original|orig|small|medium|large|max|crop|cover|contain|clip|all|info|\d+x\d+|,|%2C)+",
+    re.I,
+)
+_SOURCE_ARGUMENT = re.compile(r"(?:url|src|source|image|img|file|u|f)=(.+)", re.I)
+_FORMAT_ARGUMENT = re.compile(r"format=(jpg|png|gif|webp)")
+_WRAPPING_PATH = re.compile(
+    r"https?://(?:i\d\.wp\.com/(?P<host>.+)|[^/]+/(?:.*?/)??(?P<whole>https?(?::|%3A).+)"
+    r"|[^/]+/cdn-cgi/image/[^/]+(?P<path>/.+))",
+    re.I,
+)
+_WIDTH_SUFFIX = re.compile(r"_(?:\d{2,4}x|x\d{2,4}|(?:\{|%7B)width(?:\}|%7D)x)(?=\.\w{3,4}$)")  # Shopify's
+
 
 def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
     """Where a browser would fetch `href` from, without the fragment; None if nowhere.
@@ -43,6 +59,57 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
         if folder.count("/") > 2 and "\\" not in base and not folder.endswith("//"):
             base = folder
     return _join(base, href)
+
+
+def retry_url(base: str, href: str, encoding: str) -> str | None:
+    """Returns the address to try when nothing was captured at the one that a browser would fetch."""
+    url = resolve(base, href)
+    if url is None:
+        return None
+    if not href.isascii() and (respelled := resolve(base, href, encoding)) != url:
+        return respelled
+    return plain_url(url)
+
+
+@lru_cache(maxsize=_CACHE)
+def plain_url(url: str) -> str | None:
+    """Returns a picture's address without what only sets its size, or None if there is nothing to take off.
+
+    That is a resizer that wraps the address, arguments such as `w=300`, and an `&amp;` that a crawler kept.
+    Any other argument may choose another picture, so it stays.
+    """
+    if not _RESIZER_HINT.search(url):
+        return None
+    plain = _without_sizes(_unwrapped(url.replace("&amp;", "&")))
+    return plain if plain != url else None
+
+
+def _unwrapped(url: str) -> str:
+    address, _, query = url.partition("?")
+    arguments = [argument for argument in query.split("&") if not _SIZE_ARGUMENT.fullmatch(argument)]
+    if len(arguments) == 1 and (source := _SOURCE_ARGUMENT.fullmatch(arguments[0])):
+        inner = unquote(source[1])
+        # A bare file name is the script's own affair, and says nothing of where the file is.
+        if "/" in inner and _QUERY_EXTENSION.search(inner):
+            return resolve(address, inner) or url
+    if wrapped := _WRAPPING_PATH.fullmatch(address):
+        inner = wrapped["path"] or (f"//{wrapped['host']}" if wrapped["host"] else unquote(wrapped["whole"]))
+        if _QUERY_EXTENSION.search(inner):
+            return resolve(address, f"{inner}?{query}" if query and "?" not in inner else inner) or url
+    return url
+
+
+def _without_sizes(url: str) -> str:
+    address, _, query = url.partition("?")
+    arguments = query.split("&") if query else []
+    if not _QUERY_EXTENSION.search(address.rpartition("/")[2]):
+        if "name=" in query and (twitter_format := _FORMAT_ARGUMENT.fullmatch(arguments[0])):
+            address += f".{twitter_format[1]}"
+        elif not re.fullmatch(r"format=\d+w", query):
+            return url  # to a script, `w` may as well mean a week
+    kept = "&".join(argument for argument in arguments if not _SIZE_ARGUMENT.fullmatch(argument))
+    address = _WIDTH_SUFFIX.sub("", address)
+    return f"{address}?{kept}" if kept else address
 
 
 @lru_cache(maxsize=_CACHE)

@@ -78,6 +78,12 @@ class Picture:
             source, target = source[inliers[:, 0] == 0], target[inliers[:, 0] == 0]
 
 
+def are_twins(one: Image.Image, other: Image.Image) -> bool:
+    """Confirms that two images which a link joins are a thumbnail and its full picture, in either order."""
+    first, second = Picture(one), Picture(other)
+    return first.is_in(second) or second.is_in(first)
+
+
 def is_edited(image: Image.Image, original: Image.Image) -> bool:
     """Of a copy: whether more was done to it than scaling and saving."""
     if abs(np.log(image.width / image.height * original.height / original.width)) > 0.03:

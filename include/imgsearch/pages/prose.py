@@ -89,6 +89,8 @@ _LABEL = re.compile(
     r"|sponsored|advertisement|publicidade|patrocinado)\W*",
     re.I,
 )
+# Only what is surely markup: a closing tag, a break, or a tag with an attribute. "The <table> element" is text.
+_TAG = re.compile(r"</[a-z]\w{0,9}>|<[bh]r\s?/?>|<[a-z]\w{0,9}\s+[\w-]{1,20}=[^<>]{1,1000}>|<p>", re.I)
 _CONTROL_CHARACTERS = re.compile("[\0-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ufffe\uffff]")
 
 
@@ -190,6 +192,13 @@ def plain_text(text: str) -> str:
     text = text.lstrip()[: 4 * MAX_TEXT]
     if ("<" in text or "&" in text) and (body := LexborHTMLParser(f"<body>{text}").body):
         text = Reader().inside(body).text
+    return tidy(text)
+
+
+def attribute_text(text: str | None) -> str:
+    """Tidies an alt or a title. Lightboxes put tags in them, which go, while a lone `<` stays."""
+    if text and "<" in text and _TAG.search(text, 0, 4 * MAX_TEXT):
+        return plain_text(text)
     return tidy(text)
 
 

@@ -2,11 +2,12 @@
 
 import binascii
 import re
+import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
-from imgsearch.core.urls import resolve
+from imgsearch.core.urls import plain_url, resolve, retry_url
 
 MAX_REFERENCES = 100_000
 MAX_URL_LENGTH = 8192
@@ -29,7 +30,10 @@ EXTENSION_STARTS = (
     ".j2k",
 )
 _IMAGE_NAME = re.compile(rf"\.(?:{IMAGE_EXTENSIONS})(?:$|[?#&;:!@/\s])", re.I)
-_EMPTY_SVG = re.compile(rb"\s*<svg\s[^<>]*>\s*(?:</svg>\s*)?")  # holds a place for a picture that loads later
+# It holds the place of a picture that loads later, or that is its background.
+_EMPTY_SVG = re.compile(rb"""\s*<svg\s[^<>]*>\s*(?:<rect\s+fill-opacity=["']0["']\s*/>\s*)?(?:</svg>\s*)?""")
+# What differs between the addresses of one picture: WordPress's sizes, and arguments that only defeat a cache.
+_VARIANT = re.compile(r"-\d{2,4}x\d{2,4}(?=\.\w{3,4}$)|\?(?:v|ver|version|t|ts|itok|_)=[\w.-]*$")
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]")
 
 
@@ -37,13 +41,25 @@ _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]")
 class Reference:
     href: str  # as written; "" for inline data
     url: str  # resolved; "" for inline data
-    retry_url: str | None  # spelled in the page's encoding, when that differs
-    kind: str  # img, link, background, poster, meta, icon, object, script, feed; or no image: stylesheet, script_file
+    retry_url: str | None  # in the page's encoding, or without a resizer's sizes, when that differs
+    # An image: img, link, background, poster, meta, icon, object, script or feed.
+    # A link that may lead to an image or to its page: opener. No image: stylesheet or script_file.
+    kind: str
     alt: str = ""
     title: str = ""
     caption: str = ""
-    caption_source: str = ""  # figure, wrapper, link, ancestor, sibling or metadata
+    caption_source: str = ""  # docs/extraction.md lists them
     data: bytes | None = None  # the bytes of a data: image
+    other_captions: tuple[str, ...] = ()  # the next best, for when the site repeats the caption
+    context: str = ""
+    picture: int | None = None  # the same for all the addresses of one picture, and for the link round it
+    in_link: bool = False  # it is a thumbnail in a link, or where that link leads
+    page_number: int | None = None  # in a PDF, from 1
+    text_layer: str = ""  # of a scanned page
+
+    @property
+    def shows_image(self) -> bool:
+        return self.kind not in ("stylesheet", "script_file", "opener")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +69,7 @@ class Page:
     encoding: str
     base_href: str = ""
     references_cut: int = 0  # left out by a limit
+    main_picture: str = ""  # the URL of the one picture that the page is about, if there is one
 
 
 class Words(NamedTuple):
@@ -60,6 +77,8 @@ class Words(NamedTuple):
     title: str = ""
     caption: str = ""
     caption_source: str = ""
+    other_captions: tuple[str, ...] = ()
+    context: str = ""
 
 
 NO_WORDS = Words()
@@ -77,35 +96,56 @@ class Collector:
         self.cut = 0
         self.depth = 0  # of the HTML being read, inside other HTML or a feed
         self._encoding = "utf-8" if encoding.startswith("utf") else encoding
-        self._found: dict[tuple[str | bytes, str, Words], Reference] = {}
+        self._references: dict[tuple[object, ...], Reference] = {}
         self._characters = 0
 
     @property
     def references(self) -> list[Reference]:
-        return list(self._found.values())
+        return list(self._references.values())
 
     @property
     def full(self) -> bool:
-        return len(self._found) >= MAX_REFERENCES or self._characters >= _MAX_URL_CHARACTERS
+        return len(self._references) >= MAX_REFERENCES or self._characters >= _MAX_URL_CHARACTERS
 
-    def add(self, href: str | None, kind: str, words: Words = NO_WORDS) -> None:
+    def add(
+        self, href: str | None, kind: str, words: Words = NO_WORDS, *, same_as: str = "", in_link: bool = False
+    ) -> None:
+        """Adds a reference. `same_as` is the first address of its picture, where that has several."""
         if not href or not (href := href.strip(" \t\r\n\f")) or href[0] == "#":
             return
         if self.full:
             self.cut += 1
-        elif href[:5].lower() == "data:":
-            if (
-                kind not in ("stylesheet", "script_file")
-                and (data := _inline_image(href))
-                and not _EMPTY_SVG.fullmatch(data)
-            ):
-                self._found.setdefault((data, kind, words), Reference("", "", None, kind, *words, data))
+            return
+        url, data = "", None
+        if href[:5].lower() == "data:":
+            data = _inline_image(href) if kind not in ("stylesheet", "script_file") else None
+            if not data or _EMPTY_SVG.fullmatch(data):
+                return
         elif len(href) > MAX_URL_LENGTH:
             self.cut += 1
-        elif (url := resolve(self.base, href)) and (url, kind, words) not in self._found:
-            retry = None if href.isascii() else resolve(self.base, href, self._encoding)
-            self._found[url, kind, words] = Reference(href, url, None if retry == url else retry, kind, *words)
+            return
+        elif not (url := resolve(self.base, href) or ""):
+            return
+        key = (url or data, kind, in_link, *words[:4])
+        if key not in self._references:
             self._characters += len(url)
+            self._references[key] = Reference(
+                href if url else "",
+                url,
+                retry_url(self.base, href, self._encoding) if url else None,
+                kind,
+                *words[:4],
+                data,
+                words.other_captions,
+                words.context,
+                self._picture_number(same_as or href) if words != NO_WORDS or in_link else None,
+                in_link,
+            )
+
+    def _picture_number(self, href: str) -> int:
+        if href[:5].lower() != "data:" and (url := resolve(self.base, href[:MAX_URL_LENGTH])):
+            href = _VARIANT.sub("", plain_url(url) or url)
+        return zlib.crc32(href.encode(errors="replace"))
 
 
 def _inline_image(href: str) -> bytes | None:

@@ -7,6 +7,7 @@ from itertools import chain, islice, pairwise
 from selectolax.lexbor import LexborHTMLParser
 
 from imgsearch.core.text import decode, storable
+from imgsearch.pages.json_data import described_images
 from imgsearch.pages.prose import tidy
 from imgsearch.pages.references import IMAGE_EXTENSIONS, Collector, Page, Words, names_image
 
@@ -37,20 +38,24 @@ _UNKNOWN = "\ufffc"
 def parse_script(url: str, body: bytes, charset: str | None) -> Page:
     """A browser resolves these references against the page that loads the script, so `url` is only a first guess."""
     text, encoding = decode(body, charset or "cp1252")
-    found = Collector(url, encoding)
-    read_script(text, found)
-    return Page("", found.references, encoding, "", found.cut)
+    collector = Collector(url, encoding)
+    read_script(text, collector)
+    return Page("", collector.references, encoding, "", collector.cut)
 
 
-def read_script(script: str, found: Collector, known: Iterable[str] = ()) -> None:
-    """Adds what a script names to `found`, apart from the `known` references."""
+def read_script(script: str, collector: Collector, known: Iterable[str] = ()) -> None:
+    """Adds what a script names to `collector`, apart from the `known` references."""
     described = set(known)
     for href, words in _written_images(script):
-        found.add(href, "script", words)
+        collector.add(href, "script", words)
         described.add(href)
+    for href, words in described_images(script):
+        if href not in described:
+            collector.add(href, "script", words)
+            described.add(href)
     for href in script_references(script):
         if href not in described:
-            found.add(href, "script")
+            collector.add(href, "script")
 
 
 def script_references(script: str) -> Iterator[str]:

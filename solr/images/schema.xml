@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- One document per image. The stemmer and the vector type are filled from the settings when a collection is made. -->
-<schema name="imgsearch-2" version="1.7">
+<schema name="imgsearch-3" version="1.7">
   <uniqueKey>imgDigest</uniqueKey>
   <field name="_version_" type="long"/>
   <field name="imgDigest" type="key" docValues="true" required="true"/>
@@ -13,6 +13,11 @@
   <field name="imgUrlTokens" type="words"/>
   <field name="pageUrlTokens" type="words"/>
   <field name="words" type="words" multiValued="true"/>
+  <field name="imgContext" type="words"/>
+  <field name="uncertainTexts" type="kept" multiValued="true"/>
+
+  <!-- Hashes of every address and file name that it has had, as index/addresses.py spells them -->
+  <field name="addresses" type="key" multiValued="true"/>
 
   <!-- The words in the picture and in its file -->
   <field name="imgText" type="kept" multiValued="true"/>
@@ -31,6 +36,16 @@
   <field name="plain" type="plain" multiValued="true" omitTermFreqAndPositions="true" omitNorms="true"/>
   <copyField source="words" dest="plain"/>
   <copyField source="*Words" dest="plain"/>
+  <!-- The same for each place that a query can name. -->
+  <dynamicField name="*Plain" type="plain" multiValued="true" omitTermFreqAndPositions="true" omitNorms="true"/>
+  <copyField source="imgAlt" dest="imgAltPlain"/>
+  <copyField source="imgTitle" dest="imgTitlePlain"/>
+  <copyField source="imgCaption" dest="imgCaptionPlain"/>
+  <copyField source="imgUrlTokens" dest="imgUrlTokensPlain"/>
+  <copyField source="pageUrlTokens" dest="pageUrlTokensPlain"/>
+  <copyField source="pageTitle" dest="pageTitlePlain"/>
+  <copyField source="drawnWords" dest="drawnWordsPlain"/>
+  <copyField source="creditWords" dest="creditWordsPlain"/>
 
   <!-- The oldest sighting. Times are yyyyMMddHHmmss, as numbers. -->
   <field name="imgSrc" type="kept"/>
@@ -38,6 +53,8 @@
   <field name="pageURL" type="kept"/>
   <field name="pageTstamp" type="long"/>
   <field name="pageHost" type="key" indexed="false" docValues="true"/>
+  <field name="pageNumber" type="int"/>
+  <field name="ownSighting" type="key" docValues="true"/>
 
   <!-- Filters and their counts -->
   <field name="collection" type="key" multiValued="true" docValues="true"/>
@@ -48,6 +65,9 @@
   <field name="sighted" type="key" multiValued="true" docValues="true"/>
   <field name="firstCapture" type="long" indexed="true"/>
   <field name="lastCapture" type="long" indexed="true"/>
+  <dynamicField name="firstIn*" type="long"/>
+  <field name="foundIn" type="key" multiValued="true" docValues="true"/>
+  <field name="scannedPage" type="key" docValues="true"/>
   <field name="imgMimeType" type="key" docValues="true"/>
   <field name="imgWidth" type="int"/>
   <field name="imgHeight" type="int"/>
@@ -76,6 +96,7 @@
   <field name="porn" type="float"/>
   <field name="sexy" type="float"/>
   <field name="unsafe" type="float" indexed="true"/>
+  <field name="overruled" type="float" indexed="true"/>
   <field name="verdict" type="key" docValues="true"/>
   <field name="model" type="key" docValues="true"/>
 
@@ -101,7 +122,9 @@
 
   <fieldType name="plain" class="solr.TextField" stored="false">
     <analyzer>
+      @WORD_BREAKS@
       <tokenizer name="standard"/>
+      @WORD_PARTS@
       <filter name="icuFolding" filter="[^[:Hiragana:][:Katakana:][:Han:][:Thai:][:Lao:]\u30FC]"/>
     </analyzer>
   </fieldType>
@@ -119,9 +142,11 @@
       <charFilter name="icuNormalizer2" form="nfc"/>
       <charFilter name="patternReplace" pattern="([\u0E00-\u0EFF\u1000-\u109F\u1780-\u17FF&amp;&amp;\p{L}]\p{M}*)" replacement="$1 "/>
       <charFilter name="patternReplace" pattern="[\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsHangul}\u30FC]+" replacement=" $0 "/>
+      @WORD_BREAKS@
       <tokenizer name="standard"/>
       <filter name="cjkBigram" outputUnigrams="true"/>
       <filter name="englishPossessive"/>
+      @WORD_PARTS@
       @COMPOUNDS@
       @EARLY_STEMMER@
       <filter name="icuFolding" filter="[^[:Hiragana:][:Katakana:][:Han:][:Thai:][:Lao:]\u30FC]"/>
@@ -136,6 +161,7 @@
       <charFilter name="patternReplace" pattern="([\u0E00-\u0EFF\u1000-\u109F\u1780-\u17FF&amp;&amp;\p{L}]\p{M}*)" replacement="$1 "/>
       <charFilter name="patternReplace" pattern="[\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsHangul}\u30FC]+" replacement=" $0 "/>
       <charFilter name="patternReplace" pattern="[\p{IsHan}\p{IsHiragana}\p{IsKatakana}\p{IsHangul}\u30FC]{2,}" replacement="$0 &#x2C7;"/>
+      <charFilter name="patternReplace" pattern="_" replacement=" "/>
       <tokenizer name="standard"/>
       <filter name="cjkBigram" outputUnigrams="false"/>
       <filter name="englishPossessive"/>

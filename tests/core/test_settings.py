@@ -31,12 +31,24 @@ def test_a_variable_wins_over_the_file(load, monkeypatch):
     assert load("embargo_days = 1").embargo_days == 7
 
 
+def test_spark_properties_may_be_numbers_and_have_unquoted_names(load):
+    text = '[spark_conf]\n"spark.executor.cores" = 4\nspark.executor.memory = "8g"\nspark.ui.enabled = false'
+    expected = {"spark.executor.cores": "4", "spark.executor.memory": "8g", "spark.ui.enabled": "false"}
+    assert load(text).spark_conf == expected
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("embargo_day = 1", "Did you mean embargo_days"),
         ("unsafe_threshold = 2", "unsafe_threshold in .* is 2"),
         ('\nmodel_dir = "C:\\Users"', "line 2.*single quotes"),
+        ('[spark_conf]\n"spark.a" = "b"\nembargo_days = "365"', r"embargo_days below \[spark_conf\].*Move it above"),
+        ('[site]\nname = "A"\nReplay-URL = "https://a.example/"', r"Replay-URL below \[site\]"),
+        ("[rankings.mine]\nembargo_days = 365", r"embargo_days below \[rankings.mine\]"),
+        ('[spark_conf]\n"executor.cores" = 4', "executor.cores is no property of Spark"),
+        *((f"embargo_days = {days}", "a whole number") for days in ("true", "1.000", '"1.000"', '"1,000"')),
+        ("unsafe_threshold = true", "give a number"),
         ("port = 1\nPORT = 2", "sets port twice"),
     ],
 )

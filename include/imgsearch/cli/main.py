@@ -23,6 +23,7 @@ from imgsearch.cli import (
     takedown,
 )
 from imgsearch.core.errors import UserError
+from imgsearch.core.masking import mask_logs
 from imgsearch.core.progress import say
 
 app = typer.Typer(
@@ -82,6 +83,7 @@ def _options(
 
 
 def main() -> None:
+    mask_logs()
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="imgsearch")

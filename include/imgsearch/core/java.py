@@ -1,7 +1,5 @@
 """The flags that Spark's and Solr's JVMs share."""
 
-# Much of a start goes to loading the program's own classes, which need no verifying.
-UNVERIFIED = ("-XX:-PrintWarnings", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote")
 # Otherwise half the CPU time of the first minute goes to optimising code that runs only then.
 LATE_COMPILING = (
     *("-XX:Tier4InvocationThreshold=100000", "-XX:Tier4MinInvocationThreshold=20000"),

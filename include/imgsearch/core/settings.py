@@ -3,12 +3,14 @@
 import difflib
 import json
 import os
+import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from imgsearch.core import languages
 from imgsearch.core.errors import UserError
@@ -23,6 +25,15 @@ Language = str | tuple[str, ...]
 
 def _user_folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or default).expanduser() / "imgsearch"
+
+
+def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yields Spark's names and values. TOML reads an unquoted `spark.a.b` as tables within tables."""
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, json.dumps(value) if isinstance(value, int | float) else value
 
 
 class Settings(BaseSettings):
@@ -65,16 +76,19 @@ class Settings(BaseSettings):
     vector_quantization: Literal["scalar", "binary"] = "scalar"
     ocr: Literal["on", "off"] = "on"
     ocr_model_dir: Path | None = None
+    pdfs: Literal["on", "off"] = "on"
     unsafe_threshold: float = Field(0.5, ge=0, le=1)
 
     host: str = "127.0.0.1"
     port: int | None = Field(None, ge=1, le=65535)
     replay_url: str | None = None
+    metrics_token: str | None = None
     ranking: str = "default"
     rankings: dict[str, dict[str, Any]] = Field(default_factory=dict)
     embargo_days: int = Field(0, ge=0, le=36500)
     site: Site = Site()
 
+    curators: Annotated[tuple[str, ...], NoDecode] = ()
     airflow_port: int | None = Field(None, ge=1, le=65535)
     airflow_database_url: str | None = None
     airflow_broker_url: str | None = None
@@ -92,12 +106,38 @@ class Settings(BaseSettings):
     def _codes(cls, typed: object) -> Language:
         return languages.parsed(typed)
 
-    @field_validator("precision", "vectors", "vector_quantization", "ocr", mode="before")
+    @field_validator("precision", "vectors", "vector_quantization", "ocr", "pdfs", mode="before")
     @classmethod
     def _any_case(cls, choice: object) -> object:
         if isinstance(choice, bool):
             return "on" if choice else "off"
         return choice.strip().lower() if isinstance(choice, str) else choice
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _plain_number(cls, typed: object, info: ValidationInfo) -> object:
+        """Refuses what Pydantic would read as 1: `true`, and `1.000`, which is a thousand in many countries."""
+        kind = cls.model_fields[info.field_name or ""].annotation
+        if kind in (int, int | None) and typed is not None and not re.fullmatch(r"\s*[+-]?\d+\s*", str(typed)):
+            raise ValueError("give a whole number, in digits alone")
+        if kind is float and isinstance(typed, bool):
+            raise ValueError("give a number")
+        return typed
+
+    @field_validator("curators", mode="before")
+    @classmethod
+    def _names(cls, typed: object) -> object:
+        return re.findall(r"[^\s,;]+", typed) if isinstance(typed, str) else typed
+
+    @field_validator("spark_conf", mode="before")
+    @classmethod
+    def _spark_properties(cls, typed: object) -> object:
+        if not isinstance(typed, dict):
+            return typed
+        properties = dict(_dotted(typed))
+        if foreign := [name for name in properties if not name.startswith("spark.")]:
+            raise ValueError(f"{foreign[0]} is no property of Spark, whose names start with spark.")
+        return properties
 
     @classmethod
     def settings_customise_sources(cls, settings_cls: Any, *sources: Any, **named: Any) -> tuple[Any, ...]:
@@ -130,7 +170,8 @@ def load_settings(home: Path | None = None) -> Settings:
         if problem["type"] == "extra_forbidden" and key == "site":
             raise UserError(f"Setting {where} is unknown. [site] takes {', '.join(Site.model_fields)}.") from error
         cause = problem["msg"].removeprefix("Value error, ")
-        raise UserError(f"Setting {where} is {problem['input']!r}: {cause}.") from error
+        shown = "wrong" if isinstance(problem["input"], dict) else repr(problem["input"])  # a table may hold secrets
+        raise UserError(f"Setting {where} is {shown}: {cause.removesuffix('.')}.") from error
 
 
 def _under_variables(typed: dict[str, Any]) -> dict[str, Any]:
@@ -153,7 +194,7 @@ def _read_file(file: Path) -> dict[str, Any]:
         ) from error
     values: dict[str, Any] = {}
     for written, value in typed.items():
-        key = written.lower().replace("-", "_").removeprefix(ENV_PREFIX.lower())
+        key = _setting_name(written)
         if key == "home":
             raise UserError(f"{file} cannot move its own home: set {ENV_PREFIX}HOME instead.")
         if key not in Settings.model_fields:
@@ -163,5 +204,24 @@ def _read_file(file: Path) -> dict[str, Any]:
             raise UserError(f"{file} has an unknown setting {written!r}. {hint}")
         if key in values:
             raise UserError(f"{file} sets {key} twice.")
+        if isinstance(value, dict):
+            _refuse_misplaced(file, key, value)
         values[key] = value
     return values
+
+
+def _refuse_misplaced(file: Path, table_name: str, table: dict[str, Any]) -> None:
+    """Refuses a setting that was added at the end of the file, where TOML makes it part of the last table."""
+    for written, value in table.items():
+        key = _setting_name(written)
+        if table_name == "rankings" and isinstance(value, dict):
+            _refuse_misplaced(file, f"rankings.{written}", value)
+        elif key in Settings.model_fields and not (table_name == "site" and key in Site.model_fields):
+            raise UserError(
+                f"{file} has {written} below [{table_name}], which makes it part of that table. "
+                "Move it above the first line in square brackets."
+            )
+
+
+def _setting_name(written: str) -> str:
+    return written.lower().replace("-", "_").removeprefix(ENV_PREFIX.lower())

@@ -1,28 +1,50 @@
-"""The parts of the schema's analysers that follow from the setting `language`."""
+"""The parts of the schema's analysers that several share, or that follow from the setting `language`."""
 
 from collections.abc import Iterable
 
 from imgsearch.core import languages
 
+# The tokenizer drops a tag's #, so a letter that no word starts with takes its place until the tag has been split.
+_TAG = "&#x2C9;"
+_TAG_OF_WORDS = r"#(?=\p{L}+(?:\p{Ll}\p{Lu}|\p{Lu}\p{Ll}|\d))"
+_WORD_BREAKS = (
+    '<charFilter name="patternReplace" pattern="_" replacement=" "/>'
+    f'<charFilter name="patternReplace" pattern="{_TAG_OF_WORDS}" replacement=" {_TAG}"/>'
+)
+# These stand at the place of the whole word, so phrases are matched as before.
+_WORD_PARTS = (
+    r"^\p{L}{1,7}['’](\p{L}{3,})",  # after an elision: d'Alvorada
+    r"^[dlDL]['’](\p{L}{2})$",
+    r"(?:^|(?&lt;=[.:]))(\p{L}[\p{L}\p{M}\d]+)(?=[.:]|$)",  # between dots: www.sapo.pt
+    r"^www\d*\.(.+\..+)",
+    rf"(?&lt;=^{_TAG}.{{0,100}})(\p{{Lu}}?\p{{Ll}}+|\p{{Lu}}+(?!\p{{Ll}})|\d+)",  # in a tag: #ClimaExtremo2016
+)
 # A compound is also indexed as each ending of 4 letters or more, after at least as many. That needs no dictionary.
 _ENDINGS = r'name="patternCaptureGroup" pattern="(?&lt;=\p{L}{4})(?=(\p{L}{4,24})$)" preserve_original="true"'
-_KEEPING = 'name="keywordRepeat"'
+_KEEP_WORD = 'name="keywordRepeat"'
 
 
 def placeholders(language: str | tuple[str, ...]) -> dict[bytes, str]:
-    """With several languages a word is indexed and searched as itself and as each one's stem."""
+    """Returns the XML for each placeholder. With several languages a word stands as itself and as each one's stem."""
     codes = {language} if isinstance(language, str) else set(language)
-    before = [(_KEEPING, *filters) for code, filters in languages.BEFORE_FOLDING.items() if code in codes]
-    after = [
-        (*[_KEEPING] * (len(codes) > 1), *filters) for code, filters in languages.AFTER_FOLDING.items() if code in codes
-    ]
-    lower = 'name="turkishLowercase"' if "tr" in codes else 'name="lowercase"'
+    early = []
+    for code, filters in languages.BEFORE_FOLDING.items():
+        if code in codes:
+            early += [_KEEP_WORD, *filters]
+    late = []
+    for code, filters in languages.AFTER_FOLDING.items():
+        if code in codes:
+            late += [_KEEP_WORD, *filters] if len(codes) > 1 else filters
+    lower_case = 'name="turkishLowercase"' if "tr" in codes else 'name="lowercase"'
+    parts = [f'name="patternCaptureGroup" pattern="{pattern}" preserve_original="true"' for pattern in _WORD_PARTS]
     return {
-        b"@COMPOUNDS@": _xml([[_ENDINGS]] if codes & languages.COMPOUNDING else []),
-        b"@EARLY_STEMMER@": _xml([[lower], *before] if before else []),
-        b"@STEMMER@": _xml([*after, ['name="removeDuplicates"']]),
+        b"@WORD_BREAKS@": _WORD_BREAKS,
+        b"@WORD_PARTS@": _xml([*parts, f'name="patternReplace" pattern="^{_TAG}" replacement=""']),
+        b"@COMPOUNDS@": _xml([_ENDINGS] if codes & languages.COMPOUNDING else []),
+        b"@EARLY_STEMMER@": _xml([lower_case, *early] if early else []),
+        b"@STEMMER@": _xml([*late, 'name="removeDuplicates"']),
     }
 
 
-def _xml(chains: Iterable[Iterable[str]]) -> str:
-    return "".join(f"<filter {attributes}/>" for chain in chains for attributes in chain)
+def _xml(filters: Iterable[str]) -> str:
+    return "".join(f"<filter {attributes}/>" for attributes in filters)

@@ -236,7 +236,9 @@ class Searcher:
             documents = [each | {"isCopy": each["imgDigest"] in copies} for each in documents]
         if not request.offset and plan.query.terms and not self._reader.is_outdated(guard.indexed_at):
             nothing = not page.total or results.text_matches == 0
-            suggestion = self._speller.suggest(request.q, plan.query, guard.filters(safe=plan.safe), thorough=nothing)
+            suggestion = (
+                self._speller.suggest(request.q, [*guard.filters(safe=plan.safe), *plan.chosen]) if nothing else None
+            )
         found = Results(
             page.total, documents, plan.mode, page.exact, hidden, hint, unsafe, guard.generation, suggestion
         )
@@ -264,8 +266,8 @@ class Searcher:
             ranking = replace(
                 ranking, weights={name: its for name, its in ranking.weights.items() if name not in OWN_WEIGHTS}
             )
-        typed = filters.typed(query, all_words=bool(request.similar or request.example), outdated=outdated)
-        chosen = filters.chosen(request, outdated=outdated)
+        typed = filters.typed(query, all_words=bool(request.similar or request.example))
+        chosen = filters.chosen(request)
         if not outdated:
             typed += sighted.Sighted.of(SearchRequest(), query).clauses()
             together = sighted.Sighted.of(request, query).clauses() if chosen else ()

@@ -82,7 +82,6 @@ def node_command(settings: Settings, data: Path, port: int, zookeeper: str | Non
         "-XX:+PerfDisableSharedMem",
         "-XX:MetaspaceSize=128m",
         *java.LATE_COMPILING,
-        *java.UNVERIFIED,
         "-XX:+ExitOnOutOfMemoryError",
         "--add-modules=jdk.incubator.vector",
         "--enable-native-access=ALL-UNNAMED",

@@ -27,7 +27,7 @@ _TASK_ATTEMPTS = 4  # a cluster's default. A local master's is 1, and only its n
 
 def spark_conf(settings: Settings, *, small_job: bool = False) -> dict[str, str]:
     """`small_job` tunes the JVM for a job that ends before its optimising compiler would pay for itself."""
-    flags = [*_JAVA, *java.UNVERIFIED, *(["-XX:TieredStopAtLevel=1"] if small_job else java.LATE_COMPILING)]
+    flags = [*_JAVA, *(["-XX:TieredStopAtLevel=1"] if small_job else java.LATE_COMPILING)]
     conf = {
         "spark.master": _with_retries(settings.spark_master),
         "spark.driver.memory": settings.spark_memory,

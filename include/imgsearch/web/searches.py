@@ -15,7 +15,8 @@ from imgsearch.search.errors import BadParameter
 from imgsearch.search.export import datasets, export_rows
 from imgsearch.search.export.formats import FORMATS
 from imgsearch.search.request import values
-from imgsearch.search.request.parameters import FILTER_PARAMETERS, MAX_OFFSET, parse_request, switch
+from imgsearch.search.request.filter_table import FILTERS
+from imgsearch.search.request.parameters import MAX_OFFSET, parse_request
 from imgsearch.search.results import reply, trend_counts
 from imgsearch.search.results.links import Links
 from imgsearch.search.visual.vectors import MAX_UPLOAD_BYTES
@@ -100,7 +101,7 @@ def export(request: Request, searcher: TheSearcher) -> Response:
         first = list(islice(found, 1))  # while a failure can still set the status
         body = _joined(FORMATS[name](row for row, _ in chain(first, found)))
     else:
-        thumbnails = name == "dataset" and switch("thumbnails", parameters.get("thumbnails") or "false")
+        thumbnails = name == "dataset" and values.switch("thumbnails", parameters.get("thumbnails") or "false")
         (dataset := datasets.Dataset(searcher, parameters, asked, links, thumbnails)).refuse_many()
         body = dataset.zipped() if name == "dataset" else dataset.as_warc()
     return StreamingResponse(body, headers=_attachment(_FILE_NAMES[name]), media_type=_MEDIA_TYPES[name])
@@ -126,9 +127,9 @@ def _attachment(name: str) -> dict[str, str]:
 def _parameters(request: Request) -> dict[str, str]:
     """A filter that is given twice has both values. An unknown size means every size, as at Arquivo.pt."""
     given = request.query_params
-    parameters = {name: ",".join(given.getlist(name)) if name in FILTER_PARAMETERS else given[name] for name in given}
+    parameters = {name: ",".join(given.getlist(name)) if name in FILTERS else given[name] for name in given}
     try:
-        values.listed("sizes", "size", parameters.get("size", ""))
+        FILTERS["size"].values("size", parameters.get("size", ""))
     except BadParameter:
         parameters["size"] = ""
     return parameters

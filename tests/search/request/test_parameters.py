@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imgsearch.search.errors import BadParameter
-from imgsearch.search.request.parameters import FILTER_PARAMETERS, SearchRequest, parse_request
+from imgsearch.search.request.filter_table import FILTERS
+from imgsearch.search.request.nodes import Among, Not, Words
+from imgsearch.search.request.parameters import SearchRequest, parse_request
 from imgsearch.search.request.query import Term, parse_query
 from imgsearch.search.results.links import Links
 
@@ -15,8 +17,9 @@ def test_a_query_splits_into_terms_and_operators():
         'torre  +belém “rio Tejo” -ponte -"25 de Abril" SITE:www.Sapo.pt -type:gif safe:OFF sort:imgWidth,asc'
     )
     assert query.terms == (Term("torre"), Term("belém", required=True), Term("rio Tejo", True, True))
-    assert query.excluded == ("ponte", "25 de Abril")
-    assert (query.filters, query.excluded_filters) == ((("sites", ("sapo.pt",)),), (("types", ("image/gif",)),))
+    excluded = [node.node for node in query.tree.nodes if isinstance(node, Not)]
+    assert excluded == [Words("ponte"), Words("25 de Abril", quoted=True, required=True), Among("type", ("image/gif",))]
+    assert query.filters == {"siteSearch": ("sapo.pt",)}
     assert (query.safe, query.sort) == (False, "imgWidth asc")
 
 
@@ -77,11 +80,11 @@ def test_values_are_read_as_clients_write_them():
     request = parse_request(
         {"maxItems": "999", "type": "JPG, image/png", "siteSearch": "https://WWW.São.pt/a,*.www.b.pt"}
     )
-    assert (request.limit, request.types) == (200, ("image/jpeg", "image/png"))
-    assert request.sites == ("xn--so-sia.pt", "*.b.pt")
+    assert (request.limit, request.filters["type"]) == (200, ("image/jpeg", "image/png"))
+    assert request.filters["siteSearch"] == ("xn--so-sia.pt", "*.b.pt")
 
 
-@given(st.dictionaries(st.sampled_from(["q", "from", "to", "offset", "similar", *FILTER_PARAMETERS]), st.text()))
+@given(st.dictionaries(st.sampled_from(["q", "from", "to", "offset", "similar", *FILTERS]), st.text()))
 def test_any_parameters_are_read_or_refused(parameters):
     with suppress(BadParameter):
         request = parse_request(parameters)

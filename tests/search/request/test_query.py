@@ -1,12 +1,14 @@
 """OR, prefixes and fields, the words in a picture and its file, and spelling."""
 
 from contextlib import suppress
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from imgsearch.core.policy import Rule
+from imgsearch.index.addresses import page_key
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.search.results import trend_counts
@@ -52,6 +54,14 @@ FOUND = {
     "site:kennel.example OR site:secret.example": "Dog_Show secret",
     "dog (site:kennel.example OR site:secret.example) chasing": "Dog_Show",
     "cat -(site:kennel.example OR site:secret.example)": "cat banner",
+    "reagan OR dog -(site:kennel.example)": "summit",
+    "cat -(dog chasing)": "cat banner",
+    "cat -(dog portland)": "cat banner Dog_Show",
+    "site:(kennel.example OR secret.example)": "Dog_Show secret",
+    "reagan OR site:secret.example": "summit secret",
+    "(reagan OR site:secret.example) -geneva": "secret",
+    "caption:informaçõ*": "alone",
+    "caption:informaca*": "",
     "alt:{!lucene}*:* OR imgAlt:[* TO *]": "",
 }
 
@@ -84,10 +94,73 @@ def test_no_query_reaches_solr_as_syntax(index, q):
         assert "adult" not in index.found(q)
 
 
+WORDS = {"summit": "gorbachev reagan", "alone": "gorbachev", "cat": "cat", "Dog_Show": "cat dog", "banner": "cat"}
+SITES = {"Dog_Show": "kennel.example", "secret": "secret.example"}
+SHOWN = frozenset({*WORDS, *SITES})
+
+
+def with_word(word):
+    return word, {name for name, words in WORDS.items() if word in words.split()}
+
+
+def on_site(site):
+    return f"site:{site}", {name for name in SHOWN if SITES.get(name, "example.pt") == site}
+
+
+def combined(parts):
+    """Each part is a query and the images that it means. A `-(-…)` keeps two sites from being read as either."""
+    pairs = st.tuples(parts, parts)
+    return (
+        parts.map(lambda part: (f"-({part[0]})", SHOWN - part[1]))
+        | pairs.map(lambda two: (f"({two[0][0]} OR {two[1][0]})", two[0][1] | two[1][1]))
+        | pairs.map(lambda two: (f"({two[0][0]} -(-({two[1][0]})))", two[0][1] & two[1][1]))
+    )
+
+
+LEAVES = st.sampled_from(
+    [*map(with_word, ["gorbachev", "reagan", "cat", "dog"]), *map(on_site, ["example.pt", *SITES.values()])]
+)
+
+
+@given(st.recursive(LEAVES, combined, max_leaves=5))
+def test_a_query_finds_what_plain_set_operations_do(index, query):
+    q, expected = query
+    with patch("imgsearch.search.request.query.MAX_DEPTH", 30):
+        assert set(index.found(f"{q} OR absent")) == expected
+
+
+def test_what_people_type_and_paste(tmp_path, solr_url):
+    later = {"imgURLs": ["http://later.example/media/Viatura%20nova.png"]}
+    later["pageKeys"] = [page_key("http://later.example/a,b?id=32")[1:]]
+    images = [
+        image("DSC_0412.png", "Palácio d’Alvorada", "http://www.junta.example/album/festa.html"),
+        image("DSC_0413.png", "DSC 0412 junta example album festa", "http://www.junta.example/album/festa2.html"),
+        image("photo(1).jpg", "capela_da_ermida #ClimaExtremo2016 McDonald", **later),
+        image("banner", imgText=["visite www.sapo.pt"]),
+    ]
+    first = {
+        **dict.fromkeys(["alvorada", "alvor*", '"palácio d\'alvorada"', "DSC_0412", "dsc_0412.PNG"], "DSC_0412.png"),
+        "https://junta.example/album/festa.html": "DSC_0412.png",
+        "<http://img.example.net/DSC_0412.png>": "DSC_0412.png",
+        "url:http://img.example.net/DSC_0412.png": "DSC_0412.png",
+        **dict.fromkeys(["ermida", "capela_da_ermida", "clima", "extremo", "#ClimaExtremo2016"], "photo(1).jpg"),
+        **dict.fromkeys(["photo(1).jpg", "viatura nova.png", "later.example/a,b?id=32"], "photo(1).jpg"),
+        '"http://later.example/media/Viatura nova.png"': "photo(1).jpg",
+        **dict.fromkeys(["sapo", "www.sapo.pt", "sapo.pt", "text:sapo"], "banner"),
+        "donald": None,
+    }
+    with indexed(tmp_path, solr_url) as index:
+        index.add(images)
+        assert {q: next(iter(index.found(q)), None) for q in first} == first
+        assert sorted(index.found("www.junta.example")) == ["DSC_0412.png", "DSC_0413.png"]
+        assert index.found(pageURL="https://later.example/a,b?id=32") == ["photo(1).jpg"]
+        assert index.found(digests=images[3]["digest"]) == ["banner"]
+
+
 def test_drawn_words_weigh_less_than_the_pages_and_are_a_filter(index):
     assert index.found("cat")[-1] == "banner"
     assert (index.found("cat", hasText="true"), len(index.found("cat", hasText="no"))) == (["banner"], 2)
-    counts = index.searcher.facets(SearchRequest("cat", has_text=("true",)))["facets"]["hasText"]
+    counts = index.searcher.facets(SearchRequest("cat", filters={"hasText": ("true",)}))["facets"]["hasText"]
     assert counts == [{"value": "true", "count": 1}, {"value": "false", "count": 2}]
 
 
@@ -96,7 +169,10 @@ def test_a_spelling_is_suggested_only_from_what_may_be_shown(index, tmp_path):
         "Gorbatchev": "Gorbachev",
         "reagan alt:gorbatchev size:md": "reagan alt:gorbachev size:md",
         "Kuznetzova": "Kuznetsova",
-        "informaçoez Reagen": "informacoes Reagan",
+        "informaçoez Gorbatchev": "informações Gorbachev",
+        "informaçoez Reagen": None,  # no image has both
+        "title:gorbatchev": None,
+        "Gorbatchev meets": None,  # it matches as it is
     }
     told |= {"gorbachev": None, "Wolkenstain": None, "Wolkenstain safe:off": "Wolkenstein safe:off", "gorba*": None}
     assert {q: index.search(q).suggestion for q in told} == told

@@ -17,7 +17,8 @@ from imgsearch.search.errors import BadParameter
 from imgsearch.search.export import export_rows, warc
 from imgsearch.search.export.formats import csv_of
 from imgsearch.search.reader import Document
-from imgsearch.search.request.parameters import FILTER_PARAMETERS, SearchRequest, parse_request
+from imgsearch.search.request.filter_table import FILTERS
+from imgsearch.search.request.parameters import SearchRequest, parse_request
 from imgsearch.search.results import originals
 from imgsearch.search.results.links import Links
 from imgsearch.search.service import Searcher
@@ -54,7 +55,7 @@ class Dataset:
 
     def asked(self) -> dict[str, Any]:
         given = {name: value for name, value in self.parameters.items() if value}
-        filters = {name: given[name] for name in ("from", "to", *FILTER_PARAMETERS) if name in given}
+        filters = {name: given[name] for name in ("from", "to", *FILTERS) if name in given}
         pictures = "thumbnails" if self.thumbnails else "originals"
         told = {"query": given.get("q", ""), "filters": filters, "safeSearch": self.request.safe, "pictures": pictures}
         return told | {name: getattr(parse_request(given), name) for name in _SETTINGS}

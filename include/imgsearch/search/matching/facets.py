@@ -9,13 +9,14 @@ from typing import Any
 
 from cachetools import TTLCache
 
-from imgsearch.search.matching.filters import DATES, FIELDS, among, once
+from imgsearch.search.matching.filters import DATES, among, once
 from imgsearch.search.matching.sighted import TAG, Sighted
 from imgsearch.search.reader import Reader
-from imgsearch.search.request.parameters import FILTER_PARAMETERS, SearchRequest
+from imgsearch.search.request.filter_table import FILTERS
+from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.search.request.query import Query
 
-_FIELDS = {"year": DATES} | {parameter: FIELDS[name] for parameter, name in FILTER_PARAMETERS.items()}
+_FIELDS = {"year": DATES} | {name: filter.field for name, filter in FILTERS.items() if filter.counted}
 _MOST_VALUES = {"year": 200, "siteSearch": 30, "collection": 200}
 # Counting millions takes Solr seconds and it does not keep the answer, yet every visitor's first page asks for it.
 _WORTH_KEEPING = 1_000_000
@@ -23,8 +24,8 @@ _KEPT_SECONDS = 120
 _SITES_TRIED = 100  # of which the commonest are kept
 _CHOOSING: dict[str, Callable[[str], dict[str, Any]]] = {
     "year": lambda year: {"start": int(f"{year}0101000000"), "end": int(f"{year}1231235959")},
-    "siteSearch": lambda site: {"sites": (site,)},
-    "collection": lambda name: {"collections": (name,)},
+    "siteSearch": lambda site: {"filters": {"siteSearch": (site,)}},
+    "collection": lambda name: {"filters": {"collection": (name,)}},
 }
 
 _Counts = dict[str, list[dict[str, Any]]]
@@ -82,6 +83,7 @@ class Facets:
             tried = {}
             for at, entry in enumerate(most[name]):
                 changed = replace(request, **choose(entry["value"]))
+                changed = replace(changed, filters={**request.filters, **changed.filters})
                 if together := [f"+({clause})" for clause in Sighted.of(changed, query).clauses()]:
                     clause = " ".join([f"+{among(_FIELDS[name], [entry['value']])}", *together])
                     tried[str(at)] = {"type": "query", "q": once(clause)}

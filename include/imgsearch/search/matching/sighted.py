@@ -33,8 +33,8 @@ class Sighted:
     @staticmethod
     def of(request: SearchRequest, query: Query) -> "Sighted":
         sites, collections = (
-            tuple(filter(None, [getattr(request, name), dict(query.filters).get(name)]))
-            for name in ("sites", "collections")
+            tuple(filter(None, [request.filters.get(name), query.filters.get(name)]))
+            for name in ("siteSearch", "collection")
         )
         return Sighted(sites, collections, request.start or 0, request.end or _LAST)
 

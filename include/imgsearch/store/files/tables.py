@@ -1,8 +1,9 @@
 """The store's Parquet tables. docs/store.md says what each is for. Times are yyyyMMddHHmmss as numbers."""
 
-from dataclasses import dataclass
-
 import pyarrow as pa
+
+from imgsearch.store.files.part import Excerpt as Excerpt
+from imgsearch.store.files.part import Part as Part
 
 STORE_FORMAT = 2
 ROW_GROUP_ROWS = 512  # finding one image reads a row group and its part's footer, so both are kept small
@@ -15,6 +16,7 @@ _LOCATION = {"file": _TEXT, "member": _TEXT, "offset": _LONG, "skip": _LONG}
 _FACTS = {"digest": _TEXT, "mime": _TEXT, "width": _INT, "height": _INT}
 _KEYS = {"surt": _TEXT, "exact": _TEXT}
 _WORDS = {"via": _TEXT, "alt": _TEXT, "title": _TEXT, "caption": _TEXT, "caption_source": _TEXT}
+_IN_PDF = {"page_number": _INT, "text_layer": _TEXT}  # the second is a scanned page's own text
 _PAGE = {"page_url": _TEXT, "page_surt": _TEXT, "page_host": _TEXT, "page_time": _LONG}
 _PAGE_FACTS = {"page_title": _TEXT, "page_images": _INT}
 
@@ -32,8 +34,9 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         **_FACTS,
         **_LOCATION,
         "names": _TEXTS,  # what a revisit may call this record, or what this revisit calls its original, best first
-        "target_surt": _TEXT,
+        "target_surt": _TEXT,  # where a redirect leads, or the one picture that a page is about
         "target_exact": _TEXT,
+        "plain_surt": _TEXT,  # of the URL without a resizer's wrapping and sizes, if that differs
     },
     # `source` is the id of the capture that holds the reference: a page, or a stylesheet or script (`in_page` false).
     "references": {
@@ -48,6 +51,11 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "retry_surt": _TEXT,
         "retry_exact": _TEXT,
         **_WORDS,
+        "other_captions": _TEXTS,  # the next best, for when its site repeats the caption
+        "context": _TEXT,
+        "picture": _LONG,  # the same for all the addresses of one picture, and for the link round it
+        "in_link": pa.bool_(),
+        **_IN_PDF,
         "inline": pa.struct({**_FACTS, **_LOCATION}),
     },
     "aside": {"digest": _TEXT, "payload": pa.binary()},
@@ -65,6 +73,9 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         **_PAGE,
         **_PAGE_FACTS,
         **_WORDS,
+        "context": _TEXT,  # the nearest heading and the text round the picture
+        "linked": _TEXTS,  # digests of the full pictures that this thumbnail links to here, or the reverse
+        **_IN_PDF,
     },
     "touched": {"digest": _TEXT},
     "thumbnails": {
@@ -92,6 +103,15 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         **dict.fromkeys(["imageMetadataChanges", "pageMetadataChanges"], _LONG),
         "hostsCut": pa.bool_(),
         "textsCut": _LONG,
+        "imgContext": _TEXT,
+        "imgURLs": _TEXTS,
+        "pageKeys": _TEXTS,  # how the MD5 of each page's SURT starts
+        "ownCollection": _TEXT,  # that of the sighting which the document shows
+        "bareHosts": _TEXTS,  # hosts that served it with no page near in time
+        "yearStarts": pa.list_(_LONG),  # its first date in each year
+        "uncertainTexts": _TEXTS,
+        "pageNumber": _INT,
+        "textLayer": _TEXT,
         **_LOCATION,
     },
     "scores": {
@@ -99,6 +119,7 @@ _COLUMNS: dict[str, dict[str, pa.DataType]] = {
         "generation": _LONG,
         "model": _TEXT,
         **dict.fromkeys(["drawing", "hentai", "neutral", "porn", "sexy"], pa.float64()),
+        "overruled": pa.float64(),  # GantMan's unsafe score, where SigLIP set it aside
     },
     "vectors": {"digest": _TEXT, "vectorModel": _TEXT, "vector": pa.binary()},  # little-endian float16
     "metadata": {  # a row for each image whose file has been read for its own words
@@ -120,28 +141,6 @@ PRECEDENCE = {
     "scores": ("generation", "descending"),
     "groups": ("group", "ascending"),
 }
-
-
-@dataclass(frozen=True)
-class Part:
-    """One immutable file of a table, or a thumbnail pack (table "packs")."""
-
-    table: str
-    scope: str  # a collection, a model, or "" for a table that all share
-    path: str
-    rows: int
-    size: int
-    first: str | None = None  # the least and greatest digest, if it is sorted
-    last: str | None = None
-    file_id: int | None = None  # the archive file it was extracted from
-    id: int | None = None  # given by the ledger
-
-
-@dataclass(frozen=True)
-class Excerpt(Part):
-    """Only the row groups that hold the rows of these numbers. `rows` is about how many they have."""
-
-    numbers: tuple[int, ...] = ()
 
 
 def row_group_rows(table: str) -> int:

@@ -40,6 +40,8 @@ def merge_sightings(
     database.register("gone", pa.table({"digest": pa.array(gone, pa.string())}))
     database.execute("CREATE OR REPLACE TEMP TABLE sightings AS SELECT * EXCLUDE (img_surt, page_surt) FROM given")
     documents = database.sql(_query(generation)).to_arrow_table()
+    for name in set(SCHEMAS["documents"].names) - set(documents.column_names):
+        documents = documents.append_column(name, pa.nulls(len(documents)))
     return documents.select(SCHEMAS["documents"].names).cast(SCHEMAS["documents"])
 
 

@@ -1,5 +1,7 @@
 """The SQL of merge against the same rules in plain Python."""
 
+from itertools import groupby
+
 import duckdb
 import pyarrow as pa
 from hypothesis import strategies as st
@@ -11,32 +13,37 @@ from imgsearch.store.files.tables import SCHEMAS
 from tests.examples import TIMES, examples
 
 
+def distance(row):
+    gap = abs(row["page_time"] - row["img_time"])
+    return gap if gap > 10**10 else 0
+
+
 def plainly_merged(rows, cap):
     shown = [row for row in rows if row["shown"]]
-    pages = sorted(
-        (row for row in shown if row.get("page_url")),
-        key=lambda row: (
-            row["page_time"],
-            row["page_url"],
-            row["collection"],
-            row["img_time"],
-            row["img_url"],
-            row["page_title"],
-        ),
-    )
+    order = ("page_time", "page_url", "collection", "img_time", "img_url", "page_title")
+    pages = sorted((row for row in shown if row.get("page_url")), key=lambda row: (distance(row), *map(row.get, order)))
     if not shown or (not pages and any(row.get("page_url") for row in rows)):
         return None
-    oldest = pages[0] if pages else min(shown, key=lambda row: (row["img_time"], row["img_url"], row["collection"]))
-    by_age = sorted((row["page_time"], row["page_url"], row["collection"], row["alt"]) for row in pages if row["alt"])
+    own = pages[0] if pages else min(shown, key=lambda row: (row["img_time"], row["img_url"], row["collection"]))
+    by_age = sorted((distance(row), *map(row.get, order[:3]), row["alt"]) for row in pages if row["alt"])
+    page_dates = {
+        row["page_time"]
+        for row in pages
+        if row["page_time"] // 10**10 != row["img_time"] // 10**10 and row["page_time"] >= row["img_time"] - 10**10
+    }
+    dates = sorted({row["img_time"] for row in shown} | page_dates)
     return {
-        "imgSrc": oldest["img_url"],
-        "imgTstamp": oldest["img_time"],
-        "pageURL": oldest.get("page_url"),
-        "pageTitle": oldest.get("page_title"),
+        "imgSrc": own["img_url"],
+        "imgTstamp": own["img_time"],
+        "pageURL": own.get("page_url"),
+        "pageTitle": own.get("page_title"),
+        "ownCollection": own["collection"],
         "imgAlt": list(dict.fromkeys(alt for *_, alt in by_age))[:cap],
+        "uncertainTexts": ["imgAlt"] if by_age and by_age[0][0] > distance(own) else [],
         "textsCut": max(len({alt for *_, alt in by_age}) - cap, 0),
         "collection": sorted({row["collection"] for row in shown}),
-        "days": sorted({row["img_time"] // 10**6 for row in shown}),
+        "days": sorted({date // 10**6 for date in dates}),
+        "yearStarts": [min(times) for _, times in groupby(dates, lambda date: date // 10**10)],
         "matchingImages": len({(row["collection"], row["img_url"], row["img_time"]) for row in shown}),
         "matchingPages": len({(row["collection"], row["page_url"], row["page_time"]) for row in pages}),
         "pageMetadataChanges": max(len({row["page_title"] for row in pages}) - 1, 0),
@@ -92,3 +99,17 @@ def test_a_feed_stands_in_only_where_no_page_has_the_image():
         "alone": "feed",
         "open": "open",
     }
+
+
+def test_the_context_and_the_page_number_are_those_of_the_page_that_may_be_shown():
+    pages = [("hidden", 1, 7, "secret"), ("open", 2, 4, "later"), ("open", 2, 3, None), ("open", 2, 3, "near")]
+    rows = [
+        {"digest": "d", "img_time": 1, "page_url": url, "page_surt": url, "page_time": time}
+        | {"page_number": number, "context": text, "text_layer": text}
+        for url, time, number, text in pages
+    ]
+    table = pa.Table.from_pylist(rows, SCHEMAS["sightings"])
+    policy = Policy(frozenset([Rule("url", "hidden")]))
+    (document,) = merge_sightings(duckdb.connect(), [table], policy, [], 1).to_pylist()
+    assert (document["pageNumber"], document["imgContext"], len(document["pageKeys"])) == (3, "near", 1)
+    assert "secret" not in str(document)

@@ -8,27 +8,83 @@ import pyarrow.compute as pc
 
 from imgsearch.core.policy import Policy
 from imgsearch.core.wrapped import wrapped_host
+from imgsearch.index.documents import YEAR
 from imgsearch.store.files.tables import SCHEMAS
 
 MAX_TEXTS = 50  # of each kind
 MAX_HOSTS = 1000
-_MOST_SIGHTED = 10_000
+_MAX_IMAGE_URLS = 50
+_MAX_PAGE_KEYS = 1000
+_MAX_SIGHTED = 10_000
 
 _TEXTS = {"imgAlt": "alt", "imgTitle": "title", "imgCaption": "caption"}
 _HOSTS = {"pageHosts": "page_host", "imgHosts": "img_host"}
-# "Oldest" is by time, then URL, then collection: the page's or, for an image on no page, the capture's.
-_AGE = "page_time, page_url, collection"
+_SETS = {"collection": "collection", "vias": "via", "captionSources": "caption_source"}
+
 # A feed or sitemap stands in only for an image that no real page has, so it cannot outlast the block of one.
 _STANDING = "CASE WHEN page_url IS NULL THEN 0 WHEN via = 'feed' THEN 1 ELSE 2 END"
-_OLDEST = f"""{_STANDING} DESC,
-             page_time, page_url, IF(page_url IS NULL, NULL, collection), img_time, img_url,
-             page_title, page_images, page_host, mime, width, height, collection, file, member, "offset", skip"""
+# A page that is over a year from the capture may have shown another picture at that address. It is uncertain, and has a
+# distance. Every other sighting has none.
+_DISTANCE = f"IF(abs(page_time - img_time) > {YEAR}, abs(page_time - img_time), 0)"
+# A page dates the picture too if it is from another year, but an uncertain one cannot make the picture older.
+_PAGE_DATE = f"IF(page_time // {YEAR} != img_time // {YEAR} AND page_time >= img_time - {YEAR}, page_time, NULL)"
+_SIGHTINGS = f"""
+    CREATE OR REPLACE TEMP TABLE sightings AS
+    SELECT * EXCLUDE (img_surt, page_surt, linked), left(md5(page_surt), 12) AS page_key,
+           {_STANDING} AS standing, {_DISTANCE} AS distance, {_PAGE_DATE} AS page_date
+    FROM given"""
+
+# The document's own sighting is the first in this order. The last columns only make the choice the same on every run.
+_OWN_ORDER = """
+    standing DESC, distance, page_time, page_url, IF(page_url IS NULL, NULL, collection), img_time, img_url,
+    page_number, context IS NULL, context,
+    page_title, page_images, page_host, mime, width, height, collection, file, member, "offset", skip"""
+_OWN = f"""
+    SELECT digest, img_url AS imgSrc, img_time AS imgTstamp, mime AS imgMimeType, width AS imgWidth,
+           height AS imgHeight, page_url AS pageURL, page_time AS pageTstamp, page_title AS pageTitle,
+           page_host AS pageHost, page_number AS pageNumber, context AS imgContext, collection AS ownCollection,
+           page_images, file, member, "offset", skip, standing, distance
+    FROM sightings
+    WHERE rowid IN (SELECT first(rowid ORDER BY {_OWN_ORDER}) FROM sightings WHERE shown GROUP BY digest)"""
+
+# The host of an image's address counts as a site unless a page that is not uncertain shows the image from that host.
+_PLACES = """
+    SELECT *, NOT bool_or(on_near_page) OVER (PARTITION BY digest, img_host) AS is_bare
+    FROM (SELECT DISTINCT digest, collection, img_host, page_host, img_time, page_date,
+                 coalesce(page_host != '' AND distance = 0, false) AS on_near_page,
+                 distance > 0 AND page_time > img_time AS is_late
+          FROM visible)"""
+# Each date at which a host had the picture. The empty host stands for any.
+_DATED = """
+    SELECT digest, collection, img_time AS time,
+           unnest(['', IF(is_late, NULL, page_host), IF(is_bare, img_host, NULL)]) AS host
+    FROM places
+    UNION ALL
+    SELECT digest, collection, page_date, unnest(['', page_host]) FROM places WHERE page_date IS NOT NULL"""
+_DATES = f"""
+    SELECT digest, list_sort(flatten(list(days))) AS days, list(first ORDER BY first) AS yearStarts
+    FROM (SELECT digest, list(DISTINCT time // 1000000) AS days, min(time) AS first
+          FROM dated WHERE host = '' GROUP BY digest, time // {YEAR})
+    GROUP BY digest"""
+_BARE_HOSTS = f"""
+    SELECT digest, min(img_host, {MAX_HOSTS}) AS bareHosts
+    FROM (SELECT DISTINCT digest, img_host FROM places WHERE is_bare AND img_host != '')
+    GROUP BY digest"""
+# An image that has every combination of its years, sites and collections need not list them.
+_COMBINATIONS = f"""
+    SELECT digest,
+           IF(count(*) = count(DISTINCT year) * count(DISTINCT site) * count(DISTINCT collection), NULL,
+              min_by(concat_ws(' ', year, site, collection), (site != '', year, site, collection), {_MAX_SIGHTED}))
+           AS sighted
+    FROM (SELECT DISTINCT digest, time // {YEAR} AS year, collection, regexp_replace(host, '^www[.]', '') AS site
+          FROM dated WHERE host IS NOT NULL)
+    GROUP BY digest"""
 
 
 def merge_sightings(
     database: duckdb.DuckDBPyConnection, sightings: Iterable[pa.Table], policy: Policy, gone: list[str], generation: int
 ) -> pa.Table:
-    """The documents of the sightings' images and of the digests `gone`, sorted.
+    """Returns the documents of the sightings' images and of the digests `gone`, sorted.
 
     An image is `removed` if none of its sightings is shown, or if pages have it and none of those is.
     """
@@ -38,81 +94,73 @@ def merge_sightings(
     database.execute("SET default_null_order = nulls_first")
     database.register("given", pa.RecordBatchReader.from_batches(schema, batches))
     database.register("gone", pa.table({"digest": pa.array(gone, pa.string())}))
-    database.execute("CREATE OR REPLACE TEMP TABLE sightings AS SELECT * EXCLUDE (img_surt, page_surt) FROM given")
+    database.execute(_SIGHTINGS)
     documents = database.sql(_query(generation)).to_arrow_table()
-    for name in set(SCHEMAS["documents"].names) - set(documents.column_names):
-        documents = documents.append_column(name, pa.nulls(len(documents)))
     return documents.select(SCHEMAS["documents"].names).cast(SCHEMAS["documents"])
 
 
 def _with_hosts(rows: pa.Table) -> pa.Table:
-    """A screenshot gets the host of the page that it shows."""
+    """Gives a screenshot the host of the page that it shows."""
     for side in ("img", "page"):
-        hosts = rows[name := f"{side}_host"].combine_chunks()
-        if pc.any(lacking := pc.fill_null(pc.equal(hosts, ""), False)).as_py():
-            found = pa.array(map(wrapped_host, rows[f"{side}_url"].filter(lacking).to_pylist()), hosts.type)
-            rows = rows.set_column(rows.column_names.index(name), name, pc.replace_with_mask(hosts, lacking, found))
+        column = f"{side}_host"
+        hosts = rows[column].combine_chunks()
+        lacking = pc.fill_null(pc.equal(hosts, ""), False)
+        if pc.any(lacking).as_py():
+            wrapped = pa.array(map(wrapped_host, rows[f"{side}_url"].filter(lacking).to_pylist()), hosts.type)
+            hosts = pc.replace_with_mask(hosts, lacking, wrapped)
+            rows = rows.set_column(rows.column_names.index(column), column, hosts)
     return rows
 
 
 def _query(generation: int) -> str:
-    lists = [_listed(name, column, MAX_TEXTS) for name, column in _TEXTS.items()]
-    lists += [_listed(name, column, MAX_HOSTS) for name, column in _HOSTS.items()]
-    sets = {
-        "days": "img_time // 1000000",
-        "collection": "collection",
-        "vias": "via",
-        "captionSources": "caption_source",
-    }
+    joined = [_OWN, _totals(), _DATES, _BARE_HOSTS, _COMBINATIONS]
+    joined += [_listed(name, column, MAX_TEXTS) for name, column in _TEXTS.items()]
+    joined += [_listed(name, column, MAX_HOSTS) for name, column in _HOSTS.items()]
+    joined += [_listed("imgURLs", "img_url", _MAX_IMAGE_URLS), _listed("pageKeys", "page_key", _MAX_PAGE_KEYS)]
+    texts_cut = " + ".join(f"greatest(n_{name} - {MAX_TEXTS}, 0)" for name in _TEXTS)
+    further_texts = ", ".join(f"IF(distance_{name} > distance, '{name}', NULL)" for name in _TEXTS)
     return f"""
         WITH visible AS NOT MATERIALIZED (FROM sightings WHERE shown),
+        places AS ({_PLACES}),
+        dated AS NOT MATERIALIZED ({_DATED}),
         images AS (
             SELECT digest, max(standing) AS best_standing
-            FROM (SELECT digest, {_STANDING} AS standing FROM sightings UNION ALL SELECT *, 0 FROM gone)
-            GROUP BY digest
-        ), oldest AS (
-            SELECT digest, img_url AS imgSrc, img_time AS imgTstamp, mime AS imgMimeType, width AS imgWidth,
-                   height AS imgHeight, page_url AS pageURL, page_time AS pageTstamp, page_title AS pageTitle,
-                   page_host AS pageHost, page_images, file, member, "offset", skip, {_STANDING} AS standing
-            FROM sightings WHERE rowid IN (
-                SELECT first(rowid ORDER BY {_OLDEST}) FROM sightings WHERE shown GROUP BY digest)
-        ), totals AS (
-            SELECT digest, min(img_time) AS firstCapture, max(img_time) AS lastCapture,
-                   max(greatest(img_time, page_time)) AS newest, count(DISTINCT page_title) AS titles,
-                   count(DISTINCT (collection, img_url, img_time)) AS matchingImages,
-                   count(DISTINCT ({_AGE})) FILTER (page_url IS NOT NULL) AS matchingPages,
-                   count(DISTINCT (alt, title, caption)) FILTER (coalesce(alt, title, caption) IS NOT NULL) AS wordings,
-                   {", ".join(f"{_set_of(value)} AS {name}" for name, value in sets.items())}
-            FROM visible GROUP BY digest
-        ), places AS (
-            SELECT *, bool_or(page_host != '') OVER (PARTITION BY digest) AS on_pages
-            FROM (SELECT DISTINCT digest, img_time // 10000000000 AS year, collection, page_host, img_host FROM visible)
-        ), combined AS (
-            SELECT digest, IF(count(*) = count(DISTINCT year) * count(DISTINCT site) * count(DISTINCT collection), NULL,
-                      min_by(concat_ws(' ', year, site, collection), (site != '', year, site, collection),
-                             {_MOST_SIGHTED})) AS sighted
-            FROM (SELECT DISTINCT digest, year, collection, regexp_replace(host, '^www[.]', '') AS site
-                  FROM (SELECT *, unnest(['', coalesce(IF(on_pages, page_host, img_host), '')]) AS host FROM places))
-            GROUP BY digest
-        )
+            FROM (SELECT digest, standing FROM sightings UNION ALL SELECT *, 0 FROM gone)
+            GROUP BY digest)
         SELECT *, {generation} AS generation, imgTstamp IS NULL OR standing < best_standing AS removed,
                coalesce(page_images, 0) AS imagesInOriginalPage, coalesce(n_pageHosts, 0) AS matchingSites,
                greatest(wordings - 1, 0) AS imageMetadataChanges, greatest(titles - 1, 0) AS pageMetadataChanges,
-               greatest(n_pageHosts, n_imgHosts, 0) > {MAX_HOSTS} AS hostsCut,
-               {" + ".join(f"greatest(n_{name} - {MAX_TEXTS}, 0)" for name in _TEXTS)} AS textsCut
-        FROM images {" ".join(f"LEFT JOIN {each} USING (digest)" for each in ("oldest", "totals", "combined", *lists))}
+               greatest(n_pageHosts, n_imgHosts, 0) > {MAX_HOSTS} AS hostsCut, {texts_cut} AS textsCut,
+               list_filter([{further_texts}], lambda name: name IS NOT NULL) AS uncertainTexts
+        FROM images {" ".join(f"LEFT JOIN ({query}) USING (digest)" for query in joined)}
         ORDER BY digest
     """
 
 
+def _totals() -> str:
+    sets = ", ".join(
+        f"coalesce(list_sort(list(DISTINCT {column}) FILTER ({column} IS NOT NULL)), []) AS {name}"
+        for name, column in _SETS.items()
+    )
+    return f"""
+        SELECT digest, min(img_time) AS firstCapture, max(img_time) AS lastCapture,
+               max(greatest(img_time, page_time)) AS newest, count(DISTINCT page_title) AS titles,
+               count(DISTINCT (collection, img_url, img_time)) AS matchingImages,
+               count(DISTINCT (page_time, page_url, collection)) FILTER (page_url IS NOT NULL) AS matchingPages,
+               count(DISTINCT (alt, title, caption)) FILTER (coalesce(alt, title, caption) IS NOT NULL) AS wordings,
+               min_by(text_layer, (page_time, text_layer)) FILTER (text_layer != '') AS textLayer, {sets}
+        FROM visible GROUP BY digest"""
+
+
 def _listed(name: str, column: str, most: int) -> str:
-    """A column's first distinct values, oldest first, and the number of all."""
-    return f"""(
-        SELECT digest, min_by(value, (age, value), {most}) AS {name}, count(*) AS n_{name}
-        FROM (SELECT digest, {column} AS value, min((coalesce(page_time, 0), coalesce(page_url, ''), collection)) AS age
+    """Selects a column's first distinct values, the number of all, and the least distance at which it has one.
+
+    The oldest come first, but those of uncertain pages come last.
+    """
+    return f"""
+        SELECT digest, min_by(value, (age, value), {most}) AS {name}, count(*) AS n_{name},
+               min(nearest) AS distance_{name}
+        FROM (SELECT digest, {column} AS value, min(distance) AS nearest,
+                     min((distance, coalesce(page_time, img_time), coalesce(page_url, ''), collection)) AS age
               FROM visible WHERE {column} != '' GROUP BY ALL)
-        GROUP BY digest)"""
-
-
-def _set_of(value: str) -> str:
-    return f"coalesce(list_sort(list(DISTINCT {value}) FILTER ({value} IS NOT NULL)), [])"
+        GROUP BY digest"""

@@ -38,7 +38,7 @@ def test_a_list_as_people_save_it(tmp_path, crawl, encoding, end):
     lines = [
         "Files to ingest",
         "",
-        f"  {crawl[0]} ",
+        f"  {crawl[0]}  # the first crawl",
         "# a comment",
         '"coleção [1]\\deep\\no-suffix"',
         "other/*.warc;;",
@@ -46,6 +46,38 @@ def test_a_list_as_people_save_it(tmp_path, crawl, encoding, end):
     ]
     (tmp_path / "list.txt").write_bytes(end.join(lines).encode(encoding))
     assert sorted(find(str(tmp_path / "list.txt")).files) == crawl
+
+
+@pytest.mark.parametrize(
+    "line", ["a #1.warc", "a #1.warc # note", '"a #1.warc"\t#note', "a #1.warc#note", "a #1.warc;# x"]
+)
+def test_a_comment_after_an_entry_is_no_part_of_it(tmp_path, line):
+    file = warcs.write_warc(tmp_path / "a #1.warc", RECORD)
+    (tmp_path / "list").write_text(f"{line}\ngone.warc.gz  # was old.warc\n")
+    assert list(find(str(tmp_path / "list")).files) == [str(file), str(tmp_path / "gone.warc.gz")]
+
+
+@pytest.mark.parametrize("line", ["a.wrac.gz", "a.warc.g", "/archives/2009", "crawls\\2009", "othre"])
+def test_a_mistyped_first_line_is_no_title(tmp_path, crawl, line):
+    (tmp_path / "list").write_text(f"{line}\n{crawl[0]}\n")
+    with pytest.raises(UserError, match=r"line 1, .* names no file"):
+        find(str(tmp_path / "list"))
+
+
+@pytest.mark.parametrize("title", ["path", "Ficheiros:", "Crawls of 2009 / 2010", "Files [2009]", "url,size"])
+def test_a_title_is_passed_over_by_name(tmp_path, crawl, title):
+    (tmp_path / "list").write_text(f"{title}\n{crawl[0]}\n")
+    contents = find(str(tmp_path / "list"))
+    assert (list(contents.files), contents.title, contents.problems) == ([crawl[0]], title, [])
+
+
+@pytest.mark.parametrize("line", ["other/*.wrac", "*.arc", "empty"])
+def test_a_line_that_gives_no_file_is_a_problem_and_the_others_are_read(tmp_path, crawl, line):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "list").write_text(f"{line}\n{crawl[0]}\n")
+    contents = find(str(tmp_path / "list"))
+    assert list(contents.files) == [crawl[0]]
+    assert contents.problems == [f"In {tmp_path}/list, line 1, {line!r}, gives no ARC, WARC or WACZ file."]
 
 
 def test_a_missing_file_in_a_list_is_kept_so_that_it_fails_by_name(tmp_path, crawl):

@@ -61,6 +61,81 @@ def test_what_a_camera_wrote_is_dropped(text):
     assert own_words(saved(PHOTO, exif=exif(ImageDescription=text, Model="E-500", taken="0000:00:00 00:00:00"))) == {}
 
 
+@pytest.mark.parametrize(
+    ("encoding", "keywords"),
+    [
+        ("cp1252", ["Fête de l’été à Nîmes", "© José"]),
+        ("cp1252", ["Jürgen Weiß"]),
+        ("mac_roman", ["Estúdio Gavião"]),
+        ("mac_roman", ["Müller", "Jyväskylä"]),
+        ("cp1250", ["Łódź", "zdjęcie z południa"]),
+        ("cp1251", ["зима", "лёд", "мост"]),
+        ("cp1253", ["Αθήνα", "Ακρόπολη"]),
+        ("cp932", ["東京の桜"]),
+    ],
+)
+def test_iptc_has_one_encoding_for_the_file(encoding, keywords):
+    data = with_iptc(saved(PHOTO), *((25, keyword.encode(encoding)) for keyword in keywords))
+    assert own_words(data) == {"imgKeywords": keywords}
+
+
+def test_xmp_shows_the_encoding_of_iptc():
+    jpeg = saved(PHOTO, xmp=XMP.format("<rdf:li>Dvořák</rdf:li>").encode())
+    data = with_iptc(jpeg, (25, "Dvořák".encode("cp1250")), (25, "řeka".encode("cp1250")))
+    assert own_words(data)["imgKeywords"] == ["Dvořák", "řeka"]
+
+
+def with_camera_tags(tags, **others):
+    made = Image.Exif()
+    made.get_ifd(ExifTags.IFD.Exif).update(tags)
+    made.update({ExifTags.Base[name]: value for name, value in others.items()})
+    return saved(PHOTO, exif=made.tobytes())
+
+
+@pytest.mark.parametrize(
+    ("comment", "text"),
+    [
+        (b"ASCII\0\0\0Cais do Sodr\xe9   \0", "Cais do Sodré"),
+        (b"UNICODE\0" + "Cais do Sodré".encode("utf-16-le"), "Cais do Sodré"),
+        (b"UNICODE\0" + "Зимнее утро".encode("utf-16-be"), "Зимнее утро"),
+        (bytes(8) + "Sodré".encode(), "Sodré"),
+        (b"With no code at all", "With no code at all"),
+        (b"ASCII\0\0\0" + b" " * 30, None),
+        (bytes(8) + b"\x01\x9a\x02binary", None),
+        (b"ASCII\0\0\0filter: 0; touch: (-1.0, -1.0); module: photo;", None),
+        (b"ASCII\0\0\0Screenshot", None),
+    ],
+)
+def test_a_user_comment_is_a_description_if_a_person_wrote_it(comment, text):
+    assert own_words(with_camera_tags({0x9286: comment})) == ({"imgDescription": [text]} if text else {})
+
+
+def test_the_digitised_date_stands_in_and_that_of_a_change_does_not():
+    digitised = {0x9004: "2009:11:02 09:45:10"}
+    assert own_words(with_camera_tags(digitised)) == {"imgTaken": 20091102094510}
+    assert own_words(with_iptc(with_camera_tags(digitised), (55, b"19660310"))) == {"imgTaken": 19660310000000}
+    assert own_words(with_camera_tags({}, DateTime="2009:11:02 09:45:10")) == {}
+    (chunks := PngImagePlugin.PngInfo()).add_text("Creation Time", "Mon, 02 Nov 2009 09:45:10 +0100")
+    assert own_words(saved(PHOTO, "PNG", pnginfo=chunks)) == {"imgTaken": 20091102094510}
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("exif", exif(Artist="Agência Tejo".encode())),
+        ("APP1", exif(Artist="Agência Tejo".encode())),
+        ("xmp", XMP.format("").encode()),
+        ("iptc", b"\x1c\x02\x50\0\x0cAg\xeancia Tejo"),
+        ("8bim", b"8BIM\x04\x04\0\0\0\0\0\x11\x1c\x02\x50\0\x0cAg\xeancia Tejo\0"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_raw_profiles_of_a_png_are_read(name, data):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_text(f"Raw profile type {name}", f"\n{name}\n{len(data):8}\n{data.hex(chr(10), -36)}\n", zip=True)
+    assert own_words(saved(PHOTO, "PNG", pnginfo=chunks))["imgCreator"] == ["Agência Tejo"]
+
+
 def test_an_svg_gives_its_texts_and_no_file_that_it_names():
     svg = b"""<!DOCTYPE svg [<!ENTITY e SYSTEM "file:///etc/hostname">]><svg xmlns="http://www.w3.org/2000/svg"><title>Mapa</title>
     <desc>Linhas&e;</desc><style>a{}</style><text>Cais <tspan>d</tspan>o<tspan x="0">Sodr&#233;</tspan></text></svg>"""

@@ -89,17 +89,31 @@ def test_a_failed_file_is_forgotten_once_its_source_lacks_it(home, tmp_path):
     (tmp_path / "crawl").rename(tmp_path / "unmounted")
     assert home.discover() == {"bad_sources": 1, "retried": 2}
     (tmp_path / "crawl").mkdir()
-    assert home.discover() == {"empty_sources": 1, "forgotten": 1, "gone": 1}
-    assert (files(home), catalog.files(home.store.ledger, "a", "pending", "failed")) == ({"1.warc": "gone"}, [])
+    assert (home.discover(), len(files(home))) == ({"bad_sources": 1}, 2)  # an empty mount point
+    assert "is it mounted?" in meta.bad_sources("a").get(home.store.ledger)[0]
+    crawl(tmp_path / "crawl" / "2.warc", picture(2))
+    assert home.discover() == {"forgotten": 1, "gone": 1, "new": 1}
+    home.run("extract", collection="a")
+    assert (files(home), catalog.files(home.store.ledger, "a", "pending", "failed")) == (
+        {"1.warc": "gone", "2.warc": "done"},
+        [],
+    )
 
 
-def test_a_cdx_that_format_1_took_for_a_list_jams_nothing(home, tmp_path):
+@pytest.mark.parametrize("line", ["disk", "disk/*.warc", "disk/junk.warc"])
+def test_a_list_whose_disk_is_not_mounted_is_a_bad_source(new_home, tmp_path, line):
+    home = new_home()
+    crawl(tmp_path / "disk" / "junk.warc")
+    (tmp_path / "list.txt").write_text(line)
+    home.register("a", tmp_path / "list.txt")
+    home.run("discover", collection="a")
+    (tmp_path / "disk" / "junk.warc").unlink()
+    assert (home.run("discover", collection="a")["discover"]["bad_sources"], len(files(home))) == (1, 1)
+
+
+def test_the_lines_of_a_cdx_that_was_once_taken_for_a_list_are_forgotten(home, tmp_path):
     (index := tmp_path / "index.cdx").write_text(" CDX N b a\n")
     catalog.register(home.store.ledger, "a", [str(index)])
     with home.store.ledger.transaction() as change:
-        change.exec_driver_sql("DROP TABLE imgsearch_places")
-        meta.LEDGER_FORMAT.put(change, 1)
         catalog.add_files(change, "a", [{"url": f"{tmp_path}/pt,a) 2010 1.warc", "size": None, "version": ""}])
-    assert len(files(home)) == 2
     assert (home.discover(), files(home)) == ({"bad_sources": 1, "forgotten": 1}, {"1.warc": "done"})
-    assert meta.LEDGER_FORMAT.get(home.store.ledger) == 2

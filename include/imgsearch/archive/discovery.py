@@ -1,5 +1,6 @@
 """From what a user names (a file, folder, glob or list file, local or remote) to archive files."""
 
+import difflib
 import glob
 import os.path
 import re
@@ -19,6 +20,9 @@ from imgsearch.core.text import decode_typed, storable
 MAX_LIST_BYTES = 256 << 20
 _STILL_OPEN = (".open", ".part", ".partial", ".crdownload")
 _VERSION_FACTS = ("size", "mtime", "ETag", "etag", "LastModified", "Last-Modified")
+_NO_LIST = "is not an ARC, WARC or WACZ file, nor a list of such files"
+_COMMENT = re.compile(r"(?<=[\s,;\"'])#|(?<=\.gz|arc|acz|zst)#", re.I)
+_LIKE_A_PATH = re.compile(r"\*|\S[/\\]|^[/\\~]|\.[^\W\d]\w{0,4}$|\.(?:w?arc|wacz|gz)", re.I)
 # A CDX's header, a CDXJ's, or a line of either: a key and a time.
 _CDX = re.compile(
     rb"\s*(?:CDX \w |!OpenWayback-CDXJ|[!@]meta |\S+ (?:\d{14}|\d{17}|\d{4}-\d\d-\d\dT\S+) (?:\{|\S+ \S+ ))"
@@ -34,14 +38,16 @@ class IsIndex(UserError):
 
 
 @dataclass
-class Found:
+class SourceFiles:
     files: dict[str, dict[str, Any]] = field(default_factory=dict)  # by URL: its size and version
     waiting: list[str] = field(default_factory=list)  # still being written
     ignored: list[str] = field(default_factory=list)  # in a folder, and no archive
+    title: str = ""  # the first line of a list, if it was passed over
+    problems: list[str] = field(default_factory=list)  # the lines of a list that gave no file
 
 
 def normalise(source: str, base: str | None = None) -> str:
-    """An absolute path or a URL. A relative path is beside the list file `base`, or in the working folder."""
+    """Returns an absolute path or a URL. A relative path is beside the list file `base`, or in the working folder."""
     if source.lower().startswith("file://"):
         source = unquote(source[7:])
     if "://" in source:
@@ -54,33 +60,33 @@ def normalise(source: str, base: str | None = None) -> str:
     return os.path.realpath(next((spelling for spelling in spellings if os.path.lexists(spelling)), spellings[0]))
 
 
-def find(source: str, known: frozenset[str] = frozenset()) -> Found:
-    """Raises `UserError` if there are none. Files in `known` are archives, so they are not opened to see."""
-    found = Found()
+def find(source: str, known: frozenset[str] = frozenset()) -> SourceFiles:
+    """Lists a source, and raises `UserError` if it gives no file. Files in `known` are not opened to see their kind."""
+    contents = SourceFiles()
     try:
         facts = _facts(source)
         if facts and facts["type"] != "directory" and not _is_meant_as_archive(source, known):
-            _read_list(source, found, known)
+            _read_list(source, contents, known)
         else:
-            _add(source, facts, found, known)
+            _add(source, facts, contents, known)
     except ReadError as error:
         raise UserError(f"{source} {error}.") from error
-    if misnamed := [url for url in (source, *found.files) if storable(url) != url]:
+    if misnamed := [url for url in (source, *contents.files) if storable(url) != url]:
         raise UserError(f"The name of {misnamed[0]!r} is not UTF-8. Rename it.")
-    if not found.files and not found.waiting:
+    if not (contents.files or contents.waiting or contents.problems):
         raise NoFiles(f"{source} {'matches' if facts is None else 'holds'} no ARC, WARC or WACZ file.")
-    return found
+    return contents
 
 
 def check_archive(url: str) -> None:
-    """For a file that is named on its own, so that the user hears at once. Extract checks those in a folder or list."""
+    """Refuses at once a file that was named on its own and is no archive. Extract checks those in a folder or list."""
     with suppress(ReadError):
         if not is_archive(url):
             raise UserError(f"{url} is not an ARC, WARC or WACZ file, or holds no record.")
 
 
 def _facts(source: str) -> dict[str, Any] | None:
-    """None for a glob."""
+    """Returns what its file system says of a file or folder, or None for a glob."""
     with reading():
         fs = file_system(source)
         if _is_glob(source) and not fs.exists(source):
@@ -93,11 +99,13 @@ def _is_meant_as_archive(url: str, known: frozenset[str]) -> bool:
     return url in known or url.lower().endswith(_STILL_OPEN) or has_archive_name(url) or is_archive(url)
 
 
-def _add(source: str, facts: dict[str, Any] | None, found: Found, known: frozenset[str]) -> None:
+def _add(source: str, facts: dict[str, Any] | None, contents: SourceFiles, known: frozenset[str]) -> int:
+    """Adds a file, or the archives that a folder or a glob gives. Returns how many there are."""
     if facts and facts["type"] != "directory":
-        _add_file(source, facts, found)
-        return
-    for url, its_facts in sorted(_below(source, is_glob=facts is None)):
+        _add_file(source, facts, contents)
+        return 1
+    count = 0
+    for url, file_facts in sorted(_below(source, is_glob=facts is None)):
         if url.rpartition("/")[2].startswith("._"):  # what macOS leaves beside a copied file
             continue
         try:
@@ -105,9 +113,11 @@ def _add(source: str, facts: dict[str, Any] | None, found: Found, known: frozens
         except ReadError:
             wanted = True  # extract will say why it cannot be read
         if wanted:
-            _add_file(url, its_facts, found)
+            _add_file(url, file_facts, contents)
+            count += 1
         else:
-            found.ignored.append(url)
+            contents.ignored.append(url)
+    return count
 
 
 def _below(source: str, *, is_glob: bool) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -133,39 +143,76 @@ def _url_of(fs: Any, source: str, path: str) -> str:
     return server + path if path.startswith("/") and not server.endswith("//") else str(fs.unstrip_protocol(path))
 
 
-def _add_file(url: str, facts: dict[str, Any], found: Found) -> None:
+def _add_file(url: str, facts: dict[str, Any], contents: SourceFiles) -> None:
     if url.lower().endswith(_STILL_OPEN):
-        found.waiting.append(url)
+        contents.waiting.append(url)
     else:
         version = " ".join(str(facts[name]) for name in _VERSION_FACTS if facts.get(name))
-        found.files[url] = {"size": facts.get("size"), "version": version}
+        contents.files[url] = {"size": facts.get("size"), "version": version}
 
 
-def _read_list(source: str, found: Found, known: frozenset[str]) -> None:
-    """A listed file that is missing is kept, so that it fails by name and is tried again."""
+def _read_list(source: str, contents: SourceFiles, known: frozenset[str]) -> None:
+    """A listed archive file that is missing is kept, so that it fails by name and is tried again."""
+    lines = _lines_of(source)
+    for number, line in lines:
+        url = normalise(line, source)
+        may_be_title = number == lines[0][0] and len(lines) > 1
+        where = f"line {number}, {line[:80]!r},"
+        try:
+            # An object store or a web server is not asked about each of a million lines.
+            trusted = "://" in url and has_archive_name(url) and not _is_glob(url)
+            if _add(url, {"type": "file"} if trusted else _facts(url), contents, known):
+                continue
+            if may_be_title and _is_glob(url) and _is_title(line, source):
+                contents.title = line  # such as "Files [2009]"
+            else:
+                contents.problems.append(f"In {source}, {where} gives no ARC, WARC or WACZ file.")
+        except ReadError:
+            if has_archive_name(url) or re.match(r"\w+://\S+$", line):
+                _add_file(url, {}, contents)
+            elif may_be_title and _is_title(line, source):
+                contents.title = line
+            else:
+                advice = "Mend it, or start it with # if it is a comment"
+                raise UserError(f"{source} {_NO_LIST}: {where} names no file. {advice}.") from None
+
+
+def _lines_of(source: str) -> list[tuple[int, str]]:
+    """Returns the entries of a list file, each with the number of its line."""
     with Source(source) as file:
         data = file.read(1 << 16)
         if _is_cdx(data):
             raise IsIndex(f"{source} is a CDX index, which holds no captures. Name the archive files that it lists.")
-        neither = f"{source} is not an ARC, WARC or WACZ file, nor a list of such files"
         if not "".join(decode_typed(data)[:500].split()).isprintable():
-            raise UserError(f"{neither}.")
+            raise UserError(f"{source} {_NO_LIST}.")
         data += file.read(MAX_LIST_BYTES)
     if len(data) > MAX_LIST_BYTES:
-        raise UserError(f"{neither} under {MAX_LIST_BYTES >> 20} MB.")
-    lines = [(number, _entry(line)) for number, line in enumerate(decode_typed(data).split("\n"), 1)]
-    lines = [(number, line) for number, line in lines if line and not line.startswith("#")]
-    for position, (number, line) in enumerate(lines):
-        url = normalise(line, source)
-        try:
-            # An object store or a web server is not asked about each of a million lines.
-            trusted = "://" in url and has_archive_name(url) and not _is_glob(url)
-            _add(url, {"type": "file"} if trusted else _facts(url), found, known)
-        except ReadError:
-            if has_archive_name(url) or re.match(r"\w+://\S+$", line):
-                _add_file(url, {}, found)
-            elif position or len(lines) == 1:  # the first of several lines may be a title
-                raise UserError(f"{neither}: line {number}, {line[:80]!r}, names no file.") from None
+        raise UserError(f"{source} {_NO_LIST} under {MAX_LIST_BYTES >> 20} MB.")
+    lines = enumerate(decode_typed(data).split("\n"), 1)
+    entries = ((number, _without_comment(line, source)) for number, line in lines)
+    return [(number, entry) for number, entry in entries if entry]
+
+
+def _without_comment(line: str, source: str) -> str:
+    """A `#` after a space or an archive's name starts a comment, unless it is part of a file's name."""
+    if _unquoted(line).startswith("#"):
+        return ""
+    cuts = [mark.start() for mark in _COMMENT.finditer(line)]
+    if not cuts:
+        return _unquoted(line)
+    entries = [_unquoted(line[:cut]) for cut in (*cuts, None)]  # shortest first
+    existing = (entry for entry in reversed(entries) if entry and os.path.lexists(normalise(entry, source)))
+    named_as_archives = filter(has_archive_name, entries)
+    return next(existing, None) or next(named_as_archives, entries[0])
+
+
+def _is_title(line: str, source: str) -> bool:
+    """A first line that names no file is a title, unless it looks like a path or nearly names a file near the list."""
+    if _LIKE_A_PATH.search(line):
+        return False
+    folder = Path(source).parent
+    names = [path.name for path in folder.glob("*") if str(path) != source]
+    return not difflib.get_close_matches(line, names, cutoff=0.8)
 
 
 def _is_cdx(head: bytes) -> bool:
@@ -178,7 +225,7 @@ def _is_glob(url: str) -> bool:
     return not is_web(url) and glob.has_magic(url)
 
 
-def _entry(line: str) -> str:
-    """Without the quotes of Windows' "Copy as path" and the empty cells of a spreadsheet."""
+def _unquoted(line: str) -> str:
+    """Removes the quotes of Windows' "Copy as path" and the empty cells of a spreadsheet."""
     line = line.strip().rstrip(",;\t ")
     return line[1:-1].strip() if len(line) > 1 and line[0] == line[-1] and line[0] in "\"'" else line

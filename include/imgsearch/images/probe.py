@@ -60,7 +60,7 @@ class ImageFacts:
 
 
 def sniff(head: bytes) -> str | None:
-    """The MIME type that the first kilobyte shows, or None if it is no image."""
+    """Returns the MIME type that the start of a file shows, or None if it is no image."""
     if signature := _SIGNATURE.match(head):
         return "image/x-icon" if signature.lastgroup == "icon" else f"image/{signature.lastgroup}"
     return SVG if is_svg(head) else None

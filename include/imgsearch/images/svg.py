@@ -15,7 +15,7 @@ _LENGTH = re.compile(rb"\s*\+?(\d*\.?\d+(?:[eE][+-]?\d{1,2})?)\.?\s*([a-z]*)\s*"
 _PIXELS_PER = {b"": 1, b"px": 1, b"pt": 96 / 72, b"pc": 16, b"in": 96, b"cm": 96 / 2.54, b"mm": 96 / 25.4, b"em": 16}
 _DEFAULT_SIZE = (300, 150)  # CSS's size for a replaced element that states none
 _MAX_SIDE = 1_000_000
-_HEADER_BYTES = 65_536
+_HEADER_BYTES = 1 << 20  # comments and entities before the <svg> element can be long
 
 
 def is_svg(head: bytes) -> bool:
@@ -23,7 +23,7 @@ def is_svg(head: bytes) -> bool:
 
 
 def svg_size(payload: bytes) -> tuple[int, int]:
-    """In CSS pixels: `width` and `height`, with the `viewBox` standing in for what they leave open."""
+    """Returns `width` and `height` in CSS pixels. The `viewBox` stands in for what they leave open."""
     if not (root := _ROOT.match(payload, 0, _HEADER_BYTES)):
         raise ValueError("no <svg> element")
     attributes = dict(_ATTRIBUTE.findall(root[1]))
@@ -39,21 +39,22 @@ def svg_size(payload: bytes) -> tuple[int, int]:
 
 
 def draw_svg(payload: bytes, side: int) -> Image.Image:
-    """The drawing in RGBA, `side` pixels long at most.
+    """Returns the drawing in RGBA, `side` pixels long at most.
 
     Loaded from memory it has no base URL, and librsvg then follows no reference but `data:`.
     """
     import pyvips
 
     pyvips.cache_set_max(0)
+    payload = payload.lstrip()  # a blank line before `<?xml` is an error to the parser
     whole = pyvips.Image.svgload_buffer(payload)
     drawn = pyvips.Image.svgload_buffer(payload, scale=side / max(whole.width, whole.height))
     return Image.frombytes("RGBA", (drawn.width, drawn.height), drawn.cast("uchar").write_to_memory())
 
 
 def _pixels(length: bytes) -> float | None:
-    found = _LENGTH.fullmatch(length)
-    if not found or found[2] not in _PIXELS_PER:
+    match = _LENGTH.fullmatch(length)
+    if not match or match[2] not in _PIXELS_PER:
         return None
-    pixels = float(found[1]) * _PIXELS_PER[found[2]]
+    pixels = float(match[1]) * _PIXELS_PER[match[2]]
     return pixels if math.isfinite(pixels) else None

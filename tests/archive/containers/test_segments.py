@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imgsearch.archive.captures.accounting import captures
-from imgsearch.archive.captures.originals import read_original
+from imgsearch.archive.captures.originals import Wanted, original_of
 from imgsearch.archive.containers import segments
 from imgsearch.archive.containers.reader import Archive
 from tests import warcs
@@ -34,7 +34,7 @@ def images(file):
     """And the counters. Each image must be found again by its location."""
     with closing(Archive(str(file))) as archive:
         found = list(captures(archive.records(), counters := Counter(), []))
-    return [read_original(capture.location, capture.image.digest) for capture in found], counters
+    return [original_of(Wanted(capture.image.digest, [capture.location])).data for capture in found], counters
 
 
 @given(st.lists(st.integers(1, 2000), min_size=1, max_size=4), st.randoms(), st.integers(0, 3))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from imgsearch.archive.retries import Retries
 from imgsearch.steps.extract import splits
-from imgsearch.steps.extract.task import extract_file
+from imgsearch.steps.extract.task import Job, extract_file
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
 from imgsearch.store.ledger import parts
@@ -28,7 +28,7 @@ def extracted(path, cores):
 
     def run_tasks(tasks):
         jobs.append(len(tasks))
-        return list(map(partial(extract_file, folder, "c", Retries(1, 0)), tasks))
+        return list(map(partial(extract_file, Job(folder, "c", Retries(1, 0))), tasks))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(splits, "_LEAST_BYTES", 1000 if cores else 1 << 40)

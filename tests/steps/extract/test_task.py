@@ -8,10 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from imgsearch.archive.captures import accounting as module
-from imgsearch.archive.captures.originals import read_original
+from imgsearch.archive.captures.originals import Wanted, original_of
 from imgsearch.archive.retries import Retries
 from imgsearch.core.records import Location
-from imgsearch.steps.extract.task import Split, extract_file
+from imgsearch.steps.extract.task import Job, Split, extract_file
 from imgsearch.steps.thumbnail.task import make_thumbnails
 from imgsearch.store.files.folder import Folder
 from imgsearch.store.ledger.report import accounting
@@ -28,7 +28,7 @@ def extract(tmp_path):
 
     def extract(*records, url=None):
         url = url or str(warcs.write_warc(tmp_path / "a.warc.gz", *records))
-        result = extract_file(folder, "c", Retries(2, 0), Split(7, url))
+        result = extract_file(Job(folder, "c", Retries(2, 0)), Split(7, url))
         return result, {part.table: pq.read_table(folder.at(part.path)).to_pylist() for part in result.parts}
 
     extract.folder = folder
@@ -72,10 +72,8 @@ def test_an_inline_image_can_be_read_back_from_its_page(extract):
         warcs.page("http://a.example/", f'<img src="data:image/png;base64,{base64.b64encode(IMAGE).decode()}">')
     )
     inline = tables["references"][0]["inline"]
-    assert (
-        read_original(Location(*(inline[key] for key in ("file", "member", "offset", "skip"))), inline["digest"])
-        == IMAGE
-    )
+    place = Location(*(inline[key] for key in ("file", "member", "offset", "skip")))
+    assert original_of(Wanted(inline["digest"], [place])).data == IMAGE
 
 
 def test_a_read_error_is_retried_and_then_fails_the_file(extract, tmp_path):
@@ -90,7 +88,9 @@ def test_a_server_that_cannot_seek_is_read_once(extract, tmp_path):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/web.warc.gz"
         result, tables = extract(url=url)
-        assert read_original(Location(url, "", tables["captures"][1]["offset"]), warcs.digest(JPEG)) == JPEG
+        assert (
+            original_of(Wanted(warcs.digest(JPEG), [Location(url, "", tables["captures"][1]["offset"])])).data == JPEG
+        )
         server.shutdown()
     aside = [part for part in result.parts if part.table == "aside"]
     made = make_thumbnails(extract.folder, Retries(1, 0), aside, [row | {"file_id": 7} for row in tables["captures"]])

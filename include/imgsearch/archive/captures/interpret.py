@@ -13,10 +13,12 @@ from imgsearch.archive.containers.headers import charset, clean_url, digest_name
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
 from imgsearch.core.urls import exact_key, resolve
+from imgsearch.images.ends import ends_properly
 from imgsearch.images.probe import ImageFacts, probe, sniff
 from imgsearch.pages.css import parse_stylesheet
 from imgsearch.pages.feeds import looks_like_feed, parse_feed
 from imgsearch.pages.html import looks_like_html, parse_page
+from imgsearch.pages.json_data import parse_json
 from imgsearch.pages.references import MAX_URL_LENGTH, Page
 from imgsearch.pages.scripts import parse_script
 
@@ -30,10 +32,11 @@ _PARSERS: dict[str, Callable[[str, bytes, str | None], Page]] = {
     "page": parse_page,
     "stylesheet": parse_stylesheet,
     "script": parse_script,
+    "feed": parse_feed,
+    "json": parse_json,
 }
 _REDIRECTS = (301, 302, 303, 307, 308)
 _PACKED_FILE = re.compile(r"(?<!\.xml)\.(t?gz|zst)$", re.I)  # but sitemaps are often packed
-_IMAGE_ENDS = {"image/jpeg": b"\xff\xd9", "image/png": b"IEND\xaeB`\x82", "image/gif": b"\0;", "image/svg+xml": b"svg>"}
 
 # Most image captures repeat one seen a moment ago. By digest: its facts, or why it is left out.
 _probed: FIFOCache[str, ImageFacts | str] = FIFOCache(20_000)
@@ -122,7 +125,7 @@ def _content(record: Record, url: str, time: int, response: Response) -> Capture
     if _PACKED_FILE.search(url) and not label.lower().startswith(("image/", "text/")):
         raise BadRecord("other_type")
     payload = payload_of(response)
-    if mime := sniff(payload.data[:1024]):
+    if mime := sniff(payload.data):
         if _is_cut(record, payload, mime):
             raise BadRecord("cut_payload")
         try:
@@ -137,25 +140,21 @@ def _content(record: Record, url: str, time: int, response: Response) -> Capture
 
 def _parse_text(url: str, data: bytes, label: str) -> tuple[str, Page]:
     """Returns the kind of capture, and what it refers to. `label` is its Content-Type."""
-    if not looks_like_feed(data):
-        kind = _text_kind(url, media_type(label), data[:1024])
-        return kind, _PARSERS[kind](url, data, charset(label))
-    feed = parse_feed(url, data, charset(label))
-    if not feed.references and not feed.references_cut:
+    kind = "feed" if looks_like_feed(data) else _text_kind(url, media_type(label), data[:1024])
+    page = _PARSERS[kind](url, data, charset(label))
+    if kind not in ("feed", "json"):
+        return kind, page
+    if not page.references and not page.references_cut:
         raise BadRecord("other_type")
-    return "page", feed
+    return "page", page
 
 
 def _is_cut(record: Record, payload: Payload, mime: str) -> bool:
-    if "warc-truncated" in record.fields or "warc-segment-number" in record.fields:
+    """Crawlers mark whole images as truncated, leave a wrong Content-Length, and drop the last, empty chunk."""
+    is_marked = "warc-truncated" in record.fields
+    if "warc-segment-number" in record.fields or (is_marked and payload.short):
         return True
-    if not (payload.cut or payload.short):
-        return False
-    # Some crawlers leave a wrong Content-Length, or drop the last, empty chunk, of an image that is all there.
-    data = payload.data
-    if mime == "image/webp":
-        return len(data) < 8 + int.from_bytes(data[4:8], "little")
-    return mime not in _IMAGE_ENDS or not data[-32:].rstrip().endswith(_IMAGE_ENDS[mime])
+    return (is_marked or payload.cut or payload.short) and not ends_properly(payload.data, mime)
 
 
 def _text_kind(url: str, media: str, head: bytes) -> str:
@@ -168,6 +167,8 @@ def _text_kind(url: str, media: str, head: bytes) -> str:
         return "stylesheet"
     if media.endswith(("javascript", "ecmascript", "jscript")) or path.endswith((".js", ".mjs")):
         return "script"
+    if media.endswith("json") or path.endswith(".json"):
+        return "json"
     if "html" in media:
         return "page"
     raise BadRecord("not_an_image" if media.startswith("image/") else "other_type")

@@ -89,10 +89,11 @@ def _read_file(url: str, images: dict[str, Wanted]) -> Iterator[Original]:
 def _in_record(record: Record, images: list[Wanted]) -> Iterator[Original]:
     digests = {image.digest for image in images}
     with suppress(BadRecord):
-        payload = payload_of(response_of(record)).data
-        if (digest := hashlib.sha256(payload).hexdigest()) in digests:
-            yield Original(digest, payload, record)
-            return
+        response = response_of(record)
+        for payload in (payload_of(response).data, response.body):  # with and without what Content-Length leaves out
+            if (digest := hashlib.sha256(payload).hexdigest()) in digests:
+                yield Original(digest, payload, record)
+                return
         for data in embedded_images(record, {image.page_number for image in images}):
             if (digest := hashlib.sha256(data).hexdigest()) in digests:
                 digests.remove(digest)

@@ -16,12 +16,14 @@ from imgsearch.archive.containers.framing import MAX_RECORD_BYTES, Record
 from imgsearch.archive.containers.headers import HEAD_END, parse_fields
 from imgsearch.core.errors import BadRecord
 from imgsearch.images.probe import sniff
+from imgsearch.images.svg import SVG
 from imgsearch.pages.html import looks_like_html
 
 MAX_PAYLOAD_BYTES = MAX_RECORD_BYTES
 _MAX_LAYERS = 3
 _STATUS = re.compile(rb"\s{0,8}HTTP/?[\d.]*[ \t]+(\d{3})", re.I)  # NCSA's server gave no version
 _CHUNK = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,12})[ \t]*(?:;[^\n]{0,256})?(?:\r?\n|\Z)")
+_PADDING = re.compile(rb"(?:[ \t\r\n]|\xef\xbb\xbf){1,1024}")
 _WHOLE_RANGE = re.compile(r"bytes[ =]*0-([0-9]{1,18})/([0-9]{1,18})")
 
 
@@ -60,34 +62,62 @@ def payload_of(response: Response) -> Payload:
     """Raises `BadRecord` past the limits on decompression."""
     headers = response.headers
     declared = f"{headers.get('transfer-encoding', '')} {headers.get('content-encoding', '')}".lower()
+    length = int(stated) if re.fullmatch("[0-9]{1,18}", stated := headers.get("content-length", "")) else None
     data, whole = _unchunk(response.body, "chunked" in declared)
-    short = False
-    length = headers.get("content-length", "")
-    if re.fullmatch("[0-9]{1,18}", length) and data is response.body:
-        short = len(data) < int(length) and not declared.replace("identity", "").strip()
+    is_as_counted = data is response.body and not declared.replace("identity", "").strip()
+    short = length is not None and is_as_counted and len(data) < length
+    data = _without_padding(data)
+    if length and is_as_counted:
+        data = _without_surplus(data, length)
     for layer in count(1):
         if not (decoded := _decompress(data, declared, headers.get("content-type", ""))):
             break
         if layer > _MAX_LAYERS:
             raise BadRecord("too_many_compression_layers")
         data, whole = decoded  # a compressed stream that ends properly is whole, even without its last chunk
-    return Payload(data, cut=not whole, short=short)
+    return Payload(_without_padding(data), cut=not whole, short=short)
+
+
+def _without_padding(data: bytes) -> bytes:
+    """Removes the blank lines that a server's script printed before a picture, or before a compressed stream."""
+    padding = _PADDING.match(data)
+    if not padding:
+        return data
+    head = data[padding.end() : padding.end() + 1024]
+    is_binary = head.startswith((GZIP_MAGIC, ZSTD_MAGIC)) or sniff(head) not in (None, SVG)
+    return data[padding.end() :] if is_binary else data
+
+
+def _without_surplus(data: bytes, length: int) -> bytes:
+    """Removes what Content-Length does not count: blank lines before the body, or a byte of the record's end.
+
+    A whole CRLF after the body stays. Some crawlers add one, and their digests and other readers include it.
+    """
+    surplus = len(data) - length
+    if not 0 < surplus <= 4:
+        return data
+    if not data[:surplus].strip(b"\r\n"):
+        return data[surplus:]
+    return data[:length] if data[length:] in (b"\r", b"\n") else data
 
 
 def _is_plain(data: bytes) -> bool:
     """Says whether the bytes are of a known kind, and so not compressed."""
-    return bool(sniff(data[:1024])) or looks_like_html(data[:1024])
+    return bool(sniff(data)) or looks_like_html(data[:1024])
 
 
 def _unchunk(body: bytes, declared: bool) -> tuple[bytes, bool]:
     """Crawlers drop the chunking and keep its header, or the other way round, so the bytes decide."""
-    data, at, chunks = bytearray(), 0, 0
+    data = bytearray()
+    at = chunks = 0
     while size_line := _CHUNK.match(body, at):
-        size, start = int(size_line[1], 16), size_line.end()
+        size = int(size_line[1], 16)
+        start = size_line.end()
         if size == 0:
             return (bytes(data), True) if chunks or (declared and len(body) < 8) else (body, True)
         data += body[start : start + size]
-        at, chunks = start + size, chunks + 1
+        at = start + size
+        chunks += 1
         if at >= len(body) or body[at] not in b"\r\n":
             break
     stops_early = declared and chunks and len(body[at:].strip()) < 13 and b"\n" in body[:300]
@@ -110,8 +140,10 @@ def _decompress(data: bytes, declared: str, kind: str) -> tuple[bytes, bool] | N
 
 
 def _frames(new_decoder: Callable[[], Any], magic: bytes | None, feed: int, data: bytes) -> tuple[bytes, bool]:
-    """The output, and whether it came to its proper end. `feed` bytes at a time bound what one call can give."""
-    decoder, out, at = new_decoder(), bytearray(), 0
+    """Returns the output, and whether it came to its proper end. Feeding few bytes at a time bounds the memory."""
+    decoder = new_decoder()
+    out = bytearray()
+    at = 0
     try:
         while at < len(data):
             if decoder.eof:
@@ -133,7 +165,8 @@ _zstd = partial(_frames, lambda: zstandard.ZstdDecompressor().decompressobj(), Z
 
 
 def _brotli(data: bytes) -> tuple[bytes, bool]:
-    decoder, out = brotli.Decompressor(), bytearray()
+    decoder = brotli.Decompressor()
+    out = bytearray()
     try:
         while not decoder.is_finished() and (piece := decoder.process(data, output_buffer_limit=1 << 20)):
             _grow(out, piece)

@@ -13,6 +13,7 @@ from imgsearch.core.records import Location
 MAX_RECORD_BYTES = 64 << 20
 _MAX_HEAD_BYTES = 1 << 18
 _LOOK_AHEAD = 1 << 14
+_SEPARATOR = b"\r\n\r\n"
 
 _WARC_START = re.compile(rb"WARC/\d\.\d+[ \t\r]{0,8}\n[A-Za-z][\w-]{0,80}:")
 # URL, address, date, type, (five more fields in version 2,) length. The URL and the type may hold spaces.
@@ -46,7 +47,7 @@ class Damage:
 
 
 def opens_record(data: bytes) -> bool:
-    start = found.start() if (found := _NOT_BLANK.search(data)) else 0
+    start = first.start() if (first := _NOT_BLANK.search(data)) else 0
     return bool(_WARC_START.match(data, start) or _ARC_START.match(data, start))
 
 
@@ -56,14 +57,16 @@ def holds_warc_record(data: bytes) -> bool:
 
 class _Buffer:
     def __init__(self, chunks: Iterator[bytes], position: int) -> None:
-        self.chunks, self.data, self.position = chunks, bytearray(), position
+        self.chunks = chunks
+        self.data = bytearray()
+        self.position = position
 
     def fill(self, size: int) -> None:
         while len(self.data) < size and (chunk := next(self.chunks, None)) is not None:
             self.data += chunk
 
     def drop(self, size: int) -> bool:
-        """False if the stream ends first."""
+        """Moves on by `size` bytes. Returns False if the stream ends first."""
         while size > len(self.data):
             size -= len(self.data)
             self.position += len(self.data)
@@ -78,8 +81,8 @@ class _Buffer:
     def advance_to(self, pattern: re.Pattern[bytes]) -> bool:
         while True:
             self.fill(2 * _LOOK_AHEAD)
-            if found := pattern.search(self.data):
-                self.drop(found.start())
+            if match := pattern.search(self.data):
+                self.drop(match.start())
                 self.fill(_LOOK_AHEAD)
                 return True
             if len(self.data) < 2 * _LOOK_AHEAD:
@@ -95,7 +98,8 @@ def frame(
     restart: Callable[[int], Iterator[bytes]] | None = None,
 ) -> Iterator[Record | Damage]:
     """`chunks` starts at `position`. `restart`, where the stream can seek, gives the chunks from another position."""
-    buffer, next_start = _Buffer(chunks, position), _WARC_START
+    buffer = _Buffer(chunks, position)
+    next_start = _WARC_START
     while buffer.advance_to(_NOT_BLANK):
         location = locate(buffer.position)
         if not HEAD_END.search(buffer.data):
@@ -107,7 +111,7 @@ def frame(
             buffer.advance_to(next_start)
             continue
         fields, head_size, size = head
-        next_start, ends = (_WARC_START, (b"\r\n\r\n", b"\n\n")) if is_warc else (_ARC_AFTER_DAMAGE, (b"\n",))
+        next_start, ends = (_WARC_START, (_SEPARATOR, b"\n\n")) if is_warc else (_ARC_AFTER_DAMAGE, (b"\n",))
         buffer.drop(head_size)
         if not is_warc and fields["warc-type"] == "warcinfo":  # writers disagree on this record's length
             yield Record(location, fields, b"")
@@ -121,6 +125,7 @@ def frame(
             buffer = _Buffer(restart(block_start), block_start) if restart else buffer
             buffer.advance_to(next_start)
         elif _ends_at(buffer, size, ends):
+            size -= _overshoot(buffer.data, size) if is_warc else 0
             block = bytes(memoryview(buffer.data)[:size])
             buffer.drop(size)
             yield Record(location, fields, block)
@@ -130,7 +135,7 @@ def frame(
 
 
 def _ends_at(buffer: _Buffer, size: int, ends: tuple[bytes, ...]) -> bool:
-    """Whether the stated length is right: a separator, the next record or the end of the stream comes after it."""
+    """Says whether the stated length is right: a separator, the next record or the end comes after it."""
     buffer.fill(size + 4)  # no further yet, or reading one record would unzip the next as well
     if len(buffer.data) < size:
         return False
@@ -139,6 +144,13 @@ def _ends_at(buffer: _Buffer, size: int, ends: tuple[bytes, ...]) -> bool:
     buffer.fill(size + _LOOK_AHEAD)
     after = bytes(buffer.data[size : size + _LOOK_AHEAD])
     return not _NOT_BLANK.search(after) or opens_record(after)
+
+
+def _overshoot(data: bytearray, size: int) -> int:
+    """Returns how many bytes of the separator a stated length takes in, where it ends between a CR and its LF."""
+    if data.startswith(_SEPARATOR, size):
+        return 0
+    return next((extra for extra in (1, 3) if extra <= size and data.startswith(_SEPARATOR, size - extra)), 0)
 
 
 def warc_head(data: bytearray) -> tuple[dict[str, str], int, int] | None:

@@ -57,9 +57,14 @@ def _capture(capture: Capture) -> _Line:
 def _references(url: str, time: str | None, page: Page | None) -> Iterator[_Line]:
     for reference in page.references if page else ():
         assert page
+        if reference.kind == "opener":
+            continue
         line: _Line = {"type": "reference", "kind": reference.kind, "url": reference.url or None}
         line |= {"alt": reference.alt, "title": reference.title, "caption": reference.caption}
-        line |= {"captionSource": reference.caption_source, "pageURL": url, "pageTstamp": time, "pageTitle": page.title}
+        line |= {"captionSource": reference.caption_source, "context": reference.context}
+        line |= {"pageURL": url, "pageTstamp": time, "pageTitle": page.title}
+        if reference.page_number:
+            line["pageNumber"] = reference.page_number
         try:
             line |= _image(read_image(reference.data) if reference.data else None)
         except BadRecord as error:

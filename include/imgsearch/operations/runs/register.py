@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from imgsearch.archive import discovery as finding
+from imgsearch.archive import discovery
 from imgsearch.core import registry
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
@@ -22,13 +22,18 @@ def register(
     catalog.check_name(name)
     schedule = _checked(schedule) if schedule else None
     known = frozenset(file.url for file in catalog.files(store.ledger, name))
-    good, problems = [], []
-    for source in map(finding.normalise, sources):
+    good: list[str] = []
+    problems: list[str] = []
+    for source in map(discovery.normalise, sources):
         try:
-            if list(finding.find(source, known).files) == [source] and source not in known:
-                finding.check_archive(source)
+            contents = discovery.find(source, known)
+            if list(contents.files) == [source] and source not in known:
+                discovery.check_archive(source)
+            if contents.problems and not contents.files:
+                raise discovery.NoFiles(" ".join(contents.problems))
+            problems += contents.problems
         except UserError as error:
-            if not (isinstance(error, finding.NoFiles) and schedule not in (None, NO_SCHEDULE)):
+            if not (isinstance(error, discovery.NoFiles) and schedule not in (None, NO_SCHEDULE)):
                 problems.append(str(error))
                 continue
         good.append(source)

@@ -27,7 +27,6 @@ def move(run: Run, typed: str, new: str) -> None:
         moving = {root(new) + rest: file for url, file in files.items() if (rest := below(old, url)) is not None}
         found = discovery.find(new, frozenset(moving)).files
         with lease.commit() as change:
-            places.migrate(change)
             for url, file in moving.items():
                 if url not in files and found.get(url) and found[url]["size"] == file.size:
                     places.move(change, file, url, found[url])

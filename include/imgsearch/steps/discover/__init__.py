@@ -1,10 +1,10 @@
 """Lists the collection's sources, and gives each archive file a row in the ledger.
 
 A file that has changed is read again, and one that has moved is not. One that has gone keeps its images, or is
-forgotten if it was never read.
+forgotten if it was never read. A source that has lost all its files fails the run, and none of them is forgotten.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,35 +27,32 @@ def work(run: Run) -> Counters:
     ledger = run.store.ledger
     with leases.hold(ledger, leases.of_files(run.collection)) as lease:
         known = {file.url: file for file in catalog.files(ledger, run.collection)}
-        listing = list_sources(collection := catalog.collection(ledger, run.collection), frozenset(known))
-        missing, captures = [file for url, file in known.items() if listing.lacks(url)], defaultdict(list)
+        listing = list_sources(catalog.collection(ledger, run.collection), frozenset(known))
+        missing = [file for url, file in known.items() if listing.lacks(url)]
+        captures = defaultdict[int | None, list[Part]](list)
         for part in parts.live(ledger, "captures", scope=run.collection) if missing else ():
             captures[part.file_id].append(part)
-        moved, counters = _moved(run, listing, known, missing, captures), listing.counters
+        moved = _moved(run, listing, known, missing, captures)
+        moved_ids = {file.id for file in moved.values()}
+        listing.judge_empty_sources([file.url for file in missing if file.id not in moved_ids])
+        new_urls = sorted(listing.files.keys() - {*known, *moved})
+        counters = listing.counters + Counter(bad_sources=len(listing.errors), moved=len(moved), new=len(new_urls))
         were_gone = places.gone(ledger, run.collection)
         with lease.commit() as change:
-            places.migrate(change)
-            meta.bad_sources(collection.name).put(change, listing.errors)
+            meta.bad_sources(run.collection).put(change, listing.errors)
             for url, file in moved.items():
-                counters["moved"] += 1
                 if url not in known:
                     places.move(change, file, url, listing.files[url])
             read_twice = [file.id for url, file in moved.items() if url in known]
             if places.forget(change, run.store.folder, read_twice):
-                catalog.outdate(change, collection.name)
-            settled = {file.id for file in moved.values()}
+                catalog.outdate(change, run.collection)
             for file in known.values():
-                if file.id not in settled:
-                    has_rows, was_gone = file.id in captures, file.id in were_gone
-                    counters[_settle(run, change, file, listing, has_rows, was_gone)] += 1
-            new = [
-                {"url": url, "size": None, "version": ""} | listing.files[url]
-                for url in sorted(listing.files.keys() - {*known, *moved})
-            ]
-            catalog.add_files(change, run.collection, new)
-            counters["new"] = len(new)
+                if file.id not in moved_ids:
+                    counters[_settle(run, change, file, listing, file.id in captures, file.id in were_gone)] += 1
+            new_files = [{"url": url, "size": None, "version": ""} | listing.files[url] for url in new_urls]
+            catalog.add_files(change, run.collection, new_files)
     del counters["same"]
-    return dict(+counters)
+    return dict(counters)
 
 
 def _moved(
@@ -65,7 +62,7 @@ def _moved(
     missing: list[ArchiveFile],
     captures: Mapping[int | None, list[Part]],
 ) -> dict[str, ArchiveFile]:
-    """By its present URL, which may be that of a copy that has been read too."""
+    """Returns the missing files that have moved, by their present URL. A copy there may have been read too."""
     if not (were_read := [file for file in missing if file.state in _READ or file.id in captures]):
         return {}
     from imgsearch.steps.discover.moves import new_urls
@@ -80,7 +77,8 @@ def _moved(
 
 def _settle(run: Run, change: Connection, file: ArchiveFile, listing: Listing, has_rows: bool, was_gone: bool) -> str:
     """Returns what became of a known file."""
-    facts, is_gone = listing.files.get(file.url, {}), listing.lacks(file.url)
+    facts = listing.files.get(file.url, {})
+    is_gone = listing.lacks(file.url)
     if file.state not in _READ and listing.disowns(file.url):
         if not has_rows:
             places.forget(change, run.store.folder, [file.id])

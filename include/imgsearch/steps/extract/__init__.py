@@ -29,18 +29,23 @@ def has_work(run: Run) -> bool:
 def work(run: Run) -> Counters:
     from imgsearch.steps.extract.splits import bundled, extract_all
 
-    ledger, counters, cores = run.store.ledger, Counter[str](), run.spark().sparkContext.defaultParallelism
+    ledger = run.store.ledger
+    counters = Counter[str]()
+    cores = run.spark().sparkContext.defaultParallelism
     with leases.hold(ledger, leases.of_files(run.collection)) as lease:
         # The largest go first, so that the small ones fill the cores at the end.
         pending = sorted(catalog.files(ledger, run.collection, "pending"), key=lambda file: -(file.size or 0))
-        bundles, size, done = bundled(pending, pending), _TASKS_PER_CORE * cores, 0
+        bundles = bundled(pending, pending)
+        size = _TASKS_PER_CORE * cores
+        done = 0
         with progress("extract", len(pending)) as advance:
             for start in range(0, len(bundles), size):
                 batch = {file.id: file for bundle in bundles[start : start + size] for file in bundle}
                 results = extract_all([*batch.values()], cores, partial(_run_tasks, run, batch, advance, done))
                 with lease.commit() as change:
                     counters += _commit(run, change, batch, results)
-                advance(done := done + len(batch))
+                done += len(batch)
+                advance(done)
     return dict(counters)
 
 
@@ -49,13 +54,13 @@ def _run_tasks(
 ) -> list["Extracted"]:
     from imgsearch.spark import frames
     from imgsearch.steps.extract.splits import bundled
-    from imgsearch.steps.extract.task import extract_bundle
+    from imgsearch.steps.extract.task import Job, extract_bundle
 
     tasks = bundled(splits, [files[split.file_id] for split in splits])
     files_after = [done + len(files) * at // len(splits) for at in accumulate(map(len, tasks), initial=0)]
-    extract = partial(extract_bundle, run.store.folder, run.collection, run.retries)
+    extract = partial(extract_bundle, Job(run.store.folder, run.collection, run.retries))
     results = frames.map_items(run.spark(), tasks, extract, "extract", lambda ended: advance(files_after[ended]))
-    return [result for its in results for result in its]
+    return [result for bundle in results for result in bundle]
 
 
 def _commit(
@@ -66,7 +71,8 @@ def _commit(
     if bundled_files.retire(change, run.store.folder, [result.file_id for result in results if not result.error]):
         catalog.outdate(change, run.collection)
     for result in results:
-        file, state = files[result.file_id], "failed" if result.error else "partial" if result.flaws else "done"
+        file = files[result.file_id]
+        state = "failed" if result.error else "partial" if result.flaws else "done"
         error = result.error or "; ".join(result.flaws) or None
         outcome: dict[str, Any] = {"state": state, "error": error, "unreadable": result.unreadable}
         if not result.error:

@@ -12,9 +12,10 @@ from imgsearch.archive.captures.originals import Wanted, original_of
 from imgsearch.archive.retries import Retries
 from imgsearch.core.records import Location
 from imgsearch.steps.extract.task import Job, Split, extract_file
-from imgsearch.steps.thumbnail.task import make_thumbnails
+from imgsearch.steps.thumbnail import task as thumbnail
 from imgsearch.store.files.folder import Folder
 from imgsearch.store.ledger.report import accounting
+from imgsearch.store.lookup import Listing
 from tests import warcs
 from tests.warcs import picture, response
 
@@ -93,7 +94,8 @@ def test_a_server_that_cannot_seek_is_read_once(extract, tmp_path):
         )
         server.shutdown()
     aside = [part for part in result.parts if part.table == "aside"]
-    made = make_thumbnails(extract.folder, Retries(1, 0), aside, [row | {"file_id": 7} for row in tables["captures"]])
+    job = thumbnail.Job(Listing(extract.folder, []), aside, {7: url}, Retries(1, 0))
+    made = thumbnail.make_thumbnails(job, (row | {"file_id": 7} for row in tables["captures"]))
     assert (made.counters, made.errors) == ({"thumbnails": 2}, {})
 
 

@@ -44,25 +44,38 @@ class Archive:
     """Close it after use. Its methods raise `ReadError` when the bytes cannot be had."""
 
     def __init__(self, url: str, skipper: _Wrapper = lambda reader: reader) -> None:
-        self._url, self._source, self._skipper = url, Source(url), skipper
+        self._url = url
+        self._source = Source(url)
+        self._skipper = skipper
         self.can_seek = self._source.seekable()
 
     def close(self) -> None:
         self._source.close()
 
+    def size(self) -> int:
+        """Returns the size of a file that can seek."""
+        size = self._source.seek(0, io.SEEK_END)
+        self._source.seek(0)
+        return size
+
+    def can_split(self) -> bool:
+        """Says whether `records_between` can start in the middle of the file."""
+        return self._reader_of_splits() is not None
+
     def records(self) -> Iterator[Record | Damage]:
-        """One pass over the file. Raises `NotAnArchive` if it holds no record, whole or cut."""
-        found, why = False, "is not an ARC, WARC or WACZ file, or holds no record"
+        """Makes one pass over the file. Raises `NotAnArchive` if it holds no record, whole or cut."""
+        has_record = False
+        why = "is not an ARC, WARC or WACZ file, or holds no record"
         for item in _read(self._source, self._url, "", None, self._skipper):
-            found = found or _is_record(item)
+            has_record = has_record or _is_record(item)
             if isinstance(item, Damage):
                 why = _REFUSALS.get(item.reason, why)
             yield item
-        if not found:
+        if not has_record:
             raise NotAnArchive(why)
 
     def record_near(self, offset: int) -> int | None:
-        """Where a record seems to start soon after `offset`. It may be one inside another's payload."""
+        """Returns where a record seems to start soon after `offset`. It may be one inside another's payload."""
         if (read_from := self._reader_of_splits()) is None:
             return None
         self._source.seek(offset)
@@ -71,7 +84,7 @@ class Archive:
         return next((offset + at.offset for at in starts if not at.skip), None)
 
     def records_between(self, start: int, end: int | None) -> Iterator[Record | Damage]:
-        """The same as `records` gives there, if a record starts at `start`. Raises `NoSeam` if none does at `end`."""
+        """Yields the records from the one at `start`. Raises `NoSeam` if no record starts at `end`."""
         if (read_from := self._reader_of_splits()) is None:
             raise NoSeam
         self._source.seek(start)
@@ -89,10 +102,12 @@ class Archive:
             return None
         self._source.seek(0)
         head = self._source.read(_HEAD_BYTES)
-        return None if head.startswith(wacz.ZIP_MAGIC) else _reader_for(self._source, head, self._url)[0]
+        reader = None if head.startswith(wacz.ZIP_MAGIC) else _reader_for(self._source, head, self._url)[0]
+        self._source.seek(0)
+        return reader
 
     def records_at(self, locations: Iterable[Location]) -> Iterator[Record]:
-        """Those of the records that are still there, in one forward pass."""
+        """Yields the records that are still at these places, in one forward pass."""
         wanted = set(locations)
         for item in _read(self._source, self._url, "", wanted, self._skipper):
             if isinstance(item, Record) and item.location in wanted:
@@ -152,7 +167,8 @@ def _read_stream(
     if wanted is None or not stream.seekable():
         yield from read_from(0, head)
         return
-    items, reached = iter(list[Record | Damage]()), Location(url, member, -_NEAR_BYTES)
+    items = iter(list[Record | Damage]())
+    reached = Location(url, member, -_NEAR_BYTES)
     for offset, group in groupby(sorted(at for at in wanted if at.member == member), key=lambda at: at.offset):
         last = max(group)
         if not 0 < offset - reached.offset < _NEAR_BYTES:
@@ -177,7 +193,7 @@ def _joined(reader: Reader, stream: Any, url: str, member: str, offset: int, hea
 
 
 def _continuations_nearby(url: str, member: str) -> Iterator[Record]:
-    """Those with which the other files of a folder, or of a WACZ, start."""
+    """Yields the continuation records with which the other files of a folder or a WACZ start."""
     for name, stream in neighbours(url, member, has_archive_name):
         with suppress(ReadError, *wacz.ZIP_ERRORS):  # a neighbour's fault must not fail this file
             reader, head = _reader_for(stream, stream.read(_HEAD_BYTES), name)
@@ -188,16 +204,17 @@ def _continuations_nearby(url: str, member: str) -> Iterator[Record]:
 
 
 def _reader_for(stream: Any, head: bytes, name: str) -> tuple[Reader | None, bytes]:
-    """None if it is no archive; and `head` with what more had to be read.
+    """Returns the reader that fits, or None if it is no archive, and `head` with whatever more had to be read.
 
     The name only says whether to search past a damaged start.
     """
-    named_as_archive, gzipped = has_archive_name(name), partial(_compressed, compression.GZIP)
+    named_as_archive = has_archive_name(name)
+    gzipped = partial(_compressed, compression.GZIP)
     if opens_record(head):
         return _plain, head
     if compression.starts_as_zstd(head):
         return _zstd_reader(stream, head, named_as_archive)
-    starts = (found.start() for found in re.finditer(re.escape(compression.GZIP_MAGIC), head))
+    starts = (magic.start() for magic in re.finditer(re.escape(compression.GZIP_MAGIC), head))
     if any(opens_record(first_bytes(head[start : start + 8192]) or b"") for start in starts):
         return gzipped, head
     if named_as_archive and head and re.search(r"\.zstd?(\?|$)", name, re.I):
@@ -243,7 +260,8 @@ def _compressed(
     """A member that opens with a record starts afresh, so a wrong length cannot swallow the records after it."""
     unread = [head] if head else []
     pieces = inflate(lambda size: unread.pop() if unread else stream.read(size), offset, opens_record, kind)
-    start, broken = offset, False
+    start = offset
+    broken = False
 
     def run_of(piece: Piece) -> int:
         nonlocal start, broken

@@ -11,6 +11,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from itertools import accumulate, islice
 
+import psutil
+
 from imgsearch.archive import discovery
 from imgsearch.archive.captures.accounting import captures
 from imgsearch.archive.containers.framing import Damage, Record
@@ -22,11 +24,15 @@ from imgsearch.images.thumbnail import render
 from imgsearch.store.ledger import catalog
 from imgsearch.store.store import open_store
 
-_PLACES, _BYTES_AT_EACH = 240, 200_000
+_PLACES = 240
+_BYTES_AT_EACH = 200_000
 _RENDERED = 150
 # From docs/performance.md: what is not sampled.
-_START_SECONDS, _LATER_STEPS = 25, 1.8  # dedup, merge and index, as a multiple of extract and thumbnail with them
-_TABLE_BYTES, _INDEX_BYTES, _VECTOR_BYTES = 2000, 900, 5500
+_START_SECONDS = 25
+_LATER_STEPS = 1.8  # dedup, merge and index, as a multiple of extract and thumbnail with them
+_TABLE_BYTES = 2000
+_INDEX_BYTES = 900
+_VECTOR_BYTES = 5500
 _MODEL_SECONDS = {"gantman": 0.02, "siglip": 0.2, "ocr": 0.25}  # of a core, for an image
 
 
@@ -53,24 +59,24 @@ def estimate(settings: Settings, collection: str, sources: Sequence[str]) -> Est
     registered, done = _known(settings, catalog.check_name(collection))
     if not (sources or registered):
         raise UserError(f"There is no collection {collection!r}. Name its sources.")
-    found = {
+    by_source = {
         source: discovery.find(source).files
         for source in dict.fromkeys([*registered, *map(discovery.normalise, sources)])
     }
     left = {
         source: {url: facts for url, facts in files.items() if done.get(url) != facts.get("version")}
-        for source, files in found.items()
+        for source, files in by_source.items()
     }
     listed = {url: facts.get("size") for files in left.values() for url, facts in files.items()}
     known = [size for size in listed.values() if size] or [_size(url) for url in islice(listed, 5)]
     sizes = {url: size or sum(known) // len(known) for url, size in listed.items()}  # a list of URLs gives none
-    sample, total = _sampled(sizes), sum(sizes.values())
+    sample = _sampled(sizes)
+    total = sum(sizes.values())
     share = min(1.0, sample.size / total) if sample.size else 1.0
-    images, (pixel_seconds, thumbnail_bytes) = _distinct(sample.seen, share), _rendering(sample)
-    cores, vectors = (
-        len(os.sched_getaffinity(0)),
-        settings.vectors == "on" or (settings.vectors == "auto" and not settings.model_dir),
-    )
+    images = _distinct(sample.seen, share)
+    pixel_seconds, thumbnail_bytes = _rendering(sample)
+    cores = len(os.sched_getaffinity(0))
+    vectors = settings.vectors == "on" or (settings.vectors == "auto" and not settings.model_dir)
     models = {"gantman": settings.model_dir, "siglip": vectors or not settings.model_dir, "ocr": settings.ocr == "on"}
     return Estimate(
         {source: len(files) for source, files in left.items()},
@@ -79,12 +85,12 @@ def estimate(settings: Settings, collection: str, sources: Sequence[str]) -> Est
         images,
         _START_SECONDS + _LATER_STEPS * (sample.seconds / share + images * pixel_seconds) / cores,
         images * sum(_MODEL_SECONDS[name] for name, used in models.items() if used) / cores,
-        round(images * (thumbnail_bytes + _TABLE_BYTES + _INDEX_BYTES + _VECTOR_BYTES * vectors)),
+        round(images * (thumbnail_bytes + _TABLE_BYTES + _INDEX_BYTES + (_VECTOR_BYTES if vectors else 0))),
     )
 
 
 def _known(settings: Settings, name: str) -> tuple[list[str], dict[str, str]]:
-    """The collection's sources, and the version of each file that has been read."""
+    """Returns the collection's sources, and the version of each file that has been read."""
     if settings.ledger_url or (settings.home / "ledger.db").exists():
         with closing(open_store(settings).ledger) as ledger, suppress(UserError):
             read = catalog.files(ledger, name, "done", "partial")
@@ -94,13 +100,14 @@ def _known(settings: Settings, name: str) -> tuple[list[str], dict[str, str]]:
 
 def _size(url: str) -> int:
     with suppress(ReadError), closing(Archive(url)) as archive:
-        return archive._source.seek(0, os.SEEK_END)
+        return archive.size()
     return 0
 
 
 def _sampled(sizes: dict[str, int]) -> _Sample:
-    """Stretches chosen at random, since even distances would meet the same images in two crawls of one site."""
-    sample, urls = _Sample(), list(sizes)
+    """Reads stretches chosen at random, since even distances would meet the same images in two crawls of one site."""
+    sample = _Sample()
+    urls = list(sizes)
     firsts = list(accumulate((-(-size // _BYTES_AT_EACH) for size in sizes.values()), initial=0))
     for place in sorted(random.Random(0).sample(range(firsts[-1]), min(_PLACES, firsts[-1]))):
         at = bisect_right(firsts, place) - 1
@@ -112,12 +119,13 @@ def _sampled(sizes: dict[str, int]) -> _Sample:
 
 
 def _stretch(archive: Archive, start: int, length: int) -> Iterator[Record | Damage]:
-    """The records that start in it. Of a file that cannot be read from the middle, as many bytes from its start."""
-    taken, records = 0, archive.records()
-    if start and archive._reader_of_splits():
+    """Yields the records that start in a stretch. It begins at 0 in a file that cannot be read from the middle."""
+    if start and archive.can_split():
         records = archive.records_between(first, None) if (first := archive.record_near(start)) else iter(())
-    elif start:
-        start = archive._source.seek(0) if archive.can_seek else 0
+    else:
+        records = archive.records()
+        start = 0
+    taken = 0
     for item in records:
         taken += len(item.block or b"") // 2 if isinstance(item, Record) and item.location.skip else 0  # zipped as one
         if item.location.offset + taken >= start + length:
@@ -126,31 +134,37 @@ def _stretch(archive: Archive, start: int, length: int) -> Iterator[Record | Dam
 
 
 def _add(sample: _Sample, records: Iterator[Record | Damage]) -> None:
-    held, started = list(records), time.process_time()
+    held = list(records)
+    started = _cpu_seconds()
     for capture in captures(held, Counter(), []):
-        inline = (
-            [each.data for each in capture.page.references if each.data and len(each.data) > 1000]
-            if capture.page
-            else []
-        )
+        references = capture.page.references if capture.page else []
+        inline = [reference.data for reference in references if reference.data and len(reference.data) > 1000]
         for data in [capture.image.data] if capture.image else inline:
             sample.seen[digest := hashlib.sha256(data).hexdigest()] += 1
             sample.payloads[digest] = data
-    sample.seconds += time.process_time() - started
+    sample.seconds += _cpu_seconds() - started
     sample.payloads = dict(sorted(sample.payloads.items())[:_RENDERED])
 
 
 def _distinct(seen: Counter[str], share: float) -> int:
-    """The images in the whole, by Haas and Stokes's jackknife on the rare ones: one met once stands for more."""
+    """Estimates the images in the whole by Haas and Stokes's jackknife: one that was met once stands for more."""
     met = Counter(seen.values())
     rare = met[1] + met[2]
     return len(seen) - rare + round(rare / (1 - (1 - share) * met[1] / (met[1] + 2 * met[2] or 1)))
 
 
 def _rendering(sample: _Sample) -> tuple[float, float]:
-    """The mean seconds and bytes of a thumbnail."""
-    started, sizes = time.process_time(), []
+    """Returns the mean seconds and bytes of a thumbnail."""
+    started = _cpu_seconds()
+    sizes = []
     for payload in sample.payloads.values():
         with suppress(BadRecord):
-            sizes.append(sum(map(len, [(made := render(payload)).thumbnail, *made.frames])))
-    return ((time.process_time() - started) / len(sizes), sum(sizes) / len(sizes)) if sizes else (0, 0)
+            rendition = render(payload)
+            sizes.append(sum(map(len, [rendition.thumbnail, *rendition.frames])))
+    return ((_cpu_seconds() - started) / len(sizes), sum(sizes) / len(sizes)) if sizes else (0, 0)
+
+
+def _cpu_seconds() -> float:
+    """Returns the CPU time of this process and of its child, which reads PDFs and some formats of image."""
+    children = psutil.Process().children()
+    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in children)

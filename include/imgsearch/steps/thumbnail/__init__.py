@@ -57,14 +57,18 @@ def _left(run: Run) -> list[Part]:
 def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[str]:
     from imgsearch.archive.captures.accounting import FLAWS_NAMED
     from imgsearch.spark import frames
-    from imgsearch.steps.thumbnail.task import make_unknown
+    from imgsearch.steps.thumbnail.task import Job, make_thumbnails
+    from imgsearch.store.lookup import Listing
 
-    spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
+    spark = run.spark()
+    folder = run.store.folder
+    ledger = run.store.ledger
     for kind in (DIGESTS["thumbnails"], DIGESTS["metadata"]):
         if key_lookup.due(run.store, kind):
             key_lookup.update(run.store, kind, partial(frames.map_parts, run.spark, label=STEP))
     made = parts.live(ledger, "thumbnails", "metadata", "keys")
-    file_ids, paths = {part.file_id for part in batch}, {part.path for part in batch}
+    file_ids = {part.file_id for part in batch}
+    paths = {part.path for part in batch}
     extracted = parts.live(ledger, "captures", "aside", scope=run.collection)
     staged = [part for part in parts.of("aside", extracted) if part.file_id in file_ids]
     others = ", ".join(str(part.file_id) for part in extracted if part.path in paths and part.file_id not in file_ids)
@@ -83,15 +87,15 @@ def _commit_batch(run: Run, lease: leases.Lease, batch: list[Part]) -> Counter[s
     )
     records = records.repartition(tasks, "file", "split").sortWithinPartitions("file", "member", "offset", "skip")
     files = {file.id: file for file in catalog.files(ledger, run.collection) if file.id in file_ids}
-    task = partial(make_unknown, folder, run.retries, staged, {file.id: file.url for file in files.values()}, made)
-    results = frames.map_partitions(records, task, "thumbnail", tasks)
+    job = Job(Listing(folder, made), staged, {file.id: file.url for file in files.values()}, run.retries)
+    results = frames.map_partitions(records, partial(make_thumbnails, job), "thumbnail", tasks)
 
     errors = {file_id: error for result in results for file_id, error in result.errors.items()}
     crashes = sorted(crash for result in results for crash in result.crashes)
     with _committing(lease, folder, results, parts.newest_id(made)) as change:
         parts.add(change, [part for result in results for part in result.parts])
-        for file_id, its in groupby(crashes, key=lambda crash: crash[0]):
-            flaws = filter(None, [files[file_id].error, *(flaw for _, flaw in islice(its, FLAWS_NAMED))])
+        for file_id, of_file in groupby(crashes, key=lambda crash: crash[0]):
+            flaws = filter(None, [files[file_id].error, *(flaw for _, flaw in islice(of_file, FLAWS_NAMED))])
             catalog.update_file(change, file_id, state="partial", error="; ".join(flaws))
         for file_id, error in errors.items():
             attempts = files[file_id].attempts + run.retries.attempts

@@ -1,7 +1,8 @@
-"""`imgsearch block`, `unblock`, `blocks` and `verdict`. docs/takedown.md describes them."""
+"""`imgsearch block`, `unblock`, `blocks`, `verdict` and `embargo`. docs/takedown.md describes them."""
 
+import re
 import sys
-from dataclasses import replace
+from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,245 +10,298 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from imgsearch.core.errors import UserError
-from imgsearch.core.policy import Rule
+from imgsearch.core.policy import Policy, embargo_limit, scoped
+from imgsearch.core.progress import printable, say, warn
 
 if TYPE_CHECKING:
-    from imgsearch.core.settings import Settings
-    from imgsearch.store.ledger.database import Ledger
+    from imgsearch.operations.takedown.drafts import Draft
+    from imgsearch.operations.takedown.office import Office, Outcome
+    from imgsearch.store.ledger.takedown import Request
 
-_Target = Annotated[
-    str | None,
-    typer.Argument(
-        help="A digest or the viewer's link, a URL, a URL prefix ending in *, a host, or a pywb .aclj file."
-    ),
-]
+_TARGETS = "digest or the viewer's link, a URL, a URL prefix ending in *, a host, or a pywb .aclj file."
 _Kind = Annotated[str | None, typer.Option(help="Read the target as a digest, url, prefix or host.")]
 _List = Annotated[Path | None, typer.Option("--aclj", metavar="FILE", help="A pywb access list.")]
 _Reason = Annotated[str, typer.Option(help="Why, for the audit trail.")]
-_Versions = Annotated[bool, typer.Option("--versions", help="With a digest: its near-duplicates too.")]
+_Versions = Annotated[bool, typer.Option("--versions", help="Changes nothing: a request has its image's versions.")]
 _Defer = Annotated[bool, typer.Option("--defer", help="Leave the index to the next run. A block still acts at once.")]
 
-_COVERS = {
-    "digest": "the image {}",
-    "url": "the URL {}",
-    "prefix": "every URL that starts as {}",
-    "host": "the host {} and its subdomains",
+_RELATIONS = {
+    "version": ("other version", "other versions"),
+    "linked": ("linked picture", "linked pictures"),
+    "copy": ("copy", "copies"),
 }
+_LONGEST_EMBARGO = 36_500
 
 
 def block(
     reason: _Reason = "",
-    target: _Target = None,
+    target: Annotated[str | None, typer.Argument(help=f"A {_TARGETS}")] = None,
     kind: _Kind = None,
     aclj: _List = None,
-    replace_lists: Annotated[bool, typer.Option("--replace", help="Drop imported rules that this list lacks.")] = False,
+    replace_lists: Annotated[bool, typer.Option("--replace", help="End the requests of all earlier lists.")] = False,
     defer: _Defer = False,
+    exact: Annotated[bool, typer.Option("--exact", help="Only these bytes or this URL, not the picture.")] = False,
     versions: _Versions = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would hide.")] = False,
 ) -> None:
-    """Hide an image, or the images and words of a page or site, at once."""
-    from imgsearch.core.progress import say
+    """Hide a picture in all its versions, or the images and words of a page or site, at once."""
     from imgsearch.store.ledger import takedown
 
     if not reason.strip() and not dry_run:
         raise UserError("A block needs a reason for the audit trail. Give one with --reason.")
-    rules, described = _rules(target, kind, aclj, versions)
-    if replace_lists and not any(rule.imported for rule in rules):
+    if exact and versions:
+        raise UserError("--exact leaves an image's versions public, and --versions takes them. Give one of the two.")
+    draft = _draft(target, kind, aclj, exact=exact)
+    if replace_lists and not draft.imported:
         raise UserError("--replace needs an access list that has rules. Give one with --aclj.")
-    settings, ledger = _open()
-    if not dry_run:
-        takedown.add_rules(ledger, rules, reason.strip())
-    say(f"{'Would block' if dry_run else 'Blocked'} {described}.")
-    _tell_impact(settings, rules)
     if dry_run:
+        say(f"Would block {draft.described}.")
+        _tell_outcome(_office(writing=False).preview(draft))
         return
-    if replace_lists:
-        in_force = {Rule(row.kind, row.key, row.imported, row.allow): row.target for row in takedown.blocks(ledger)}
-        dropped = {rule: typed for rule, typed in in_force.items() if rule.imported and rule not in rules}
-        say(f"Took back {takedown.remove_rules(ledger, dropped, reason.strip()):,} rules of earlier lists.")
-    _update_index(settings, defer)
+    office = _office()
+    outcome = office.block(draft, reason)
+    say(f"Blocked {draft.described}. This is request {outcome.request}.")
+    _tell_outcome(outcome)
+    for earlier in takedown.requests(office.ledger, imported=True) if replace_lists else ():
+        if earlier.id != outcome.request:
+            office.end(earlier.id, reason)
+            say(f"Ended request {earlier.id}, of {earlier.target}.")
+    _update_index(office, defer)
 
 
 def unblock(
-    target: _Target = None,
+    target: Annotated[str | None, typer.Argument(help=f"A request's number, or its target: a {_TARGETS}")] = None,
     reason: _Reason = "",
     kind: _Kind = None,
     aclj: _List = None,
     defer: _Defer = False,
     versions: _Versions = False,
 ) -> None:
-    """Take a block back."""
-    from imgsearch.core.progress import say, warn
-    from imgsearch.core.urls import without_session
-    from imgsearch.store.ledger import meta, takedown
-
-    rules, described = _rules(target, kind, aclj, versions)
-    settings, ledger = _open()
-    # A release may have read the same words as another rule.
-    typed_so = (
-        row for row in takedown.blocks(ledger) if row.target == (target or "").strip() and not (row.imported or kind)
-    )
-    rules |= {Rule(row.kind, row.key): row.target for row in typed_so}
-    before = takedown.policy(ledger, settings)
-    as_typed = {held: replace(held, key=without_session(held.key), imported=False) for held in before.rules}
-    twins = {held: rules[rule] for held, rule in as_typed.items() if rule in rules}
-    if takedown.remove_rules(ledger, rules | twins, reason.strip()):
-        say(f"Unblocked {described}.")
-    elif not rules.keys() & meta.INDEXED_POLICY.get(ledger).rules:  # or an unblock was cut short
-        raise UserError(f"There is no block of {described}. `imgsearch blocks` lists those in force.")
-    after = takedown.policy(ledger, settings)
-    if any(rule.kind in ("url", "prefix") and not after.shows_url(rule.key) for rule in rules):
-        warn("A wider block still covers it. `imgsearch blocks` lists those in force.")
-    _update_index(settings, defer)
+    """End one request, and say what still hides its target."""
+    office = _office()
+    if (number := re.fullmatch(r"#?([0-9]{1,9})", (target or "").strip())) and not (kind or aclj):
+        request = office.request(int(number[1]))
+    else:
+        request = _request_for(office, _draft(target, kind, aclj))
+    if request.ended is None or not _is_still_indexed(office, request):
+        office.end(request.id, reason)
+    say(f"Ended request {request.id}: {request.target} ({request.reason}).")
+    for sentence in (hiding := office.still_hiding(request.policy)):
+        warn(sentence)
+    if not hiding:
+        say("Nothing else hides it.")
+    _update_index(office, defer)
 
 
 def verdict(
-    digest: Annotated[str, typer.Argument(help="The image's digest.")],
+    digest: Annotated[str, typer.Argument(help="The image's digest, or the viewer's link.")],
     verdict: Annotated[str, typer.Argument(help="safe, unsafe, or clear to go back to the model's score.")],
     reason: _Reason = "",
     defer: _Defer = False,
 ) -> None:
     """Overrule the classifier for one image, under this model and any later one."""
-    from imgsearch.core.progress import say
     from imgsearch.search.request import values
+
+    chosen = values.choice("The verdict", verdict, ("safe", "unsafe", "clear"))
+    office = _office()
+    if chosen == "clear":
+        say(f"The model's score counts again for {office.judge(digest, None, reason)}.")
+    else:
+        say(f"Marked {office.judge(digest, 'safe' if chosen == 'safe' else 'unsafe', reason)} {chosen}.")
+    _update_index(office, defer)
+
+
+def embargo(
+    days: Annotated[
+        int | None, typer.Argument(min=0, max=_LONGEST_EMBARGO, help="0 ends it. Without DAYS, only show it.")
+    ] = None,
+    reason: _Reason = "",
+    defer: _Defer = False,
+) -> None:
+    """Hide every capture until it is DAYS old. Nothing else shortens the embargo."""
     from imgsearch.store.ledger import takedown
 
-    digest, chosen = values.digest("DIGEST", digest), values.choice("The verdict", verdict, ("safe", "unsafe", "clear"))
-    settings, ledger = _open()
-    takedown.set_verdict(
-        ledger, digest, None if chosen == "clear" else "safe" if chosen == "safe" else "unsafe", reason
-    )
-    say(f"The model's score counts again for {digest}." if chosen == "clear" else f"Marked {digest} {chosen}.")
-    _update_index(settings, defer)
+    office = _office(writing=days is not None)
+    if days is None:
+        say(_embargo_in_words(office) or "There is no embargo.")
+        return
+    if days < office.settings.embargo_days:
+        raise UserError(
+            f"The setting embargo_days is {office.settings.embargo_days}, and would lengthen the embargo again. "
+            "Take it out of imgsearch.toml and of every process's environment, and repeat this command."
+        )
+    takedown.set_embargo(office.ledger, days, reason.strip())
+    say(_embargo_in_words(office) or "There is no embargo now.")
+    _update_index(office, defer)
 
 
 def blocks(
     audit: Annotated[bool, typer.Option("--audit", help="List every change instead: when, who and why.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object on each line.")] = False,
 ) -> None:
-    """List the blocks and verdicts in force."""
-    from imgsearch.core.progress import say
+    """List the requests and verdicts in force."""
     from imgsearch.search.export.formats import json_lines
-    from imgsearch.store.ledger import takedown
 
-    settings, ledger = _open()
-    rows = _changes(ledger) if audit else _in_force(ledger)
+    office = _office(writing=False)
+    rows = _changes(office) if audit else _in_force(office)
     if as_json:
         sys.stdout.buffer.writelines(json_lines(rows))
     elif rows:
         _print_table(rows)
     else:
         say("Nothing has been blocked yet." if audit else "No blocks or verdicts are in force.")
-    if settings.embargo_days:
-        day = str(takedown.policy(ledger, settings).newest)
-        say(f"The embargo of {settings.embargo_days} days hides captures after {day[:4]}-{day[4:6]}-{day[6:8]}.")
+    if sentence := _embargo_in_words(office):
+        say(sentence)
 
 
-def _rules(target: str | None, kind: str | None, aclj: Path | None, versions: bool) -> tuple[dict[Rule, str], str]:
-    """The rules with their targets as typed, and what they cover in words."""
-    from imgsearch.core.progress import warn
-    from imgsearch.operations.takedown.targets import read_access_list, rules_for
+def _office(*, writing: bool = True) -> "Office":
+    from imgsearch.core.settings import load_settings
+    from imgsearch.operations.takedown.office import Office
+    from imgsearch.store.ledger import takedown
+
+    office = Office(load_settings())
+    if writing:
+        takedown.lengthen_embargo(office.ledger, office.settings)
+    return office
+
+
+def _draft(target: str | None, kind: str | None, aclj: Path | None, *, exact: bool = False) -> "Draft":
+    from imgsearch.operations.takedown import drafts
 
     target = (target or "").strip()
     if bool(target) == bool(aclj):
         raise UserError("Give one target (a digest, a URL, a prefix ending in *, or a host) or --aclj FILE.")
-    if aclj or (not kind and target.lower().endswith(".aclj") and "://" not in target):
-        listed = read_access_list(path := (aclj or Path(target)).expanduser())
-        for warning in listed.warnings:
-            warn(warning)
-        return listed.rules, f"what {path} lists ({len(listed.rules):,} rules)"
-    rules = rules_for(target, kind)
-    first = rules[0]
-    named = {"host": ".".join(reversed(first.key.split(","))), "digest": first.key}.get(first.kind, target)
-    described = _COVERS[first.kind].format(named)
-    if first.kind == "url" and first.key.endswith(")/"):
-        described = f"the home page {target} alone. For the whole site, leave out the last slash"
-    if not versions:
-        return dict.fromkeys(rules, first.key if first.kind == "digest" else target), described
-    if first.kind != "digest":
-        raise UserError("--versions needs an image's digest, or its link from the viewer.")
-    from imgsearch.core.settings import load_settings
-    from imgsearch.operations.takedown import block_impact
-    from imgsearch.store.store import open_store
-
-    others = block_impact.versions(open_store(load_settings()), first.key)
-    with_others = {Rule("digest", digest): digest for digest in (first.key, *others)}
-    return with_others, f"{described} and its {_counted(len(others), 'other version')}"
+    if not aclj and (kind or "://" in target or not target.lower().endswith(".aclj")):
+        return drafts.of_target(target, kind, exact=exact)
+    draft = drafts.of_access_list((aclj or Path(target)).expanduser())
+    for warning in draft.warnings:
+        warn(warning)
+    return draft
 
 
-def _tell_impact(settings: "Settings", rules: dict[Rule, str]) -> None:
-    from imgsearch.core.progress import say, warn
-    from imgsearch.operations.takedown.block_impact import impact
-    from imgsearch.store.store import open_store
+def _request_for(office: "Office", draft: "Draft") -> "Request":
+    """Returns the one request that was made for the target. If several were, a terminal is asked which."""
+    naming = office.naming(draft, also_ended=True)
+    fitting = [request for request in naming if request.ended is None]
+    fitting = fitting or [request for request in naming if _is_still_indexed(office, request)][-1:]
+    if not fitting:
+        hiding = office.still_hiding(Policy(scoped(draft.rules)))
+        advice = "`imgsearch blocks` lists the requests in force, and `imgsearch unblock NUMBER` ends one."
+        raise UserError(" ".join([f"There is no block of {draft.described}.", *hiding, advice]))
+    if len(fitting) == 1:
+        return fitting[0]
+    for request in fitting:
+        say(f"Request {request.id}, by {request.user} at {_when(request.time)}: {request.reason}")
+    question = f"{len(fitting)} requests fit. Which one is to end?"
+    if not sys.stdin.isatty():
+        raise UserError(f"{question} Give its number, as in `imgsearch unblock {fitting[-1].id}`.")
+    by_number = {request.id: request for request in fitting}
+    while (number := typer.prompt(question, type=int, prompt_suffix=" ", err=True)) not in by_number:
+        say(f"Choose one of {', '.join(map(str, by_number))}.")
+    return by_number[number]
 
-    if not (counts := impact(open_store(settings), rules)):
+
+def _is_still_indexed(office: "Office", request: "Request") -> bool:
+    """Tells whether the index has yet to give back what an ended request hid. Its `unblock` can then be repeated."""
+    from imgsearch.store.ledger import meta, takedown
+
+    lifted = request.policy.rules - takedown.rules_of(takedown.requests(office.ledger))
+    return bool(lifted & meta.INDEXED_POLICY.get(office.ledger).rules)
+
+
+def _tell_outcome(outcome: "Outcome") -> None:
+    relations = Counter[str](picture.relation for picture in outcome.pictures.values())
+    if taken := [_counted(relations[name], *words) for name, words in _RELATIONS.items() if name in relations]:
+        say(f"With the picture go {', '.join(taken)}.")
+    impact = outcome.impact
+    if not (impact.hidden or impact.changed or impact.pages):
         warn("It hides no image that is not hidden already. Check the spelling. A block also holds for later crawls.")
         return
-    also = f" It also changes {_counted(counts['changed'], 'image')} that other captures keep." * bool(
-        counts["changed"]
-    )
-    say(f"It hides {_counted(counts['hidden'], 'image')}, and what {_counted(counts['pages'], 'page')} said.{also}")
+    sentence = f"It hides {_counted(impact.hidden, 'image', 'images')}, and what "
+    sentence += f"{_counted(impact.pages, 'page', 'pages')} said."
+    if impact.changed:
+        sentence += f" It also changes {_counted(impact.changed, 'image', 'images')} that other captures keep."
+    say(sentence)
+    if not outcome.is_whole:
+        say("Merge compares it with every other hash in the store, and may find more versions.")
 
 
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+def _counted(count: int, one: str, several: str) -> str:
+    return f"{count:,} {one if count == 1 else several}"
 
 
-def _open() -> tuple["Settings", "Ledger"]:
-    from imgsearch.core.settings import load_settings
-    from imgsearch.store.store import open_store
+def _embargo_in_words(office: "Office") -> str | None:
+    from imgsearch.store.ledger import takedown
 
-    settings = load_settings()
-    return settings, open_store(settings).ledger
+    if not (days := max(takedown.embargo_days(office.ledger), office.settings.embargo_days)):
+        return None
+    day = str(embargo_limit(days))
+    return f"The embargo of {_counted(days, 'day', 'days')} hides captures after {day[:4]}-{day[4:6]}-{day[6:8]}."
 
 
-def _update_index(settings: "Settings", defer: bool) -> None:
+def _update_index(office: "Office", defer: bool) -> None:
     if defer:
         return
     from imgsearch.operations.runs.context import open_run
     from imgsearch.steps.flow import run_steps
 
     try:
-        with open_run(settings) as run:
+        with open_run(office.settings) as run:
             run_steps(run, ["merge", "index"])
     except UserError as error:
         raise UserError(f"The change is saved, but the index is behind. {error} Then repeat this command.") from error
 
 
-def _in_force(ledger: "Ledger") -> list[dict[str, Any]]:
+def _in_force(office: "Office") -> list[dict[str, Any]]:
     from imgsearch.store.ledger import takedown
 
     rows: dict[object, dict[str, Any]] = {}
-    for rule in takedown.blocks(ledger):  # a prefix is listed once, though it may be several rules
-        row = {"action": "allow" if rule.allow else "block", "kind": rule.kind, "target": rule.target}
-        rows.setdefault((rule.target, rule.imported), row | {"reason": rule.reason, "imported": rule.imported})
-    reasons = {entry.target: entry.reason for entry in takedown.audit_trail(ledger) if "safe" in entry.action}
-    for digest, given in takedown.verdicts(ledger).items():
-        if given:
-            row = {"action": given, "kind": "verdict", "target": digest}
-            rows[digest] = row | {"reason": reasons[digest], "imported": False}
+    for request in takedown.requests(office.ledger):
+        for rule, target in sorted(request.rules.items()):  # a prefix is listed once, though it may be several rules
+            row = {
+                "request": request.id,
+                "action": "allow" if rule.allow else "block",
+                "kind": rule.kind,
+                "target": target,
+                "takes": f"picture ({len(request.pictures):,})" if request.pictures and not rule.allow else None,
+                "time": _when(request.time),
+                "user": request.user,
+                "reason": request.reason,
+                "imported": request.imported,
+            }
+            rows.setdefault((request.id, target, rule.allow), row)
+    for entry in takedown.verdict_entries(office.ledger):
+        rows[entry.target] = {
+            "request": None,
+            "action": entry.action,
+            "kind": "verdict",
+            "target": entry.target,
+            "takes": None,
+            "time": _when(entry.time),
+            "user": entry.user,
+            "reason": entry.reason,
+            "imported": False,
+        }
     return list(rows.values())
 
 
-def _changes(ledger: "Ledger") -> list[dict[str, Any]]:
-    from itertools import groupby
-
+def _changes(office: "Office") -> list[dict[str, Any]]:
     from imgsearch.store.ledger import takedown
 
-    rows = (
-        {"time": f"{datetime.fromtimestamp(entry.time, UTC):%Y-%m-%dT%H:%M:%SZ}"}
-        | {name: getattr(entry, name) for name in ("user", "action", "target", "reason")}
-        for entry in takedown.audit_trail(ledger)
-    )
-    return [row for row, _ in groupby(rows)]
+    names = ("user", "request", "action", "target", "reason")
+    entries = takedown.audit_trail(office.ledger)
+    return [{"time": _when(entry.time)} | {name: getattr(entry, name) for name in names} for entry in entries]
+
+
+def _when(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _print_table(rows: list[dict[str, Any]]) -> None:
-    """Never wrapped or cut, so that a target can be copied into `unblock`."""
-    from imgsearch.core.progress import printable
-
+    """No cell is wrapped or cut, so that a target can be copied into `unblock`."""
     names = [name for name in rows[0] if name != "imported"]
-    lines = [[name.upper() for name in names], *([printable(row[name]) for name in names] for row in rows)]
+    lines = [[name.upper() for name in names]]
+    lines += [[printable(str(row[name] or "")) for name in names] for row in rows]
     widths = [min(64, max(map(len, column))) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

@@ -3,14 +3,15 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 
 from sqlalchemy import Boolean, Connection, Row, column, func, insert, inspect, select, table, text, update
 
-from imgsearch.core.policy import NO_EMBARGO
+from imgsearch.core.policy import NO_EMBARGO, Policy, Rule, embargo_limit, scoped
 from imgsearch.store.ledger import meta, schema, takedown_tables
+from imgsearch.store.ledger.database import Ledger
 
 _OLD_RULES = table(
     "imgsearch_rules",
@@ -22,8 +23,6 @@ _SAME_COMMAND_SECONDS = 0.05  # between two audit rows of one transaction
 
 def carry_over(change: Connection) -> None:
     """Does all its work in the given transaction, and nothing if that has been done."""
-    for new in (takedown_tables.requests, takedown_tables.rules, takedown_tables.pictures):
-        new.create(change, checkfirst=True)
     if "request" in {known["name"] for known in inspect(change).get_columns(schema.audit.name)}:
         return
     change.execute(text(f"ALTER TABLE {schema.audit.name} ADD COLUMN request INTEGER"))
@@ -31,7 +30,35 @@ def carry_over(change: Connection) -> None:
     latest = {entry.target: entry for entry in change.execute(blocks)}
     for rules in _as_requests(change.execute(select(_OLD_RULES)).all(), latest):
         _add_request(change, rules, [latest[rule.target] for rule in rules if rule.target in latest])
-    _keep_embargo(change)
+    if days := _embargo_days(change):
+        meta.EMBARGO_DAYS.put(change, days)
+        entry = {"user": "imgsearch", "action": "embargo", "target": f"{days} days", "reason": "as last merged"}
+        change.execute(insert(schema.audit).values(time=time.time(), **entry))
+    for key in (meta.MERGED_POLICY, meta.INDEXED_POLICY):
+        key.put(change, _stored_policy(change, key))
+
+
+def read_policies(ledger: Ledger, least_days: int) -> tuple[Policy, Policy]:
+    """Returns the policy in force and that of the index, from a ledger of format 2 that a search may not migrate."""
+    with ledger.frozen() as moment:
+        rules = _converted(
+            (rule.kind, rule.key, rule.imported, rule.allow) for rule in moment.execute(select(_OLD_RULES))
+        )
+        newest = embargo_limit(max(least_days, _embargo_days(moment)))
+        return Policy(rules, newest), _stored_policy(moment, meta.INDEXED_POLICY)
+
+
+def _stored_policy(change: Connection, key: str) -> Policy:
+    saved = json.loads(meta.read(change, key) or "{}")
+    return Policy(_converted(saved.get("rules", ())), saved.get("newest", NO_EMBARGO))
+
+
+def _converted(old_rules: Iterable[Sequence[Any]]) -> frozenset[Rule]:
+    """All imported rules were one scope, and those typed by hand another."""
+    typed, listed = list[Rule](), list[Rule]()
+    for kind, key, imported, allow in old_rules:
+        (listed if imported else typed).append(Rule(kind, key, allow))
+    return scoped(typed) | scoped(listed)
 
 
 def _as_requests(rules: Sequence[Row[Any]], latest: dict[str, Row[Any]]) -> list[list[Row[Any]]]:
@@ -81,14 +108,11 @@ def _add_request(change: Connection, rules: Sequence[Row[Any]], entries: Sequenc
         change.execute(update(schema.audit).filter_by(id=entry.id).values(request=request))
 
 
-def _keep_embargo(change: Connection) -> None:
+def _embargo_days(change: Connection) -> int:
     """The embargo was a setting. Its length follows from the limit of the last merge, and the day of that merge."""
-    newest = json.loads(meta.read(change, "merged_policy") or "{}").get("newest", NO_EMBARGO)
+    newest = _stored_policy(change, meta.MERGED_POLICY).newest
     if newest == NO_EMBARGO:
-        return
+        return 0
     last_merge = change.scalar(select(func.max(schema.runs.c.started)).filter_by(step="merge", error=None))
     merged_on = datetime.fromtimestamp(last_merge or time.time(), UTC).date()
-    days = max(1, (merged_on - date.fromisoformat(str(newest)[:8])).days - 1)
-    meta.put(change, "embargo_days", str(days))
-    entry = {"user": "imgsearch", "action": "embargo", "target": f"{days} days", "reason": "as the last merge had it"}
-    change.execute(insert(schema.audit).values(time=time.time(), **entry))
+    return max(1, (merged_on - date.fromisoformat(str(newest)[:8])).days - 1)

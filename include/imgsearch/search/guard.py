@@ -6,18 +6,18 @@ every document that it may affect.
 
 import hashlib
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 
-from imgsearch.core.policy import NO_EMBARGO, Policy, Rule, embargo_limit
+from imgsearch.core.policy import NO_EMBARGO, Policy, Rule
 from imgsearch.core.records import VERDICT_SCORES
 from imgsearch.core.settings import Settings
 from imgsearch.core.urls import site_of
 from imgsearch.core.wrapped import wrapped_host
+from imgsearch.migrations import blocks_to_requests
 from imgsearch.search.matching.filters import among, without
-from imgsearch.search.reader import Reader
-from imgsearch.search.unkeyed import hiding_blocked
-from imgsearch.store.ledger import takedown
+from imgsearch.store.ledger import meta, schema, takedown
 from imgsearch.store.ledger.database import Ledger
 
 UNCLASSIFIED = "*:* -unsafe:[* TO *]"
@@ -30,14 +30,18 @@ class Guard:
     verdicts: dict[str, str | None]  # those that the index lacks
     threshold: float
     indexed_at: str | None = None  # names what the index holds, unless that is changing
-    reader: Reader | None = field(default=None, compare=False)
     generation: str = ""  # changes whenever any search's results may have
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the index has yet to catch up with a request, a verdict or the embargo."""
+        return self.policy != self.indexed or bool(self.verdicts)
 
     def filters(self, *, safe: bool) -> list[str]:
         return [*self._hidden, self._safe] if safe else list(self._hidden)
 
     def unsafe(self, digest: str, indexed: float | None) -> float | None:
-        """An image's unsafe score, given the one in the index."""
+        """Returns an image's unsafe score, given the one in the index."""
         if digest not in self.verdicts:
             return indexed
         return VERDICT_SCORES.get(self.verdicts[digest] or "")
@@ -50,12 +54,9 @@ class Guard:
         if self.policy.newest != NO_EMBARGO:
             filters.append(f"*:* -newest:{{{self.policy.newest} TO *]")
         stricter = [rule for rule in self.policy.rules - self.indexed.rules if not rule.allow]
-        stricter += [rule for rule in self.indexed.rules - self.policy.rules if rule.allow]
         if domains := {_domain(rule) for rule in stricter if rule.kind != "digest"}:
             hosts = f"{without('domains', domains)} -{among('imgDomains', domains)} -hostsCut:true"
             filters.append("*:* -*:*" if "" in domains else hosts)
-        if self.reader and self.policy.has_url_rules and not self.indexed.keyed:
-            filters += hiding_blocked(self.reader, self.policy)
         return filters
 
     @cached_property
@@ -79,25 +80,32 @@ class Guard:
 class Guards:
     """Asks the ledger on every request, and works the guard out again only when something has changed."""
 
-    def __init__(self, ledger: Ledger, settings: Settings, reader: Reader | None = None) -> None:
-        self._ledger, self._settings, self._reader = ledger, settings, reader
+    def __init__(self, ledger: Ledger, settings: Settings, reader: object = None) -> None:
+        self._ledger = ledger
+        self._settings = settings
         self._lock = threading.Lock()
         self._known: tuple[object, Guard] | None = None
 
     def current(self) -> Guard:
-        ledger, settings = self._ledger, self._settings
-        _, indexed, judged, indexed_at, _ = state = (*takedown.state(ledger), embargo_limit(settings.embargo_days))
+        _, indexed, indexed_verdicts, indexed_at = state = takedown.state(self._ledger)
+        dated = state, datetime.now(UTC).date()  # the embargo moves at midnight
         with self._lock:
-            if self._known is None or self._known[0] != state:
-                policy, verdicts = takedown.policy(ledger, settings), takedown.verdicts(ledger, int(judged or 0))
-                applied, threshold = Policy.from_json(indexed), settings.unsafe_threshold
-                generation = hashlib.sha256(repr(state).encode()).hexdigest()[:12]
-                self._known = state, Guard(policy, applied, verdicts, threshold, indexed_at, self._reader, generation)
+            if self._known is None or self._known[0] != dated:
+                policy, applied = self._policies(indexed)
+                verdicts = takedown.verdicts(self._ledger, int(indexed_verdicts or 0))
+                generation = hashlib.sha256(repr((state, policy.newest)).encode()).hexdigest()[:12]
+                guard = Guard(policy, applied, verdicts, self._settings.unsafe_threshold, indexed_at, generation)
+                self._known = dated, guard
             return self._known[1]
+
+    def _policies(self, indexed: str | None) -> tuple[Policy, Policy]:
+        if meta.LEDGER_FORMAT.get(self._ledger) < schema.LEDGER_FORMAT:
+            return blocks_to_requests.read_policies(self._ledger, self._settings.embargo_days)
+        return takedown.policy(self._ledger, self._settings), Policy.from_json(indexed)
 
 
 def _domain(rule: Rule) -> str:
-    """The longest domain that holds every host that the rule can match; empty if there is none."""
+    """Returns the longest domain that holds every host that the rule can match, or "" if there is none."""
     if rule.kind == "url" and (inner := wrapped_host(rule.key)):
         return site_of(inner)
     host, closed, _ = rule.key.partition(")")

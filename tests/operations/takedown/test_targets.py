@@ -8,7 +8,8 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy, Rule
 from imgsearch.core.urls import surt_key
 from imgsearch.core.wrapped import wrapped_host
-from imgsearch.operations.takedown.targets import read_access_list, rules_for
+from imgsearch.operations.takedown.access_lists import read_access_list
+from imgsearch.operations.takedown.targets import rules_for
 
 ACCESS_LIST = """\
 pt,example)/private/open - {"access": "allow", "url": "http://example.pt/private/open"}
@@ -33,6 +34,7 @@ def blocked(rules, *urls):
         ("example.pt/fotos/*", ["http://example.pt/fotos/a", "http://example.pt/fotos/"], ["http://example.pt/fotos2"]),
         ("example.pt/fotos*", ["http://example.pt/fotos2"], ["http://example.pt/foto"]),
         ("http://example.pt/*", ["http://example.pt/", "http://example.pt/a"], ["http://a.example.pt/"]),
+        ("https://wayback.example/web/20090601120000im_/http://a.pt/b.jpg", ["http://a.pt/b.jpg"], ["http://a.pt/"]),
         ("example.pt/São/*", ["http://example.pt/S%C3%A3o/a"], ["http://example.pt/Sao/a"]),
     ],
 )
@@ -66,7 +68,7 @@ def test_a_uri_without_a_host_is_a_target(uri):
 
 
 def test_a_list_that_allows_one_site_allows_its_screenshots():
-    rules = [Rule("prefix", "", True), Rule("prefix", "pt,a)/", True, True)]
+    rules = [Rule("prefix", ""), Rule("prefix", "pt,a)/", allow=True)]
     assert blocked(rules, "urn:view:http://a.pt/", "urn:view:http://b.pt/", "urn:uuid:1") == [False, True, True]
 
 
@@ -104,7 +106,44 @@ def test_an_access_list(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    "line", ["nonsense", 'a)/ - {"access": "maybe"}', 'http://a.pt/ - {"access": "block"}', "a)/ - {"]
+    ("key", "covered", "spared"),
+    [
+        ("pt,a,www)/x", ["www.a.pt/x", "a.pt/x1"], ["b.a.pt/x"]),
+        ("pt,a,www2:8080)/", ["www2.a.pt:8080/x"], ["a.pt/x"]),
+        ("pt,a,www", ["www.a.pt/x"], ["b.a.pt/x"]),
+        ("pt,a:80)/x", ["a.pt/x"], ["a.pt:8080/x"]),
+        ("(pt,a,)/x", ["a.pt/x"], ["b.a.pt/x"]),
+        ("pt,a)/fotos/*", ["a.pt/fotos/1"], ["a.pt/fotos2", "a.pt/fotos"]),
+        ("pt,a)/fotos*", ["a.pt/fotos2"], ["a.pt/foto"]),
+        ("pt,a)/*", ["a.pt/", "a.pt/x"], ["b.a.pt/"]),
+        ("pt,a,*", ["b.a.pt/"], ["ab.pt/"]),
+        ("*", ["a.pt/", "b.org/"], []),
+        ("pt,a)/belém", ["a.pt/bel%C3%A9m/1", "a.pt/Belém"], ["a.pt/belem"]),
+        ("pt,a)/Évora/", ["a.pt/%C3%89vora/1"], ["a.pt/Évora2"]),
+        ("pt,a)/Bel%C3%A9m###", ["a.pt/belém"], ["a.pt/belém/1"]),
+        ("pt,belém)/", ["xn--belm-dpa.pt/x"], ["belem.pt/x"]),
+        ("pt,belém,", ["a.belém.pt/x"], ["a.belem.pt/x"]),
+        ("pt,a)/fotos/###", ["a.pt/fotos/"], ["a.pt/fotos/1"]),
+        ("pt,a)###", ["a.pt/"], ["a.pt/x"]),
+        ("pt,a)/x?b=2&a=1###", ["a.pt/x?a=1&b=2"], ["a.pt/x?a=1"]),
+        ("pt,a)/x?", ["a.pt/x?a=1"], ["a.pt/x1"]),
+        ("pt,a)/%7Eana/.", ["a.pt/~ana/.secret"], ["a.pt/~ana/open"]),
+        ("1,0,0,127:8080)/", ["127.0.0.1:8080/x"], ["127.0.0.1/x"]),
+        ("urn:uuid:*", ["urn:uuid:1"], ["a.pt/"]),
+    ],
+)
+def test_a_key_matches_what_it_means(tmp_path, key, covered, spared):
+    (path := tmp_path / "list.aclj").write_text(f'{key} - {{"access": "block"}}', encoding="utf-8")
+    assert blocked(read_access_list(path).rules, *covered, *spared) == [True] * len(covered) + [False] * len(spared)
+
+
+BAD_KEYS = ["http://a.pt/", "a.pt/x", "a.pt)/x", "www,a,pt)/", "pt,a/x", "pt,a)x", "pt,*)/", "pt,a)/*.jpg", "pt,,a)/"]
+BAD_KEYS += ["pt,a###", "pt,a)/x#top", "pt,a)/my file.jpg", "*.a.pt"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["nonsense", 'a)/ - {"access": "maybe"}', "a)/ - {", *(f'{key} - {{"access": "block"}}' for key in BAD_KEYS)],
 )
 def test_a_bad_line_is_named(tmp_path, line):
     (path := tmp_path / "list.aclj").write_text(ACCESS_LIST + line)

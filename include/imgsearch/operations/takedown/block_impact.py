@@ -1,52 +1,97 @@
-"""What a block would hide, worked out from the sightings by merge's own rules."""
+"""What a request's rules hide, worked out from the sightings by merge's own rules."""
 
-from collections import Counter
-from collections.abc import Collection
-from functools import partial
-from itertools import tee
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from tempfile import TemporaryDirectory
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from imgsearch.core.policy import Policy, Rule
 from imgsearch.steps.merge.rules import merge_sightings
 from imgsearch.store.files import duck, parquet
+from imgsearch.store.files.tables import Part
 from imgsearch.store.key_index import key_lookup
-from imgsearch.store.ledger import parts, takedown
+from imgsearch.store.ledger import parts
+from imgsearch.store.lookup import Listing, look_up
 from imgsearch.store.store import Store
 
+MOST_LISTED = 10_000  # images, and as many pages
+
 _ROWS_AT_ONCE = 500_000  # that may have to be judged
-_JUDGED_BY = ("img_surt", "img_time", "page_surt", "page_time", "page_url")
+_JUDGED_BY = ("img_surt", "img_time", "page_surt", "page_time")
+_LISTED = ("img_url", "width", "height", "page_url", "page_title")
 
 
-def impact(store: Store, rules: Collection[Rule]) -> Counter[str]:
-    """The images that go (`hidden`), those that stay without some sightings (`changed`), and the `pages` that go.
+@dataclass
+class HitImage:
+    url: str
+    width: int
+    height: int
+    stays: bool = False  # other captures keep it, and it only loses some words and history
 
-    What is embargoed counts, and what other blocks hide does not. It is the same before and after the rules are added.
-    """
-    others = {Rule(row.kind, row.key, row.imported, row.allow) for row in takedown.blocks(store.ledger)} - {*rules}
-    before, after = Policy(frozenset(others)), Policy(frozenset({*others, *rules}))
-    folder, live = store.folder, parts.live(store.ledger, "sightings", "keys")
-    judged, counts, pages = key_lookup.judged_differently(folder, live, before, after), Counter[str](), set[int]()
+
+@dataclass
+class HitPage:
+    url: str
+    title: str | None
+    images: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Impact:
+    hidden: int = 0  # images that go
+    changed: int = 0  # images that stay without some of their sightings
+    pages: int = 0  # whose words about an image go
+    listed_images: dict[str, HitImage] = field(default_factory=dict)  # by digest
+    listed_pages: dict[str, HitPage] = field(default_factory=dict)  # by SURT
+
+
+def impact(store: Store, rules: Collection[Rule], others: Collection[Rule] = (), *, listed: bool = False) -> Impact:
+    """Counts what `rules` hide and the `others` do not. What is under the embargo counts too."""
+    before = Policy(frozenset(others))
+    after = Policy(frozenset({*others, *rules}))
+    live = parts.live(store.ledger, "sightings", "keys")
+    result = Impact()
+    pages = set[int]()
     with TemporaryDirectory() as scratch, duck.connect(scratch) as database:
-        for digest_range in parquet.digest_ranges(1 + sum(part.rows for part in judged) // _ROWS_AT_ONCE):
+        for going in going_sightings(store, live, before, after):
             digests = set[str]()
-            for rows in parquet.in_range(folder, judged, digest_range, _JUDGED_BY):
-                going = rows.filter(pc.and_not(before.shows(rows), after.shows(rows)))
-                digests |= parquet.digests([going])
-                pages |= set(map(hash, going["page_url"].drop_null().to_pylist()))
-            if digests:
-                found = tee(key_lookup.look_up(folder, live, "sightings", digests))
-                merged = map(partial(merge_sightings, database, gone=[], generation=0), found, (before, after))
-                were_gone, are_gone = (pc.sum(documents["removed"]).as_py() for documents in merged)
-                counts.update(hidden=are_gone - were_gone, changed=len(digests) - are_gone)
-    return counts + Counter(pages=len(pages))
+            for rows in going:
+                digests |= parquet.digests([rows])
+                pages |= set(map(hash, rows["page_surt"].drop_null().to_pylist()))
+                if listed:
+                    _list(result, rows)
+            if not digests:
+                continue
+            sightings = look_up(Listing(store.folder, live), "sightings", digests)
+            were_gone = _removed(merge_sightings(database, sightings.batches(), before, [], 0))
+            are_gone = _removed(merge_sightings(database, sightings.batches(), after, [], 0))
+            result.hidden += len(are_gone - were_gone)
+            result.changed += len(digests - are_gone)
+            for digest in (digests - are_gone) & result.listed_images.keys():
+                result.listed_images[digest].stays = True
+    result.pages = len(pages)
+    return result
 
 
-def versions(store: Store, digest: str) -> list[str]:
-    """The digests of its near-duplicates."""
-    live = parts.live(store.ledger, "groups", "keys")
-    groups = {
-        row["group"] for row in parquet.current("groups", key_lookup.look_up(store.folder, live, "groups", [digest]))
-    }
-    return sorted({row["digest"] for row in key_lookup.members(store.folder, live, groups)} - {digest})
+def going_sightings(store: Store, live: Sequence[Part], before: Policy, after: Policy) -> Iterator[Iterator[pa.Table]]:
+    """Yields the sightings that `before` shows and `after` hides, for one range of digests at a time."""
+    judged = key_lookup.judged_differently(store.folder, live, before, after)
+    for digest_range in parquet.digest_ranges(1 + sum(part.rows for part in judged) // _ROWS_AT_ONCE):
+        tables = parquet.in_range(store.folder, judged, digest_range, (*_JUDGED_BY, *_LISTED))
+        yield (rows.filter(pc.and_not(before.shows(rows), after.shows(rows))) for rows in tables)
+
+
+def _removed(documents: pa.Table) -> set[str]:
+    return parquet.digests([documents.filter(documents["removed"])])
+
+
+def _list(result: Impact, sightings: pa.Table) -> None:
+    for row in sightings.to_pylist():
+        if len(result.listed_images) < MOST_LISTED:
+            result.listed_images.setdefault(row["digest"], HitImage(row["img_url"], row["width"], row["height"]))
+        if row["page_surt"] and len(result.listed_pages) < MOST_LISTED:
+            result.listed_pages.setdefault(row["page_surt"], HitPage(row["page_url"], row["page_title"]))
+        if row["page_surt"] in result.listed_pages and row["digest"] in result.listed_images:
+            result.listed_pages[row["page_surt"]].images.add(row["digest"])

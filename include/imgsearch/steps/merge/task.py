@@ -17,10 +17,10 @@ from imgsearch.core.policy import Policy
 from imgsearch.store.files import duck, parquet
 from imgsearch.store.files.folder import Folder
 from imgsearch.store.files.tables import Part
-from imgsearch.store.key_index import key_lookup
 from imgsearch.store.ledger import parts
+from imgsearch.store.lookup import Listing, look_up
 
-_JUDGED_BY = ("img_surt", "img_host", "img_time", "page_surt", "page_host", "page_time")
+_JUDGED_BY = ("img_surt", "img_time", "page_surt", "page_time")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class Merging:
 def merge_ranges(job: Merging, digest_ranges: Sequence[parquet.DigestRange]) -> tuple[list[Part], Counter[str]]:
     from imgsearch.steps.merge.rules import merge_sightings
 
-    counters, ends = Counter[str](), list[str]()
+    counters = Counter[str]()
+    ends = list[str]()  # the first and last digest of each range
     touched = parts.of("touched", job.left)
     with ExitStack() as files:
         scratch = files.enter_context(TemporaryDirectory(dir=os.getenv("SPARK_LOCAL_DIRS", "").split(",")[0] or None))
@@ -50,7 +51,8 @@ def merge_ranges(job: Merging, digest_ranges: Sequence[parquet.DigestRange]) -> 
             if documents := merge_sightings(database, _to_merge(job, digest_range), job.policy, gone, job.generation):
                 writer.add_table(documents)
                 ends += [documents["digest"][at].as_py() for at in (0, -1)]
-                removed, cut = (pc.sum(documents[column]).as_py() for column in ("removed", "textsCut"))
+                removed = pc.sum(documents["removed"]).as_py()
+                cut = pc.sum(documents["textsCut"]).as_py()
                 counters.update(documents=len(documents) - removed, removed=removed, texts_cut=cut)
         return writer.finish(min(ends, default=None), max(ends, default=None)), counters
 
@@ -63,14 +65,7 @@ def _to_merge(job: Merging, digest_range: parquet.DigestRange) -> Iterable[pa.Ta
         judged = parquet.in_range(
             job.folder, job.sightings if job.judged is None else job.judged, digest_range, _JUDGED_BY
         )
-        changed |= parquet.digests(rows.filter(_treated_differently(job, rows)) for rows in judged)
-    return key_lookup.look_up(job.folder, [*job.sightings, *job.keys], "sightings", changed)
-
-
-def _treated_differently(job: Merging, rows: pa.Table) -> pa.ChunkedArray:
-    before, now = job.before.shows(rows), job.policy.shows(rows)
-    if job.before.keyed:
-        return pc.not_equal(before, now)
-    # Format 1 read keys in another way, so what it hid is not known.
-    hostless = pc.or_kleene(pc.equal(rows["img_host"], ""), pc.equal(rows["page_host"], ""))
-    return pc.or_kleene(hostless, pc.invert(pc.and_(before, now)))
+        changed |= parquet.digests(
+            rows.filter(pc.not_equal(job.before.shows(rows), job.policy.shows(rows))) for rows in judged
+        )
+    return look_up(Listing(job.folder, [*job.sightings, *job.keys]), "sightings", changed).batches()

@@ -32,6 +32,7 @@ from imgsearch.enricher.engines.solr import SolrEngine
 from imgsearch.enricher.envelopes import Envelope, read_envelopes
 from imgsearch.enricher.imports import Import
 from imgsearch.enricher.properties import load_config
+from imgsearch.enricher.turns import Turns
 from imgsearch.enricher.workers import Workers
 from imgsearch.index.solr import Solr
 
@@ -86,7 +87,9 @@ def in_one_process(config: Config, xml: str) -> float:
     job = config.job("bench")
     engine = SolrEngine(config) if job.engine == SOLR else Idol(config)
     start = time.perf_counter()
-    for outcome in Import(config, job, InProcess(config), engine).run(read_envelopes(xml)):
+    with Turns(config.engine_seconds).request() as turn:
+        outcomes = Import(config, job, InProcess(config), engine, turn).run(read_envelopes(xml))
+    for outcome in outcomes:
         if outcome.failure:
             raise outcome.failure
     return time.perf_counter() - start

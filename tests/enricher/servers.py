@@ -60,6 +60,7 @@ class RecordingIdol:
         self.requests = []  # (action, options, user agent)
         self.documents = {}  # (database, reference) -> sections
         self.files = []
+        self.statuses = {}  # by INDEXID
         self.replies = []  # (status, text) to give in place of the next answers; None answers as usual
 
     def __call__(self, request, body):
@@ -67,6 +68,9 @@ class RecordingIdol:
             return reply[0], {}, reply[1].encode()
         action, _, query = request.path[1:].partition("?")
         options = dict(part.split("=") for part in query.split("&") if "=" in part)
+        if options.get("action") == "IndexerGetStatus":
+            items = (f"<item><id>{job}</id><status>{status}</status></item>" for job, status in self.statuses.items())
+            return 200, {}, "".join(items).encode()
         self.requests.append((action, options, request.headers["User-Agent"]))
         if action == "DREADD":
             self.files.append(Path(unquote(query.split("&")[0])))
@@ -104,8 +108,12 @@ class Proxy:
 
     def __init__(self, solr_url):
         self.solr, self.cut, self.recovers, self.down = urlsplit(solr_url), None, True, False
+        self.held = None  # an empty list takes the next update in place of Solr
 
     def __call__(self, request, body):
+        if self.held == [] and "/update" in request.path:
+            self.held.append((request.path, body))
+            return 504, {}, b""
         if self.down:
             return 502, {}, b""
         broken = self.cut is not None and "/update" in request.path and len(body) > self.cut

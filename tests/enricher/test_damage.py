@@ -1,9 +1,11 @@
 """Files that are empty, cut short or encrypted, in each family of formats."""
 
+import gzip
 import io
 import random
 import tarfile
 import zipfile
+from email.message import EmailMessage
 
 import pytest
 from PIL import Image
@@ -55,7 +57,15 @@ def tar(text):
     return packed.getvalue()
 
 
+def mail_with(attachment):
+    mail = EmailMessage()
+    mail["From"], mail["Subject"] = "a@example.org", "Nota"
+    mail.add_attachment(attachment, maintype="application", subtype="octet-stream", filename="nota")
+    return mail.as_bytes()
+
+
 WHOLE = {
+    "a.zip": zipped({"a.docx": docx(DUTCH), "empty.txt": "", "part.html": "<html><head>"}),
     "a.pdf": pdf(DUTCH),
     "a.docx": docx(DUTCH),
     "a.odt": odt(DUTCH),
@@ -90,6 +100,7 @@ CUT = {
     "later-revision": pdf(DUTCH) + b"7 0 obj\n<< /Length 99 >>\nstream\n",
     "padded": pdf(DUTCH)[:600] + bytes(600),
     "after-an-inner-zip": zipped({"inner.odt": odt("a"), "b.txt": DUTCH})[:-200],
+    "in-a-zip": zipped({"a.txt": DUTCH, "b.docx": docx(DUTCH)[:-100]}),
     "checksum": docx(DUTCH).replace(b"minister", b"        "),
     "old-office": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1".ljust(700, b"\0"),
     "in-a-tag": f'<html><p>{DUTCH}<a href="/no',
@@ -123,6 +134,12 @@ LOCKED = {
     "a.zip": locked_zip(),
     "a.odt": locked_odt(),
     "a.eml": MAIL.format("application/pkcs7-mime; smime-type=enveloped-data", "abcd"),
+    "pdf.zip": zipped({"a.txt": DUTCH, "b.pdf": pdf(DUTCH, locked=True)}),
+    "twice.zip": zipped({"a.zip": zipped({"b.pdf": pdf(DUTCH, locked=True)})}),
+    "pdf.gz": gzip.compress(pdf(DUTCH, locked=True)),
+    "pdf.eml": mail_with(pdf(DUTCH, locked=True)),
+    "pgp.eml": MAIL.format("text/plain", "Dear B,\n-----BEGIN PGP MESSAGE-----\n\nhQEM\n-----END PGP MESSAGE-----"),
+    "a.asc": "-----BEGIN PGP MESSAGE-----\n\nhQEM\n-----END PGP MESSAGE-----",
 }
 
 
@@ -144,3 +161,19 @@ def test_a_sloppy_file_that_is_whole_is_read(data):
 def test_a_page_that_may_be_cut_is_read_with_a_warning():
     page = f"<html><head></head><body><p>{DUTCH}"
     assert "may be cut short" in read(page).warning and not read(f"{page}</body>").warning
+
+
+def test_a_part_in_no_known_format_is_told_of():
+    assert not read(mail_with(pdf(DUTCH)), "a.eml").unread
+    extracted = read(zipped({"a.txt": DUTCH, "b.bin": random.Random(0).randbytes(999)}))
+    assert "begroting" in extracted.text and "b.bin" in extracted.unread
+
+
+def test_office_files_whose_second_half_was_never_written(shared_data):
+    files = [file for file in (shared_data / "documents").rglob("*") if file.suffix in (".xls", ".doc", ".ppt")]
+    assert files
+    for file in files:
+        data = file.read_bytes()
+        assert not read(data, file.name).unread
+        with pytest.raises(Rejected, match="damaged"):
+            read(data[: len(data) // 2].ljust(len(data), b"\0"), file.name)

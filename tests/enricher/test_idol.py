@@ -198,3 +198,17 @@ def test_a_parser_that_hangs_fails_alone_behind_a_token_with_dreadddata(start_se
         _, reasons = service.send("null", envelope("a", service.file("hang.note", "a")), note("b"), DREDbName="Notes")
     assert "over 3 s" in reasons[0] and list(idol.documents) == [("Notes", "b")]
     assert [request[0] for request in idol.requests] == ["DREADDDATA"] and not list(service.folder.rglob("*.idx"))
+
+
+def test_the_last_copy_stays_until_idol_reports_its_job_done(start_service, installed_plugin, idol):
+    with start_service(
+        KEYS.format(url=idol.url, add="DREADDDATA") + f"generator.aci.status.uri = {idol.url}"
+    ) as service:
+        for name in "abc":
+            file = service.file(f"{name}.txt", f"the text of {name}")
+            assert service.send("null", envelope(name, file, deleteoriginal="true"), DREDbName="Notes") == (200, [None])
+            assert not file.exists()
+        idol.statuses = {1: -1, 2: -2, 3: -7}  # finished, out of disk space, queued
+        service.call("Commit", "null")
+    assert [file.read_text().count("the text of") for file in sorted(service.folder.glob("queued/[23]-*"))] == [1, 1]
+    assert not list(service.folder.glob("queued/1-*"))

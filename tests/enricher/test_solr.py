@@ -7,6 +7,7 @@ import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from imgsearch.core.bundled import bundled
@@ -161,6 +162,22 @@ def test_an_upload_that_breaks_off_leaves_whole_documents_and_says_which(service
     assert versions == [["new"] * 2, ["old"] * 3, ["old"] * 3]
     in_results = "".join(file.read_text() for file in service.folder.glob("sent/*.json"))
     assert in_results.count(f'"id":"{names[0]}"') == 1 + recovers
+
+
+@pytest.mark.parametrize("known", [False, True])
+def test_a_version_that_lands_late_does_not_replace_a_newer(service, proxy, found, monkeypatch, known):
+    name = f"late-{known}"
+
+    def send(version):
+        return service.send("web", envelope(name, service.file(name, DUTCH * 20), f'#DREFIELD v="{version}"'))[0]
+
+    assert not known or send("0") == 200
+    monkeypatch.setattr(proxy, "held", [])
+    assert (send("1"), send("2")) == (503, 200)
+    path, body = proxy.held[0]
+    late = httpx.post(f"http://{proxy.solr.netloc}{path}", content=body, headers={"Content-Type": "application/json"})
+    assert late.status_code == 409
+    assert [section["v"] for section in found(f"reference_s:{name}")] == [["2"], ["2"]]
 
 
 def test_sections_that_were_stored_one_by_one_are_replaced(service, solr, found):

@@ -18,6 +18,7 @@ from imgsearch.enricher.envelopes import read_envelopes, switch
 from imgsearch.enricher.imports import Import
 from imgsearch.enricher.parameters import Parameters
 from imgsearch.enricher.replies import Reply
+from imgsearch.enricher.turns import Turn, Turns
 from imgsearch.enricher.workers import Workers
 
 _COLLECTION = ("DREDbName", "Database", "Collection", "DBName")
@@ -33,6 +34,7 @@ class Actions:
         self._engines: dict[str, Engine] = {SOLR: SolrEngine(config), ACI: Idol(config)}
         self._places = {name: threading.Semaphore(config.engine_requests) for name in self._engines}
         self._workers = Workers(config)
+        self._turns = Turns(config.engine_seconds)
 
     def close(self) -> None:
         self._workers.close()
@@ -70,14 +72,14 @@ class Actions:
         finally:
             self._places[job.engine].release()
 
-    def _for_job(self, action: Callable[[Parameters, Job, Engine], Reply], parameters: Parameters) -> Reply:
-        with self._engine(job := self._job(parameters)) as engine:
-            return action(parameters, job, engine)
+    def _for_job(self, action: Callable[[Parameters, Job, Engine, Turn], Reply], parameters: Parameters) -> Reply:
+        with self._engine(job := self._job(parameters)) as engine, self._turns.request() as turn:
+            return action(parameters, job, engine, turn)
 
     def _status(self, parameters: Parameters) -> Reply:
         return replies.done("GetStatus", {"jobs": ", ".join(job.name for job in self._config.jobs.values())})
 
-    def _import(self, parameters: Parameters, job: Job, engine: Engine) -> Reply:
+    def _import(self, parameters: Parameters, job: Job, engine: Engine, turn: Turn) -> Reply:
         commit = _wants_commit(parameters)
         if not parameters.xml:
             raise Rejected("There is no XML. Send it as the body of a POST, or as the form field EnvelopeXML.")
@@ -86,7 +88,7 @@ class Actions:
             replace(envelope, encoding=envelope.encoding or encoding, language=envelope.language or language)
             for envelope in read_envelopes(parameters.xml)
         ]
-        outcomes = Import(self._config, job, self._workers, engine, parameters.one(*_COLLECTION)).run(envelopes)
+        outcomes = Import(self._config, job, self._workers, engine, turn, parameters.one(*_COLLECTION)).run(envelopes)
         failures = [outcome for outcome in outcomes if outcome.failure]
         for reason, outcome in {str(outcome.failure): outcome for outcome in failures}.items():
             _log.warning("Job %s, %s: %s", job.name, one_line(outcome.reference), one_line(reason))
@@ -98,7 +100,7 @@ class Actions:
             return replies.imported(outcomes, error)
         return replies.imported(outcomes, None)
 
-    def _delete(self, parameters: Parameters, job: Job, engine: Engine) -> Reply:
+    def _delete(self, parameters: Parameters, job: Job, engine: Engine, turn: Turn) -> Reply:
         commit, named = _wants_commit(parameters), parameters.one(*_COLLECTION)
         field, values = parameters.one("Field", "FieldName"), parameters.all("Value", "FieldValue")
         listed = [reference for docs in parameters.all("Docs") for reference in docs.split()]
@@ -118,7 +120,8 @@ class Actions:
             by_collection = _references(job, named, references, parameters.xml)
             collections = list(by_collection)
             for collection, some in by_collection.items():
-                engine.delete(job, collection, some)
+                with turn((job.engine, collection), some) as outdated:
+                    engine.delete(job, collection, [reference for reference in some if reference not in outdated])
         for collection in collections if commit else ():
             engine.commit(job, collection)
         _log.info("Job %s: deleted by %s in %s", job.name, field or "reference", ", ".join(collections))

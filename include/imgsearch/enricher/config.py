@@ -63,6 +63,7 @@ class Config:
     folder: Path  # relative paths start here
     jobs: Mapping[str, Job] = field(default_factory=dict)  # by name in lower case
     idol_add: str = ""
+    idol_status: str = ""
     idol_commit: str = "DRESYNC"
     idol_delete: str = "DREDELETEREF"
     user_agent: str = "imgsearch-enricher"

@@ -34,14 +34,14 @@ class Document:
     mime_type: str = ""
     language: str = ""  # chooses the language fields; empty for the plain ones
 
-    def _name_of(self, wanted: str) -> str | None:
+    def name_of(self, wanted: str) -> str | None:
         """The envelope's spelling of a field, whose letter case may differ from the configuration's."""
         if wanted in self.fields:
             return wanted
         return next((name for name in self.fields if name.lower() == wanted.lower()), None)
 
-    def _first(self, wanted: str) -> str:
-        return next(iter(self.fields.get(self._name_of(wanted) or "", ())), "")
+    def first_value(self, wanted: str) -> str:
+        return next(iter(self.fields.get(self.name_of(wanted) or "", ())), "")
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Extracted:
     text: str
     title: str = ""
     warning: str = ""  # for the sender, in the reply
+    unread: str = ""  # why the text may lack a part of the file, which is then never deleted
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Enriched:
 
     document: Document
     sections: list[str]
+    loses_original: bool = False  # its file is deleted once the engine has accepted it
 
     @property
     def characters(self) -> int:

@@ -11,6 +11,7 @@ from imgsearch.enricher.document import COLLECTION_NAME, Rejected, Unavailable
 from imgsearch.enricher.engines import Engine, Interrupted
 from imgsearch.enricher.envelopes import Envelope
 from imgsearch.enricher.pipeline import Prepared
+from imgsearch.enricher.turns import Turn
 from imgsearch.enricher.workers import Workers
 
 # With the workers' number, these bound the memory that a batch of any length needs.
@@ -28,9 +29,12 @@ class Outcome:
 
 
 class Import:
-    def __init__(self, config: Config, job: Job, workers: Workers, engine: Engine, collection: str = "") -> None:
+    def __init__(
+        self, config: Config, job: Job, workers: Workers, engine: Engine, turn: Turn, collection: str = ""
+    ) -> None:
         """`collection` is for the envelopes that name none."""
         self._config, self._job, self._workers, self._engine = config, job, workers, engine
+        self._turn = turn
         self._collection = collection
         self._waiting: dict[str, dict[str, tuple[Outcome, Prepared]]] = {}  # by collection and reference
         self._characters = 0
@@ -114,14 +118,19 @@ class Import:
         documents = [prepared.enriched for _, prepared in batch.values()]
         self._characters -= sum(enriched.characters for enriched in documents)
         down = None
+        outdated: set[str] = set()
         try:
-            refused = self._engine.add(self._job, collection, documents)
+            with self._turn((self._job.engine, collection), batch) as outdated:
+                documents = [enriched for enriched in documents if enriched.document.reference not in outdated]
+                refused = self._engine.add(self._job, collection, documents) if documents else {}
         except Rejected as error:
             refused = dict.fromkeys(batch, str(error))
         except Interrupted as error:
             down, refused = error, error.refused
         for reference, (outcome, prepared) in batch.items():
-            if reference in refused:
+            if reference in outdated:
+                outcome.failure = Rejected("A later request has replaced or deleted this document already.")
+            elif reference in refused:
                 outcome.failure = Rejected(refused[reference])
             elif not down or reference in down.stored:
                 outcome.sections, outcome.warning = len(prepared.enriched.sections), prepared.warning or None

@@ -36,6 +36,7 @@ def prepare(envelope: Envelope, document: Document, job: Job, config: Config) ->
         _check_filtered(document)
     text, document.text = document.text, ""
     enriched = Enriched(document, sections.cut(text, config.least_section_words, config.most_section_words))
+    enriched = replace(enriched, loses_original=bool(envelope.delete_original and original))
     if enriched.characters > _SENT_PER_CHARACTER * config.text_megabytes * MEGABYTE:
         raise Rejected("The fields are too large to repeat in every section (enricher.limit.text.megabytes).")
     return Prepared(enriched, original, warning)
@@ -53,14 +54,14 @@ def _convert_dates(document: Document, job: Job) -> None:
 
 
 def _stated_language(document: Document, envelope: Envelope, job: Job) -> str | None:
-    stated = (*map(document._first, (job.language_field, *_LANGUAGE_FIELDS)), envelope.language or "")
+    stated = (*map(document.first_value, (job.language_field, *_LANGUAGE_FIELDS)), envelope.language or "")
     return next(filter(None, map(languages.code_of, stated)), None)
 
 
 def _add_content(
     document: Document, envelope: Envelope, hint: str | None, job: Job, config: Config
 ) -> tuple[fetch.Original | None, str]:
-    """The local file that was read, and a warning."""
+    """Returns the local file if it was read whole, and a warning."""
     original, warning = None, ""
     stated = next(iter(document.fields.pop("DREENCODING", ())), None) or envelope.encoding
     if envelope.url:
@@ -72,6 +73,9 @@ def _add_content(
         document.text += f"\n\n{extracted.text}"
         document.title = document.title or extracted.title
         warning = extracted.warning if extracted.text.strip() else _NO_TEXT
+        if extracted.unread:
+            original = None
+            warning = f"A part may be missing from the text, so the file is kept. {extracted.unread}"
     elif not (document.text or document.title or document.fields):
         raise Rejected('The envelope has no content and no fields. Add <autn:document><autn:fetch url="..."/>.')
     if len(document.text) > config.text_megabytes * MEGABYTE:
@@ -87,9 +91,9 @@ def _set_language(document: Document, hint: str | None, job: Job, sample: int) -
         language = languages.detect((document.text or document.title)[: sample or None], job.supported_languages)
     if not language:
         return
-    if job.language_field and languages.code_of(document._first(job.language_field)) != language:
+    if job.language_field and languages.code_of(document.first_value(job.language_field)) != language:
         _replace_field(document, job.language_field, language)
-    elif (name := document._name_of(job.language_field)) and name != "DRELANGUAGETYPE":  # IDOL's own names stay
+    elif (name := document.name_of(job.language_field)) and name != "DRELANGUAGETYPE":  # IDOL's own names stay
         document.fields[name] = list(dict.fromkeys(languages.code_of(each) or each for each in document.fields[name]))
     if job.fixed_language and job.language_field.upper() != "DRELANGUAGETYPE":
         document.fields.pop("DRELANGUAGETYPE", None)
@@ -100,7 +104,7 @@ def _set_language(document: Document, hint: str | None, job: Job, sample: int) -
 
 
 def _replace_field(document: Document, name: str, value: str) -> None:
-    document.fields.pop(document._name_of(name) or name, None)
+    document.fields.pop(document.name_of(name) or name, None)
     document.fields[name] = [value]
 
 

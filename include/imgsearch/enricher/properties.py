@@ -29,6 +29,7 @@ _KEYS: _Keys = {
     "generator.aci.add.uri": ("idol_add", values.url),
     "generator.aci.commit.uri": ("idol_commit", values.url_or_path),
     "generator.aci.delete.reference.uri": ("idol_delete", values.url_or_path),
+    "generator.aci.status.uri": ("idol_status", values.url),
     "generator.aci.user.agent": ("user_agent", values.header),
     "generator.solr.uri": ("solr_url", values.solr_url),
     "generator.documents.per.upload": ("documents_per_upload", values.number(1)),

@@ -9,25 +9,31 @@ import httpx
 from imgsearch.enricher import idx
 from imgsearch.enricher.config import Config, Job
 from imgsearch.enricher.document import Enriched, Rejected, Unavailable
+from imgsearch.enricher.engines.idol_queue import QueuedFiles
 from imgsearch.enricher.engines.results import kept
 
 _CONNECT_SECONDS = 5
 _LONGEST_LIST = 4000  # characters of references in one URL
-_QUEUED = re.compile(r"\bINDEXID\s*=\s*\d+", re.IGNORECASE)
+_QUEUED = re.compile(r"\bINDEXID\s*=\s*(\d+)", re.IGNORECASE)
 
 
 class Idol:
     def __init__(self, config: Config) -> None:
         self._config = config
+        self._queued = QueuedFiles(config)
 
     def add(self, job: Job, collection: str, batch: Sequence[Enriched]) -> dict[str, str]:
         documents = [idx.write(enriched).encode() for enriched in batch]
         options = f"DREDbName={collection}&KillDuplicates=REFERENCE"
+        self._queued.forget_finished()
         with kept(self._config.folder, job, f"{collection}.idx", documents) as path:
-            if "DREADDDATA" in self._config.idol_add.upper():
-                self._send(self._config.idol_add, options, b"".join([*documents, b"#DREENDDATAREFERENCE\n\n"]))
-            else:
+            if "DREADDDATA" not in self._config.idol_add.upper():
                 self._send(self._config.idol_add, options, file=quote(str(path)))
+                return {}
+            body = b"".join([*documents, b"#DREENDDATAREFERENCE\n\n"])
+            index_id = self._send(self._config.idol_add, options, body)
+        if not path and any(enriched.loses_original for enriched in batch):
+            self._queued.keep(index_id, collection, documents)
         return {}
 
     def delete(self, job: Job, collection: str, references: Sequence[str]) -> None:
@@ -40,8 +46,10 @@ class Idol:
 
     def commit(self, job: Job, collection: str | None) -> None:
         self._send(self._config.idol_commit, "")
+        self._queued.forget_finished()
 
-    def _send(self, address: str, options: str, body: bytes | None = None, file: str = "") -> None:
+    def _send(self, address: str, options: str, body: bytes | None = None, file: str = "") -> str:
+        """Returns the id of the job that IDOL has queued."""
         base, _, configured = address.partition("?")
         url = f"{base}?{'&'.join(filter(None, (file, options, configured)))}".rstrip("?")
         shown = re.sub(r"//[^/]*@", "//", base)
@@ -60,8 +68,9 @@ class Idol:
         reply = " ".join(response.text[:500].split())
         if response.is_server_error or response.status_code in (408, 429):
             raise Unavailable(f"IDOL at {shown} answered {response.status_code}: {reply}. Try again later.")
-        if not response.is_success or not _QUEUED.search(reply):
+        if not response.is_success or not (queued := _QUEUED.search(reply)):
             raise Rejected(f"IDOL at {shown} gave no INDEXID, but answered {response.status_code}: {reply}")
+        return queued[1]
 
 
 def _lists(values: Sequence[str]) -> Iterator[str]:

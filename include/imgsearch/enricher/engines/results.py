@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+import httpx
+
 from imgsearch.enricher.config import Job
 from imgsearch.enricher.document import Unavailable
 
@@ -21,15 +23,16 @@ def kept(start: Path, job: Job, ending: str, chunks: Iterable[bytes]) -> Iterato
     folder = start / Path(now.strftime(job.result)).expanduser()
     path = folder / f"{now:%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:8]}-{ending}"
     try:
-        _write(path, chunks)
+        write_durably(path, chunks)
         yield path
-    except BaseException:
-        with suppress(OSError):
-            path.unlink()
+    except BaseException as error:
+        if not isinstance(error.__cause__, httpx.ReadTimeout):  # then IDOL may have queued it all the same
+            with suppress(OSError):
+                path.unlink()
         raise
 
 
-def _write(path: Path, chunks: Iterable[bytes]) -> None:
+def write_durably(path: Path, chunks: Iterable[bytes]) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:

@@ -1,7 +1,8 @@
 """Apache Solr. Each section is a Solr document.
 
 Solr stores each document of a request as it arrives. So the later sections go as children of the first: such a block is
-stored, and replaces the earlier one, whole or not at all.
+stored, and replaces the earlier one, whole or not at all. Each document names the version that it replaces, so Solr
+refuses a request that timed out here and reaches it only after a newer one.
 """
 
 import re
@@ -12,6 +13,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 import orjson
+from tenacity import retry, retry_if_exception_message, stop_after_attempt
 
 from imgsearch.core.bundled import bundled
 from imgsearch.core.errors import SolrDown, SolrRefused
@@ -28,6 +30,7 @@ SECTION = "section_i"
 _TAKEN = re.compile(rf"id|{REFERENCE}|{SECTION}|_.*")
 _TEXT_FIELD = re.compile(r"(?:title|content)(?:-[a-z]{2,3})?")
 _UNCONFIRMED = "Solr has not confirmed this document, and may hold the old version or the new."
+_ABSENT = -1  # the version by which Solr is told that a document must not exist
 _TERMS_PER_QUERY = 400  # with a range or a root for each, still under Solr's 1,024 clauses
 
 
@@ -51,7 +54,8 @@ class SolrEngine:
                 self._add(job, collection, batch, blocks, stored, refused)
             except (SolrDown, SolrRefused, Unavailable) as error:
                 failure = error
-                stored |= self._arrived(job, collection, batch, before, stored)
+                whole = [enriched for enriched in batch if blocks or len(enriched.sections) == 1]
+                stored |= self._arrived(job, collection, whole, before, stored)
             # After the add, so that a failure in between leaves too much and never too little.
             new = {name for name, version in before.items() if blocks and not version}
             replaced = {name: counts[name] for name in stored - new}
@@ -127,8 +131,8 @@ class SolrEngine:
             for start in range(0, len(references), _TERMS_PER_QUERY):
                 # With a single id, the reply has another form.
                 asked = {"id": [*references[start : start + _TERMS_PER_QUERY], references[start]], "fl": "id,_version_"}
-                found = self._solr.call(f"{collection}/get", asked, method="POST")["response"]["docs"]
-                versions |= {document["id"]: document["_version_"] for document in found}
+                reply = self._solr.call(f"{collection}/get", asked | {"expandMacros": "false"}, method="POST")
+                versions |= {document["id"]: document["_version_"] for document in reply["response"]["docs"]}
         except (SolrRefused, KeyError):
             return {}
         return versions
@@ -138,7 +142,8 @@ class SolrEngine:
     ) -> set[str]:
         """The further documents that Solr stored before an upload broke off, if it can still be asked."""
         with suppress(SolrDown, Unavailable):
-            after = self._versions(collection, [name for name in before if name not in known])
+            references = (enriched.document.reference for enriched in batch)
+            after = self._versions(collection, [name for name in references if name in before and name not in known])
             if arrived := {name for name, version in after.items() if version not in (0, before[name])}:
                 with self._kept(job, collection, [each for each in batch if each.document.reference in arrived]):
                     return arrived
@@ -156,7 +161,7 @@ class SolrEngine:
         """Solr refuses a whole request for one document, so a refused batch is halved until that one stands alone."""
         try:
             with self._kept(job, collection, batch):
-                self._solr.add(collection, [sent for enriched in batch for sent in _as_sent(enriched, blocks)])
+                self._send(collection, batch, blocks)
             stored.update(enriched.document.reference for enriched in batch)
             return
         except SolrRefused as error:
@@ -167,6 +172,12 @@ class SolrEngine:
                 return
         for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]):
             self._add(job, collection, half, blocks, stored, refused)
+
+    @retry(retry=retry_if_exception_message(match=r".* answered 409.*"), stop=stop_after_attempt(3), reraise=True)
+    def _send(self, collection: str, batch: Sequence[Enriched], blocks: bool) -> None:
+        """A conflict means that an older request has landed since the versions were read, so this one goes again."""
+        versions = self._versions(collection, [enriched.document.reference for enriched in batch])
+        self._solr.add(collection, [sent for enriched in batch for sent in _as_sent(enriched, blocks, versions)])
 
     def _kept(self, job: Job, collection: str, batch: Sequence[Enriched]) -> AbstractContextManager[object]:
         sections = (section for enriched in batch for section in solr_documents(enriched))
@@ -205,10 +216,11 @@ def solr_documents(enriched: Enriched) -> list[dict[str, Any]]:
     ]
 
 
-def _as_sent(enriched: Enriched, blocks: bool) -> list[dict[str, Any]]:
+def _as_sent(enriched: Enriched, blocks: bool, versions: dict[str, int]) -> list[dict[str, Any]]:
     first, *rest = solr_documents(enriched)
-    # Without blocks the first section goes last, since its version is what shows that the document has arrived.
-    return [first | {"_childDocuments_": rest}] if blocks and rest else [*rest, first]
+    if first["id"] in versions:
+        first["_version_"] = versions[first["id"]] or _ABSENT
+    return [first | {"_childDocuments_": rest}] if blocks and rest else [first, *rest]
 
 
 def _for_sender(error: SolrDown | SolrRefused | Unavailable) -> Rejected | Unavailable:
@@ -216,7 +228,7 @@ def _for_sender(error: SolrDown | SolrRefused | Unavailable) -> Rejected | Unava
         cause = str(error).partition(" Start it")[0]
         setting = "limit.engine.seconds" if "in time" in cause else "generator.solr.uri"
         return Unavailable(f"{cause} Try again later, or check enricher.{setting}.")
-    final = isinstance(error, SolrRefused) and _status(error) not in (429, 500)
+    final = isinstance(error, SolrRefused) and _status(error) not in (409, 429, 500)
     return (Rejected if final else Unavailable)(str(error))
 
 

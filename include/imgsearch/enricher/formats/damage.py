@@ -1,36 +1,37 @@
 """Signs that a file is empty, cut short or encrypted. Parsers make what they can of such a file, and do not tell."""
 
-import email
 import email.errors
 import io
 import re
-import tarfile
 import zipfile
-import zlib
 from contextlib import suppress
+from email.message import Message
 
 from imgsearch.enricher.document import Rejected
 
-_ZIP = b"PK\3\4"
-_OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # Office before 2007
+ZIP = b"PK\3\4"
+OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"  # Office before 2007
 _PDF = b"%PDF-"
 _RTF = b"{\\rtf"
-SIGNATURES = (_ZIP, _OLE, _PDF, _RTF, b"\x89PNG\r\n", b"\xff\xd8\xff", b"II*\0", b"MM\0*")
+SIGNATURES = (ZIP, OLE, _PDF, _RTF, b"\x89PNG\r\n", b"\xff\xd8\xff", b"II*\0", b"MM\0*")
 
 _OLE_SECTOR = 512
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+")
 _PICTURES = ("image/bmp", "image/gif", "image/jpeg", "image/png", "image/tiff", "image/webp")
 _NEEDS_END = (("<!--", "-->"), ("<script", "</script"), ("<style", "</style"), ("<title", "</title"))
-_TARS = ("application/x-tar", "application/x-gtar")
-_MAIL = ("message/rfc822", "multipart/related")
+_PGP = re.compile(rb"^-----BEGIN PGP MESSAGE-----", re.MULTILINE)
 
 
-def cut_short(sign: str) -> Rejected:
-    return Rejected(f"The document is cut short or damaged: {sign}. Send a whole copy.")
+class Unreadable(Rejected):
+    """The document is damaged or encrypted."""
 
 
-def encrypted() -> Rejected:
-    return Rejected("The document is encrypted. Send a copy that opens without a password.")
+def cut_short(sign: str) -> Unreadable:
+    return Unreadable(f"The document is cut short or damaged: {sign}. Send a whole copy.")
+
+
+def encrypted() -> Unreadable:
+    return Unreadable("The document is encrypted. Send a copy that opens without a password.")
 
 
 def check_not_empty(data: bytes) -> None:
@@ -39,11 +40,13 @@ def check_not_empty(data: bytes) -> None:
 
 
 def check_container(data: bytes) -> None:
-    """The formats that their first bytes give away."""
+    """Checks the formats that their first bytes give away."""
     start = data[:1024].lstrip()
     if any(signature.startswith(data) for signature in SIGNATURES):
         raise cut_short("it ends within its first bytes")
-    if start.startswith(_ZIP):
+    if _PGP.match(start):
+        raise encrypted()
+    if start.startswith(ZIP):
         _check_zip(data)
     elif start.startswith(_PDF):
         # Each saved revision ends in this mark, so no object may follow the last one. Other bytes often do.
@@ -55,7 +58,7 @@ def check_container(data: bytes) -> None:
         # Raw bytes after \bin may hold any braces.
         if not (bare.rstrip(b"\0 \r\n").endswith(b"}") if b"\\bin" in bare else bare.count(b"{") <= bare.count(b"}")):
             raise cut_short("the RTF lacks its closing brace")
-    elif start.startswith(_OLE) and data[len(data) - len(data) % _OLE_SECTOR :].strip():
+    elif start.startswith(OLE) and data[len(data) - len(data) % _OLE_SECTOR :].strip():
         raise cut_short("the Office file ends within a sector")
 
 
@@ -71,19 +74,15 @@ def _check_zip(data: bytes) -> None:
         raise encrypted()
 
 
-def check_detected(data: bytes, mime_type: str) -> None:
-    """What Tika passes over. This unpacks the file, so it comes after Tika has held it to the limit on text."""
-    if data.startswith(_ZIP) or mime_type in _TARS:
-        _check_entries(data)
-    elif mime_type in _PICTURES:
-        _check_picture(data)
-    elif mime_type in _MAIL:
-        mail = email.message_from_bytes(data)
-        if mail.get_content_type() == "multipart/encrypted" or mail.get_param("smime-type") == "enveloped-data":
-            raise encrypted()
-        unfinished = (email.errors.StartBoundaryNotFoundDefect, email.errors.CloseBoundaryNotFoundDefect)
-        if any(isinstance(defect, unfinished) for defect in mail.defects):
-            raise cut_short("the mail lacks its closing boundary")
+def check_mail_part(part: Message) -> None:
+    """Refuses a mail, or a part of one, that is encrypted or lacks its end."""
+    is_sealed = part.get_content_type() == "multipart/encrypted" or part.get_param("smime-type") == "enveloped-data"
+    payload = part.get_payload(decode=True)
+    if is_sealed or (isinstance(payload, bytes) and _PGP.search(payload)):
+        raise encrypted()
+    unfinished = (email.errors.StartBoundaryNotFoundDefect, email.errors.CloseBoundaryNotFoundDefect)
+    if any(isinstance(defect, unfinished) for defect in part.defects):
+        raise cut_short("the mail lacks its closing boundary")
 
 
 def check_page(html: str, text: str, *, strict: bool) -> str:
@@ -99,21 +98,12 @@ def check_page(html: str, text: str, *, strict: bool) -> str:
     return "The page has no </body> or </html>, so it may be cut short." if "</head>" in html else ""
 
 
-def _check_entries(data: bytes) -> None:
-    try:
-        if not data.startswith(_ZIP):
-            tarfile.TarFile(fileobj=io.BytesIO(data)).getmembers()
-        elif name := zipfile.ZipFile(io.BytesIO(data)).testzip():
-            raise cut_short(f"its part {name[:200]} fails its checksum")
-    except NotImplementedError:
-        pass  # Tika knows more ways of packing than Python does
-    except (tarfile.TarError, zlib.error, EOFError) as error:
-        raise cut_short("a part of it cannot be unpacked") from error
-
-
-def _check_picture(data: bytes) -> None:
+def check_picture(data: bytes, mime_type: str) -> None:
+    """Refuses a picture that cannot be decoded. Tika reads only its header."""
     from PIL import Image, ImageSequence
 
+    if mime_type not in _PICTURES:
+        return
     try:
         with suppress(Image.DecompressionBombError), Image.open(io.BytesIO(data)) as picture:
             for page in ImageSequence.Iterator(picture):

@@ -6,14 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-import chardet
-from bs4.dammit import EncodingDetector
-
 from imgsearch.core.text import decode
 from imgsearch.enricher import plugins
 from imgsearch.enricher.config import MEGABYTE, Job
-from imgsearch.enricher.document import Content, Extracted, FileType, Rejected
-from imgsearch.enricher.formats import damage, markup, tika
+from imgsearch.enricher.document import Content, Extracted, FileType, Rejected, one_line
+from imgsearch.enricher.formats import containers, damage, markup, tika
 
 HTML = "text/html"
 XHTML = "application/xhtml+xml"
@@ -21,6 +18,8 @@ RDF = "application/rdf+xml"
 XML = "application/xml"
 PLAIN = "text/plain"
 
+_MOST_DEPTH = 8  # of containers within containers
+_MOST_PART_BYTES = 256 * MEGABYTE
 _HEAD = 4096
 _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _BINARY = re.compile(rb"[\x00-\x08\x10-\x19]")
@@ -39,14 +38,17 @@ _HTML_DOCTYPE = re.compile(r"\s*<!doctype\s+html", re.IGNORECASE)
 _HTML_ROOT = re.compile(r"html|head|body|meta|title|script|style|div|p|h[1-6]|table|ul|a|b|br|main|article|section")
 
 
-def extract(content: Content, job: Job, encodings: Sequence[str], text_megabytes: int) -> tuple[str, Extracted]:
-    """The MIME type and the text. `encodings` narrows detection."""
+def extract(
+    content: Content, job: Job, encodings: Sequence[str], text_megabytes: int, depth: int = 0
+) -> tuple[str, Extracted]:
+    """Returns the MIME type and the text. `encodings` narrows detection."""
     damage.check_not_empty(content.data)
     if file_type := _plugged_in(content, job):
         return file_type.mime_type, file_type.read(content)
     damage.check_container(content.data)
     if not _is_text(content):
-        return tika.read(content.data, text_megabytes * MEGABYTE)
+        mime_type, extracted = tika.read(content.data, text_megabytes * MEGABYTE)
+        return mime_type, replace(extracted, unread=_unread_part(content.data, mime_type, text_megabytes, depth))
     text = _decoded(content, encodings)
     named = _BY_SUFFIX.get(PurePosixPath(content.name).suffix.lower(), PLAIN if content.mime_type == PLAIN else "")
     mime_type = job.default_format.partition(";")[0].strip()
@@ -57,6 +59,27 @@ def extract(content: Content, job: Job, encodings: Sequence[str], text_megabytes
         page = markup.read_html(text, job)
         return mime_type, replace(page, warning=damage.check_page(text, page.text, strict=mime_type == XHTML))
     return mime_type, markup.read_xml(text, job) if mime_type.endswith("xml") else Extracted(text)
+
+
+def _unread_part(data: bytes, mime_type: str, text_megabytes: int, depth: int) -> str:
+    """Reads each part on its own. A damaged or locked one is refused, and any other failure is returned."""
+    if depth > _MOST_DEPTH:
+        return f"It has containers within containers over {_MOST_DEPTH} deep."
+    unread = ""
+    try:
+        for name, part in containers.parts(data, mime_type, _MOST_PART_BYTES):
+            content = Content(part, name)
+            if not part or (_is_text(content) and not part.startswith(b"-----BEGIN PGP MESSAGE")):
+                continue  # Tika takes any text as it is
+            try:
+                unread = extract(content, Job(""), (), text_megabytes, depth + 1)[1].unread or unread
+            except damage.Unreadable as error:
+                raise damage.Unreadable(f"In {one_line(name)[:200]}: {error}") from error
+            except Rejected as error:
+                unread = f"In {one_line(name)[:200]}: {error}"
+    except containers.Unchecked as error:
+        return str(error)
+    return unread
 
 
 def _plugged_in(content: Content, job: Job) -> FileType | None:
@@ -77,7 +100,7 @@ def _is_text(content: Content) -> bool:
     if head.lstrip().startswith((*_BOMS, b"<")) or not _BINARY.search(head):
         return True
     # UTF-16 and UTF-32 without a byte-order mark are full of NULs too.
-    return b"\0" in head and (chardet.detect(head)["encoding"] or "").lower().startswith(("utf-16", "utf-32"))
+    return b"\0" in head and decode(head)[1].startswith(("utf-16", "utf-32"))
 
 
 def _decoded(content: Content, encodings: Sequence[str]) -> str:
@@ -88,8 +111,7 @@ def _decoded(content: Content, encodings: Sequence[str]) -> str:
             return content.data.decode(stated, "replace").lstrip("\ufeff")
         except (LookupError, ValueError):
             raise Rejected(f"{content.encoding[:40]!r} is not a known encoding. Use a name such as UTF-8.") from None
-    label = EncodingDetector.find_declared_encoding(content.data[:_HEAD], is_html=True, search_entire_document=True)
-    return decode(content.data, content.served_encoding or label, html=bool(label), among=encodings)[0]
+    return decode(content.data, content.served_encoding, html=True, among=encodings)[0]
 
 
 def _text_type(text: str, named: str, served: str) -> str:

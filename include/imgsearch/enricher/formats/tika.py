@@ -10,7 +10,7 @@ from typing import Any
 
 from imgsearch.enricher.config import MEGABYTE
 from imgsearch.enricher.document import Extracted, Rejected
-from imgsearch.enricher.formats import damage
+from imgsearch.enricher.formats import damage, old_office
 
 _PDF = "application/pdf"
 _UNTYPED_OFFICE = "application/x-tika-ooxml"  # a package that lacks its main part
@@ -26,13 +26,16 @@ def read(data: bytes, most_characters: int) -> tuple[str, Extracted]:
         if transitional := _from_strict(data, most_characters):
             return read(transitional, most_characters)
         cause = re.sub(r'^\w+\("|"\)$|@\w+|Parse error occurred : ', "", str(error))
-        raise Rejected(f"Tika cannot read the document. It is damaged, cut short or has a password: {cause}") from error
+        message = f"Tika cannot read the document. It is damaged, cut short or has a password: {cause}"
+        raise damage.Unreadable(message) from error
     if "Encrypted" in _first(metadata, "X-TIKA:warning"):
         raise damage.encrypted()
     mime_type = _first(metadata, "Content-Type").partition(";")[0]
     if mime_type == "application/octet-stream":
         raise Rejected("The document is in no format that Tika knows. A plugin can add its file type.")
-    damage.check_detected(data, mime_type)
+    damage.check_picture(data, mime_type)
+    if data.startswith(damage.OLE):
+        old_office.check(data)
     # The binding can lose a parser's exception, and then just ends its stream.
     if not xhtml.rstrip().endswith("</html>") or mime_type == _UNTYPED_OFFICE:
         raise damage.cut_short("Tika cannot read it to its end")

@@ -46,7 +46,7 @@ _COMMANDS: dict[str, list[Any]] = {
         status.status,
     ],
     "Search": [search.search, export.export, export.trends, serve.serve],
-    "Takedown": [takedown.block, takedown.unblock, takedown.verdict, takedown.blocks],
+    "Takedown": [takedown.block, takedown.unblock, takedown.verdict, takedown.blocks, takedown.embargo],
     "Operations": [
         services.up,
         services.down,

@@ -67,7 +67,7 @@ _SPELLINGS = {"nb": "no", "nn": "no", "cz": "cs"}
 
 
 def parsed(typed: object) -> str | tuple[str, ...]:
-    """One code, or several. A region, as in `pt-BR`, makes no difference."""
+    """Reads one code, or several. A region, as in `pt-BR`, makes no difference."""
     words = ",".join(map(str, typed)) if isinstance(typed, list | tuple) else str(typed)
     codes = [
         word.partition("-")[0].partition("_")[0] for word in words.lower().replace(",", " ").replace(";", " ").split()

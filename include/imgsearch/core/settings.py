@@ -154,7 +154,7 @@ class Settings(BaseSettings):
 
 
 def load_settings(home: Path | None = None) -> Settings:
-    """The settings of a home, by default the one that `IMGSEARCH_HOME` names."""
+    """Returns the settings of a home, by default the one that `IMGSEARCH_HOME` names."""
     named = home or os.environ.get(f"{ENV_PREFIX}HOME", "").strip()
     home = Path(named or _user_folder("XDG_DATA_HOME", "~/.local/share"))
     file = home.expanduser() / FILE_NAME
@@ -165,7 +165,8 @@ def load_settings(home: Path | None = None) -> Settings:
         raise UserError(f"An {ENV_PREFIX}* variable that holds a table must be JSON: {error}") from error
     except ValidationError as error:
         problem = error.errors()[0]
-        key, inner = str(problem["loc"][0]), "".join(f".{name}" for name in problem["loc"][1:2])
+        key = str(problem["loc"][0])
+        inner = "".join(f".{name}" for name in problem["loc"][1:2])
         where = ENV_PREFIX + key.upper() if os.environ.get(ENV_PREFIX + key.upper()) else f"{key}{inner} in {file}"
         if problem["type"] == "extra_forbidden" and key == "site":
             raise UserError(f"Setting {where} is unknown. [site] takes {', '.join(Site.model_fields)}.") from error
@@ -175,7 +176,7 @@ def load_settings(home: Path | None = None) -> Settings:
 
 
 def _under_variables(typed: dict[str, Any]) -> dict[str, Any]:
-    """What the variables leave of the file. One that holds a table replaces only the keys that it has."""
+    """Returns what the variables leave of the file. One that holds a table replaces only the keys that it has."""
     kept = {}
     for key, value in typed.items():
         if not (variable := os.environ.get(ENV_PREFIX + key.upper())):

@@ -61,7 +61,7 @@ class Actions:
 
     @contextmanager
     def _engine(self, job: Job) -> Iterator[Engine]:
-        """The job's engine, for a bounded number of requests, so that one that hangs cannot take every thread."""
+        """Lends the job's engine to a bounded number of requests, so that one that hangs cannot take every thread."""
         if not self._places[job.engine].acquire(blocking=False):
             raise Unavailable(
                 f"{self._config.engine_requests} requests for {'Solr' if job.engine == SOLR else 'IDOL'} are under way "
@@ -83,7 +83,8 @@ class Actions:
         commit = _wants_commit(parameters)
         if not parameters.xml:
             raise Rejected("There is no XML. Send it as the body of a POST, or as the form field EnvelopeXML.")
-        encoding, language = parameters.one("Encoding", "Charset"), parameters.one("Language")
+        encoding = parameters.one("Encoding", "Charset")
+        language = parameters.one("Language")
         envelopes = [
             replace(envelope, encoding=envelope.encoding or encoding, language=envelope.language or language)
             for envelope in read_envelopes(parameters.xml)
@@ -101,8 +102,10 @@ class Actions:
         return replies.imported(outcomes, None)
 
     def _delete(self, parameters: Parameters, job: Job, engine: Engine, turn: Turn) -> Reply:
-        commit, named = _wants_commit(parameters), parameters.one(*_COLLECTION)
-        field, values = parameters.one("Field", "FieldName"), parameters.all("Value", "FieldValue")
+        commit = _wants_commit(parameters)
+        named = parameters.one(*_COLLECTION)
+        field = parameters.one("Field", "FieldName")
+        values = parameters.all("Value", "FieldValue")
         listed = [reference for docs in parameters.all("Docs") for reference in docs.split()]
         references = parameters.all(*_REFERENCE)
         if field or values:
@@ -110,7 +113,8 @@ class Actions:
             if not FIELD_NAME.fullmatch(field) or not values or references or parameters.xml:
                 raise Rejected("To delete by field, give Field=NAME and Value=TEXT, and no references.")
             if field.upper() == "DREREFERENCE":
-                field, references = "", values
+                field = ""
+                references = values
         else:
             references += listed
         if field:
@@ -154,7 +158,7 @@ def _wants_commit(parameters: Parameters) -> bool:
 
 
 def _references(job: Job, named: str, references: list[str], xml: str) -> dict[str, list[str]]:
-    """What to delete, by collection: the references in the parameters, and those of the envelopes."""
+    """Returns what to delete, by collection: the references in the parameters, and those of the envelopes."""
     by_collection = defaultdict(list)
     for reference in references:
         by_collection[job.collection_for(named)].append(idx.checked_reference(reference))

@@ -47,7 +47,7 @@ class Job:
     filter_options: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def collection_for(self, named: str) -> str:
-        """The job's own collection. Only `null`, and a job without one, go by the name that the sender gives."""
+        """Returns the job's own collection. Only `null`, and a job without one, go by the sender's name for it."""
         collection = (named or self.collection) if self.name == NULL_JOB else (self.collection or named)
         if not collection:
             raise Rejected(

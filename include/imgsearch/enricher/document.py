@@ -35,7 +35,7 @@ class Document:
     language: str = ""  # chooses the language fields; empty for the plain ones
 
     def name_of(self, wanted: str) -> str | None:
-        """The envelope's spelling of a field, whose letter case may differ from the configuration's."""
+        """Returns the envelope's spelling of a field, whose letter case may differ from the configuration's."""
         if wanted in self.fields:
             return wanted
         return next((name for name in self.fields if name.lower() == wanted.lower()), None)
@@ -83,7 +83,7 @@ class Enriched:
 
     @property
     def characters(self) -> int:
-        """The size as sent: every section repeats the metadata."""
+        """Returns the size as sent: every section repeats the metadata."""
         document = self.document
         fields = sum(len(name) + len(value) for name, values in document.fields.items() for value in values)
         repeated = len(document.reference) + len(document.title) + fields
@@ -96,6 +96,6 @@ def one_line(text: str) -> str:
 
 
 def paragraphs(text: str) -> str:
-    """Each paragraph on one line, with a blank line between them."""
+    """Returns each paragraph on one line, with a blank line between them."""
     parts = _BLANK_LINE.split(text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n\n"))
     return unicodedata.normalize("NFC", "\n\n".join(filter(None, map(one_line, parts))))

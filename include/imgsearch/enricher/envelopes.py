@@ -65,11 +65,11 @@ def _name(element: etree._Element) -> str:
 
 
 def _inside(element: etree._Element, name: str) -> list[etree._Element]:
-    return [found for found in element.iter() if _name(found) == name]
+    return [child for child in element.iter() if _name(child) == name]
 
 
 def _within(parent: etree._Element) -> Iterator[Envelope]:
-    """The envelopes under an element. A document belongs to the envelope that holds it or comes right after it."""
+    """Yields the envelopes under an element. A document belongs to the envelope round it or right after it."""
     children = list(parent)
     layout = "".join(map(_kind, children))
     if re.fullmatch("D{3,}E{3,}", layout):
@@ -96,7 +96,7 @@ def _kind(element: etree._Element) -> str:
 
 def _envelope(elements: list[etree._Element]) -> Envelope:
     stubs, documents, fetches = (
-        [found for element in elements for found in _inside(element, name)] for name in ("stubidx", "document", "fetch")
+        [child for element in elements for child in _inside(element, name)] for name in ("stubidx", "document", "fetch")
     )
     attributes = {
         name.rpartition("}")[2].lower(): value.strip()

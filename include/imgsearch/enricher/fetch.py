@@ -37,7 +37,7 @@ def fetch(url: str, config: Config) -> tuple[Content, Original | None]:
 
 
 def _local_path(url: str, roots: Sequence[Path]) -> Path | None:
-    """The file that `url` names, or None for a web address. A relative path is looked for in each root."""
+    """Returns the file that `url` names, or None for a web address. A relative path is looked for in each root."""
     if file := _FILE_URL.fullmatch(url):
         url = unquote(file[1], errors="surrogateescape")
     elif scheme := _SCHEME.match(url):
@@ -52,7 +52,7 @@ def _local_path(url: str, roots: Sequence[Path]) -> Path | None:
 
 
 def files_named(urls: Iterable[str], roots: Sequence[Path]) -> set[Path]:
-    """The local files among `urls`, each by its given name and by what that links to."""
+    """Returns the local files among `urls`, each by its given name and by what that links to."""
     paths: set[Path] = set()
     for url in urls:
         with suppress(Rejected):
@@ -104,7 +104,8 @@ def _folder(path: Path) -> Iterator[int]:
     descriptor = os.open(path.anchor, _FOLDER_FLAGS)
     try:
         for name in path.parts[1:]:
-            parent, descriptor = descriptor, os.open(name, _FOLDER_FLAGS, dir_fd=descriptor)
+            parent = descriptor
+            descriptor = os.open(name, _FOLDER_FLAGS, dir_fd=descriptor)
             os.close(parent)
         yield descriptor
     finally:

@@ -24,7 +24,7 @@ _CLOSING_QUOTES = {'"': '"”', "“": '”"', "”": '”"', "„": '”“"'}
 
 
 def read_stub(stub: str) -> Document:
-    """The metadata in an envelope's `stubidx`."""
+    """Returns the metadata in an envelope's `stubidx`."""
     if len(stub) > MOST_STUB_CHARACTERS:
         raise Rejected(f"The stubidx has over {MOST_STUB_CHARACTERS:,} characters. Send the content as a document.")
     parts: dict[str, str] = {}
@@ -48,7 +48,7 @@ def read_stub(stub: str) -> Document:
 
 
 def reference_in(stub: str) -> str:
-    """The reference as written, to name an envelope whose stub cannot be read."""
+    """Returns the reference as written, to name an envelope whose stub cannot be read."""
     line = re.search(r"#DREREFERENCE[ \t]+(.{1,500})", stub, re.IGNORECASE)
     return line[1].strip() if line else ""
 
@@ -65,7 +65,7 @@ def checked_reference(written: str) -> str:
 
 
 def _entries(stub: str) -> Iterator[tuple[str, str]]:
-    """Each directive or field with its value, which runs on to the next directive."""
+    """Yields each directive or field with its value, which runs on to the next directive."""
     entries: list[tuple[str, list[str]]] = []
     for line in map(str.strip, stub.replace("\r\n", "\n").replace("\r", "\n").split("\n")):
         match = _DIRECTIVE_LINE.match(line)
@@ -99,7 +99,7 @@ def _unquoted(value: str) -> str:
 
 
 def write(enriched: Enriched) -> str:
-    """The IDX of one document: each section repeats the fields."""
+    """Returns the IDX of one document: each section repeats the fields."""
     document = enriched.document
     fields = document.fields | ({"DRELANGUAGE": [document.language]} if document.language else {})
     lines = [f"#DREDBNAME {document.collection}"]

@@ -33,7 +33,10 @@ class Import:
         self, config: Config, job: Job, workers: Workers, engine: Engine, turn: Turn, collection: str = ""
     ) -> None:
         """`collection` is for the envelopes that name none."""
-        self._config, self._job, self._workers, self._engine = config, job, workers, engine
+        self._config = config
+        self._job = job
+        self._workers = workers
+        self._engine = engine
         self._turn = turn
         self._collection = collection
         self._waiting: dict[str, dict[str, tuple[Outcome, Prepared]]] = {}  # by collection and reference
@@ -95,7 +98,8 @@ class Import:
 
     def _queue(self, outcome: Outcome, prepared: Prepared) -> None:
         document = prepared.enriched.document
-        outcome.reference, outcome.collection = document.reference, document.collection
+        outcome.reference = document.reference
+        outcome.collection = document.collection
         if not COLLECTION_NAME.fullmatch(document.collection):
             outcome.failure = Rejected(f"A filter chose {document.collection[:80]!r}, which cannot name a collection.")
             return
@@ -126,14 +130,16 @@ class Import:
         except Rejected as error:
             refused = dict.fromkeys(batch, str(error))
         except Interrupted as error:
-            down, refused = error, error.refused
+            down = error
+            refused = error.refused
         for reference, (outcome, prepared) in batch.items():
             if reference in outdated:
                 outcome.failure = Rejected("A later request has replaced or deleted this document already.")
             elif reference in refused:
                 outcome.failure = Rejected(refused[reference])
             elif not down or reference in down.stored:
-                outcome.sections, outcome.warning = len(prepared.enriched.sections), prepared.warning or None
+                outcome.sections = len(prepared.enriched.sections)
+                outcome.warning = prepared.warning or None
         if down:
             raise down
 

@@ -34,7 +34,7 @@ _CLOSE_SECOND = 0.5
 
 
 def code_of(written: str) -> str | None:
-    """The ISO 639 code for `nl`, `NL`, `nl-NL`, `nld`, `dut` or `Dutch`."""
+    """Returns the ISO 639 code for `nl`, `NL`, `nl-NL`, `nld`, `dut` or `Dutch`."""
     name = written.strip().lower()
     return _codes().get(name) or _codes().get(re.split(r"[-_]|utf-?8$", name)[0])
 
@@ -51,18 +51,18 @@ def _codes() -> dict[str, str]:
 
 
 def encodings_of(languages: Collection[str]) -> list[str]:
-    """The encodings in which these languages are written; empty when that does not narrow anything."""
-    found = []
+    """Returns the encodings in which these languages are written; empty when that does not narrow anything."""
+    encodings = []
     for language in languages:
         legacy = [names for group, names in _LEGACY_ENCODINGS.items() if language in group.split()]
         if not legacy:
             return []
-        found += " ".join(legacy).split()
-    return list(dict.fromkeys([*_UNICODE, *found])) if found else []
+        encodings += " ".join(legacy).split()
+    return list(dict.fromkeys([*_UNICODE, *encodings])) if encodings else []
 
 
 def detect(text: str, supported: Collection[str] = ()) -> str | None:
-    """The language of `text`, among all that are known. A supported language wins a close call."""
+    """Returns the language of `text`, among all that are known. A supported language wins a close call."""
     scores = _trigram_detector().compute_language_confidence_values(text)
     if not scores[0].value:
         return None

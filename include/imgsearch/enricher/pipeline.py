@@ -34,7 +34,8 @@ def prepare(envelope: Envelope, document: Document, job: Job, config: Config) ->
         plugins.filter_named(name)(document, job.filter_options.get(name, {}))
     if job.filters:
         _check_filtered(document)
-    text, document.text = document.text, ""
+    text = document.text
+    document.text = ""
     enriched = Enriched(document, sections.cut(text, config.least_section_words, config.most_section_words))
     enriched = replace(enriched, loses_original=bool(envelope.delete_original and original))
     if enriched.characters > _SENT_PER_CHARACTER * config.text_megabytes * MEGABYTE:
@@ -62,7 +63,8 @@ def _add_content(
     document: Document, envelope: Envelope, hint: str | None, job: Job, config: Config
 ) -> tuple[fetch.Original | None, str]:
     """Returns the local file if it was read whole, and a warning."""
-    original, warning = None, ""
+    original = None
+    warning = ""
     stated = next(iter(document.fields.pop("DREENCODING", ())), None) or envelope.encoding
     if envelope.url:
         content, original = fetch.fetch(envelope.url, config)
@@ -94,7 +96,7 @@ def _set_language(document: Document, hint: str | None, job: Job, sample: int) -
     if job.language_field and languages.code_of(document.first_value(job.language_field)) != language:
         _replace_field(document, job.language_field, language)
     elif (name := document.name_of(job.language_field)) and name != "DRELANGUAGETYPE":  # IDOL's own names stay
-        document.fields[name] = list(dict.fromkeys(languages.code_of(each) or each for each in document.fields[name]))
+        document.fields[name] = list(dict.fromkeys(languages.code_of(code) or code for code in document.fields[name]))
     if job.fixed_language and job.language_field.upper() != "DRELANGUAGETYPE":
         document.fields.pop("DRELANGUAGETYPE", None)
     if job.language_field.upper() != "DRELANGUAGE":
@@ -111,7 +113,8 @@ def _replace_field(document: Document, name: str, value: str) -> None:
 def _check_filtered(document: Document) -> None:
     """Holds what filters wrote to the rules that the stub and the content have passed."""
     document.reference = idx.checked_reference(document.reference)
-    document.title, document.text = one_line(document.title), paragraphs(document.text)
+    document.title = one_line(document.title)
+    document.text = paragraphs(document.text)
     document.language = languages.code_of(document.language) or ""
     for name, values in document.fields.items():
         if not FIELD_NAME.fullmatch(name):

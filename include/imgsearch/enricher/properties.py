@@ -132,7 +132,8 @@ def _entries(text: str) -> Iterator[tuple[int, str, str]]:
     try:
         for entry in javaproperties.parse(text):
             if isinstance(entry, javaproperties.KeyValue) and not entry.key.startswith((";", "//")):
-                key, value = entry.key.strip(), entry.value.strip()
+                key = entry.key.strip()
+                value = entry.value.strip()
                 if key.lower().endswith((".roots", ".result")) and _LONE_BACKSLASH.search(entry.source):
                     raise ValueError(f"line {line}: {key} has a single \\, which is an escape here. Write / instead.")
                 if seen.setdefault(key.lower(), value) != value:
@@ -196,7 +197,8 @@ def _root(folder: Path, written: str) -> Path:
 
 
 def _section_words(settings: Mapping[str, Any], config: Config) -> dict[str, Any]:
-    least, most = config.least_section_words, config.most_section_words
+    least = config.least_section_words
+    most = config.most_section_words
     if least <= most or not most:
         return {}
     if "least_section_words" not in settings:

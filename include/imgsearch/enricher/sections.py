@@ -21,8 +21,9 @@ def cut(text: str, least: int, most: int) -> list[str]:
 
 
 def _merit(text: str, words: list[re.Match[str]], count: int, least: int) -> tuple[bool, bool, bool, bool, int]:
-    """How good it is to cut after `count` words."""
-    last, following = words[count - 1], words[count]
+    """Tells how good it is to cut after `count` words."""
+    last = words[count - 1]
+    following = words[count]
     paragraph = "\n" in text[last.end() : following.start()]
     punctuated = bool(_SENTENCE_END.search(last[0][-4:]))
     # After an abbreviation the sentence goes on in lower case.

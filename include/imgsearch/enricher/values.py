@@ -21,12 +21,12 @@ def text(written: str) -> str:
 
 
 def items(written: str, separators: str = r",;\s") -> list[str]:
-    found = re.findall(rf'\s*["“”„][^"“”„]*["“”]|[^{separators}]+', written)
-    return [item for item in (text(item.strip()) for item in found) if item]
+    parts = re.findall(rf'\s*["“”„][^"“”„]*["“”]|[^{separators}]+', written)
+    return [item for item in (text(item.strip()) for item in parts) if item]
 
 
 def words(read: Callable[[str], str]) -> Callable[[str], list[str]]:
-    """A reader for a list whose items hold no spaces, even when the whole of it is in quotes."""
+    """Returns a reader for a list whose items hold no spaces, even when the whole of it is in quotes."""
     return lambda written: [read(word) for item in items(written) for word in items(item)]
 
 

@@ -53,9 +53,11 @@ def read_qrels(file: Path) -> Qrels:
 
 
 def read_run(file: Path) -> Run:
-    """As in trec_eval, the scores give the order and the ranks do not."""
+    """Reads a run file. As in trec_eval, the scores give the order and the ranks do not."""
     run: Run = {}
-    doubtful, commas, others = None, False, False
+    doubtful = None
+    commas = False
+    others = False
     for line, (topic, _, document, rank, score, _) in _rows(file, "TOPIC Q0 DOCUMENT RANK SCORE NAME"):
         _number(line, "rank", rank)
         if document in (scores := run.setdefault(topic, {})):
@@ -64,7 +66,8 @@ def read_run(file: Path) -> Run:
         if _THOUSANDS.fullmatch(score):
             doubtful = doubtful or (line, score)
         else:
-            commas, others = commas or "," in score, others or "," not in score
+            commas = commas or "," in score
+            others = others or "," not in score
     if doubtful and others and not commas:
         raise doubtful[0].wrong(f"the comma in {doubtful[1]} may mark decimals or thousands. Write 1.234 or 1234.")
     if not run:
@@ -74,7 +77,8 @@ def read_run(file: Path) -> Run:
 
 def read_topics(file: Path) -> Topics:
     """TREC's <top> elements, or lines of an id and a query. Further columns are notes."""
-    text, topics = _text(file), Topics()
+    text = _text(file)
+    topics = Topics()
     for line, topic, query in (_tagged if re.search("<top>", text, re.I) else _listed)(file, text):
         query = " ".join(query.split())
         if not query or len(topic.split()) != 1:
@@ -124,7 +128,8 @@ def _cells(line: _Line, separator: str) -> list[str]:
 
 
 def _rows(file: Path, form: str) -> Iterator[tuple[_Line, list[str]]]:
-    width, headings = len(form.split()), 0
+    width = len(form.split())
+    headings = 0
     for line in _lines(file, _text(file)):
         fields = _fields(line, width)
         if headings < _MAX_HEADINGS and not any(_NUMBER.fullmatch(f) or _ITERATION.fullmatch(f) for f in fields):
@@ -184,8 +189,8 @@ def _id_and_query(line: _Line) -> tuple[str, str]:
         topic, query = (cell.strip() for cell in text.split("\t")[:2])
         # A spreadsheet wraps a cell that has quotes and doubles them. A phrase as typed has no doubled ones.
         return topic, [*_cells(line, "\t"), ""][1] if query.startswith('"') and '""' in query else query
-    if found := re.match(r"[^\s,;]+ *([\t,;])", text):
-        topic, query, *_ = *_cells(line, found[1]), "", ""
+    if match := re.match(r"[^\s,;]+ *([\t,;])", text):
+        topic, query, *_ = *_cells(line, match[1]), "", ""
         return topic, query
     topic, _, query = text.replace("\xa0", " ").partition(" ")
     return topic, query

@@ -12,7 +12,8 @@ class Interrupted(Unavailable):
 
     def __init__(self, message: str, stored: set[str], refused: dict[str, str]) -> None:
         super().__init__(message)
-        self.stored, self.refused = stored, refused
+        self.stored = stored
+        self.refused = refused
 
 
 class Engine(Protocol):
@@ -26,4 +27,4 @@ class Engine(Protocol):
     def delete_by_field(self, job: Job, collection: str, field: str, values: Sequence[str]) -> None: ...
 
     def commit(self, job: Job, collection: str | None) -> None:
-        """Without a collection: all that were changed since their last commit."""
+        """Commits a collection or, with None, all that were changed since their last commit."""

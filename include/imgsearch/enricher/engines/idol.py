@@ -74,7 +74,7 @@ class Idol:
 
 
 def _lists(values: Sequence[str]) -> Iterator[str]:
-    """The values percent-encoded and joined by plus signs, in lists that fit in a URL."""
+    """Yields the values percent-encoded and joined by plus signs, in lists that fit in a URL."""
     listed = ""
     for value in (quote(value, safe="") for value in values):
         if listed and len(listed) + len(value) > _LONGEST_LIST:

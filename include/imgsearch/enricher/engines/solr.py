@@ -63,7 +63,8 @@ class SolrEngine:
                 for query in _strays_queries(list(replaced)) if blocks else _surplus_queries(replaced):
                     self._solr.delete(collection, query=query)
             except (SolrDown, SolrRefused) as error:
-                failure, stored = failure or error, stored.difference(replaced)
+                failure = failure or error
+                stored = stored.difference(replaced)
         if failure:
             reason = _for_sender(failure)
             if isinstance(reason, Unavailable):
@@ -92,7 +93,8 @@ class SolrEngine:
         reserved = self._config.reserved_collection
         if reserved and re.match(rf"{re.escape(reserved)}(?:_f\d+_|$)", collection):
             raise Rejected(f"{collection} is the image index of this Solr. Choose another name for the collection.")
-        lock, seconds = self._locks.setdefault(collection, threading.Lock()), self._config.engine_seconds
+        lock = self._locks.setdefault(collection, threading.Lock())
+        seconds = self._config.engine_seconds
         if not lock.acquire(timeout=seconds):
             raise Unavailable(
                 f"{collection} was busy for {seconds} s (enricher.limit.engine.seconds). Try again later."
@@ -140,12 +142,12 @@ class SolrEngine:
     def _arrived(
         self, job: Job, collection: str, batch: Sequence[Enriched], before: dict[str, int], known: set[str]
     ) -> set[str]:
-        """The further documents that Solr stored before an upload broke off, if it can still be asked."""
+        """Returns the further documents that Solr stored before an upload broke off, if it can still be asked."""
         with suppress(SolrDown, Unavailable):
             references = (enriched.document.reference for enriched in batch)
             after = self._versions(collection, [name for name in references if name in before and name not in known])
             if arrived := {name for name, version in after.items() if version not in (0, before[name])}:
-                with self._kept(job, collection, [each for each in batch if each.document.reference in arrived]):
+                with self._kept(job, collection, [sent for sent in batch if sent.document.reference in arrived]):
                     return arrived
         return set()
 
@@ -265,7 +267,8 @@ def _surplus_queries(counts: dict[str, int]) -> Iterator[str]:
             some = references[start : start + _TERMS_PER_QUERY]
             if terms + len(some) > _TERMS_PER_QUERY:
                 yield " OR ".join(clauses)
-                clauses, terms = [], 0
+                clauses = []
+                terms = 0
             clauses.append(f"(+{SECTION}:[{count} TO *] +{_any_of(REFERENCE, some)})")
             terms += len(some)
     if clauses:

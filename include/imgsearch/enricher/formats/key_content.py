@@ -77,7 +77,7 @@ def _forget_names(element: LexborNode) -> None:
 
 
 def _prose_words(element: LexborNode) -> int:
-    """The words outside links."""
+    """Returns the words outside links."""
     return len(element.text(separator=" ").split()) - sum(len(a.text(separator=" ").split()) for a in element.css("a"))
 
 
@@ -93,17 +93,17 @@ def main_text(page: LexborHTMLParser, job: Job) -> str:
         element.decompose()
         kept += lines
     text = trafilatura.extract(page.html or "", include_comments=False, fast=True) or ""
-    found = " ".join(text.split())
-    lines = [*text.splitlines(), *(line for line in kept if text and line not in found)]
+    main = " ".join(text.split())
+    lines = [*text.splitlines(), *(line for line in kept if text and line not in main)]
     return "\n\n".join(line for line in lines if len(line.split()) >= job.least_words)
 
 
 def _at_risk(page: LexborHTMLParser) -> Iterator[LexborNode]:
-    """The accordions and the lists of forms in the page's main part. One may come twice, or after a part of it."""
+    """Yields the accordions and lists of forms in the main part. One may come twice, or after a part of it."""
     if not (root := page.css_first(_MAIN) or page.body):
         return
     headed = [part for part in page.css(f"{_MAIN}, #main, #content, article") if part.css_first("h1")][:1]
-    lists = {each.mem_id for part in headed if _prose_words(part) < _SHORT_PAGE for each in part.css("ul, ol")}
+    lists = {listing.mem_id for part in headed if _prose_words(part) < _SHORT_PAGE for listing in part.css("ul, ol")}
     targets = (toggle.attrs.get(name) or "" for toggle in root.css(_TOGGLES) for name in _TARGETS)
     opened = {name.lstrip("#") for target in targets for name in target.split()}
     waiting = _children(root)
@@ -120,7 +120,7 @@ def _at_risk(page: LexborHTMLParser) -> Iterator[LexborNode]:
 
 
 def _children(parent: LexborNode) -> list[tuple[LexborNode, LexborNode | None]]:
-    """Each element with the one before it, last first."""
+    """Returns each element with the one before it, last first."""
     elements = [child for child in parent.iter() if child.is_element_node]
     return list(zip(elements, [None, *elements], strict=False))[::-1]
 

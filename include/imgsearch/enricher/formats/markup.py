@@ -59,7 +59,8 @@ def _without_pairs(markup: str, names: Sequence[str]) -> str:
             starts.append(tag.start())
         elif starts:
             spans.append((starts.pop(), tag.end()))
-    kept, position = [], 0
+    kept = []
+    position = 0
     for start, end in sorted(spans):
         kept.append(markup[position:start])
         position = max(position, end)
@@ -67,9 +68,9 @@ def _without_pairs(markup: str, names: Sequence[str]) -> str:
 
 
 def read_xml(xml: str, job: Job) -> Extracted:
-    """The text of each element and, in RDF, the literals that are written as attributes."""
+    """Returns the text of each element and, in RDF, the literals that are written as attributes."""
     # libxml2 expands entities in attributes whatever it is told, so each reference becomes plain text first.
-    inert = _ENTITY.sub(lambda found: found[1] or "&amp;", _without_pairs(xml, job.strip_tags).lstrip())
+    inert = _ENTITY.sub(lambda match: match[1] or "&amp;", _without_pairs(xml, job.strip_tags).lstrip())
     parser = etree.XMLParser(
         encoding="utf-8", resolve_entities=False, no_network=True, recover=True, remove_comments=True, remove_pis=True
     )
@@ -83,7 +84,8 @@ def read_xml(xml: str, job: Job) -> Extracted:
     if parser.error_log.filter_from_fatals() and not re.search(rf"</(?:[\w.-]+:)?{re.escape(name)}\s*>", xml):
         raise damage.cut_short(f"the XML does not close its element {name[:80]}")
     is_rdf = str(root.tag).startswith(_RDF_SYNTAX)
-    parts, titles = [], []
+    parts = []
+    titles = []
     for event, element in etree.iterwalk(root, events=("start", "end")):
         if event == "end":
             parts.append(element.tail or "")

@@ -96,12 +96,12 @@ def _has_short_lines(page: str) -> bool:
 
 
 def _is_less_broken(words: list[str], than: list[str]) -> bool:
-    """Whether about the same letters make clearly fewer words."""
+    """Tells whether about the same letters make clearly fewer words."""
     return len(words) < 0.85 * len(than) and sum(map(len, words)) >= 0.95 * sum(map(len, than))
 
 
 def _from_strict(data: bytes, most_bytes: int) -> bytes | None:
-    """A "Strict Open XML" file under the usual namespaces, which are the only ones that Tika knows."""
+    """Returns a "Strict Open XML" file under the usual namespaces, which are the only ones that Tika knows."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as strict, zipfile.ZipFile(packed := io.BytesIO(), "w") as usual:
             parts = [part for part in strict.infolist() if part.filename.endswith((".xml", ".rels"))]

@@ -13,7 +13,8 @@ from imgsearch.search.reader import Document, Reader
 from imgsearch.search.request.nodes import Words, walk
 from imgsearch.search.request.query import parse_query
 
-_LEAST_LETTERS, _MOST_LETTERS = 4, 40
+_LEAST_LETTERS = 4
+_MOST_LETTERS = 40
 _MOST_WORDS = 8
 _SPELLINGS_TRIED = 6  # for each word
 _QUERIES_TRIED = 8

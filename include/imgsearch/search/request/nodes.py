@@ -18,7 +18,7 @@ class Words:
 
     @property
     def prefix(self) -> str | None:
-        """The letters before the star, if this is a prefix."""
+        """Returns the letters before the star, if this is a prefix."""
         start = self.text.removesuffix("*")
         if self.quoted or start == self.text or len(start) < LEAST_PREFIX:
             return None

@@ -61,17 +61,17 @@ class Query:
 
     @property
     def text(self) -> str:
-        """The words alone, for the text encoder."""
+        """Returns the words alone, for the text encoder."""
         return " ".join(term.text for term in self.terms)
 
     @property
     def filters(self) -> Mapping[str, tuple[str, ...]]:
-        """The values of each filter that holds for the whole query, by its parameter."""
+        """Returns the values of each filter that holds for the whole query, by its parameter."""
         return {node.parameter: node.values for node in self.tree.nodes if isinstance(node, Among) and node.values}
 
     @property
     def is_url(self) -> bool:
-        """Whether the words are a pasted address, which says nothing of how a picture looks."""
+        """Tells whether the words are a pasted address, which says nothing of how a picture looks."""
         return bool(re.match(r"[a-z]+://|www\d*\.|[\w-]+(\.[\w-]+)+/", self.text, re.I))
 
 

@@ -18,7 +18,7 @@ from imgsearch.search.request.parameters import parse_request
 from imgsearch.search.request.query import parse_query
 from imgsearch.search.results.reply import DEFAULT_FIELDS
 
-HEAD = head_size(RANKINGS["default"], hybrid=False)
+HEAD = head_size(RANKINGS["default"])
 
 _POPULAR = 1000
 _PAIRED_WORDS = 100_000

@@ -115,6 +115,6 @@ def test_a_ranking_that_cannot_run_is_never_measured_as_another(live, monkeypatc
         live("--ranking hybrid", IMGSEARCH_VECTORS="off")
     with pytest.raises(UserError, match="Nothing has been indexed"):
         live("", IMGSEARCH_SOLR_ALIAS="absent")
-    monkeypatch.setattr(Encoder, "text", fail)
+    monkeypatch.setattr(Encoder, "target", fail)
     with pytest.raises(UserError, match="hub"):
         live("--ranking hybrid")

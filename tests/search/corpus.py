@@ -13,15 +13,16 @@ HOSTILE = '=1+1 <img src=x onerror="window.hacked=1"> ${user.home} "tricky", \u2
 CROWD = 130
 BLOG, NEWS = "http://blog.sapo.pt/post", "http://www.news.example.org/story"
 TRAM, DOG, NOTHING = direction(1), direction(0, 1), direction(0, 0, 0, 0, 0, 0, 0, 1)
+MATCH, NEAR = 0.1, 0.02
 
 
 class Encoder:
     def __init__(self):
         self.asked = []
 
-    def text(self, query):
+    def target(self, query):
         self.asked.append(query)
-        return {"tram": TRAM, "dog": DOG}.get(query, NOTHING)
+        return encoder.Target({"tram": TRAM, "dog": DOG}.get(query, NOTHING), MATCH, NEAR)
 
     def image(self, thumbnail):
         red, green, _ = Image.open(io.BytesIO(thumbnail)).getpixel((0, 0))

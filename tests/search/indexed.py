@@ -19,12 +19,13 @@ from imgsearch.search.request.parameters import parse_request
 from imgsearch.search.service import Searcher
 from imgsearch.store.files import parquet
 from imgsearch.store.files.tables import SCHEMAS
-from imgsearch.store.ledger import parts
+from imgsearch.store.ledger import indexes, parts
 from imgsearch.store.store import Store, open_store
 
 SAFE = {"model": "test", "drawing": 0.1, "hentai": 0.0, "neutral": 0.9, "porn": 0.0, "sexy": 0.0}
 UNSAFE = {**SAFE, "neutral": 0.1, "porn": 0.8}
 UNCLASSIFIED = dict.fromkeys(SAFE)
+_AXES = np.linalg.qr(np.random.default_rng(0).normal(size=(VECTOR_SIZE, 8)))[0].T
 
 
 def digest(name):
@@ -33,8 +34,7 @@ def digest(name):
 
 def direction(*weights):
     """A unit vector, by its weights along a few axes that spread over every dimension, as a model's do."""
-    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(VECTOR_SIZE, 8)))[0].T
-    return unit(np.array(weights) @ axes[: len(weights)])
+    return unit(np.array(weights) @ _AXES[: len(weights)])
 
 
 def jpeg(color="teal", size=(96, 64)):
@@ -97,12 +97,17 @@ class Indexed:
         with self.store.ledger.transaction() as change:
             parts.add(change, written)
         collection = collections.ensure(self.solr, self.settings)
+        indexes.claim(self.store.ledger, collection)
         self.solr.add(collection, [to_solr(row) for row in rows])
         self.solr.commit(collection)
 
     def search(self, q="", **parameters):
         given = {name.rstrip("_"): str(value) for name, value in parameters.items()}
         return self.searcher.search(parse_request({"q": q, **given}))
+
+    def all_found(self, q="", **parameters):
+        given = {name.rstrip("_"): str(value) for name, value in parameters.items()}
+        return names(self.searcher.matches(parse_request({"q": q, **given}), ["imgSrc"]))
 
     def found(self, q="", **parameters):
         return names(self.search(q, **parameters).documents)
@@ -113,6 +118,8 @@ class Indexed:
         store = open_store(settings)
         with store.ledger.transaction() as change:
             parts.add(change, parts.live(self.store.ledger, "sightings", "vectors"))
+        for collection in indexes.own(self.store.ledger):
+            indexes.claim(store.ledger, collection)
         return Indexed(settings, store, self.solr)
 
     @property

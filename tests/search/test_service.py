@@ -6,16 +6,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from imgsearch.core.errors import UserError
-from imgsearch.core.policy import Policy, Rule
+from imgsearch.core.policy import Rule
 from imgsearch.index.solr import Solr
 from imgsearch.models import encoder
 from imgsearch.search.errors import BadParameter, NotFound
-from imgsearch.search.matching import order
+from imgsearch.search.matching import fetch
+from imgsearch.search.reader import NoIndex
 from imgsearch.search.request.parameters import SearchRequest, parse_request
 from imgsearch.search.results import reply
 from imgsearch.search.service import Searcher
 from imgsearch.store.ledger import meta, takedown
-from tests.search.corpus import CROWD, Encoder, corpus
+from tests.search.corpus import CROWD, MATCH, Encoder, corpus
 from tests.search.indexed import digest, direction, image, jpeg, names
 
 TRAMS = {"tram", "tram-small", "ticket"}
@@ -69,10 +70,10 @@ def test_accents_do_not_matter(index, q):
         ({"q": "", "collection": 'other,no"ne\\'}, {"wordless"}),
         ({"kind": "drawing"}, {"ticket"}),
         ({"q": "", "color": "bw,yellow"}, {"tram", "dog"}),
-        ({"mode": "visual"}, {"tram", "tram-small", "wordless"}),
-        ({"mode": "visual", "safeSearch": "off"}, {"tram", "tram-small", "wordless", "unsafe"}),
+        ({"mode": "visual"}, TRAMS | {"wordless"}),
+        ({"mode": "visual", "safeSearch": "off"}, TRAMS | {"wordless", "unsafe", "unclassified"}),
         ({"mode": "visual", "type": "png"}, {"wordless"}),
-        ({"mode": "visual", "q": "tram -yellow"}, {"tram-small", "wordless"}),
+        ({"mode": "visual", "q": "tram -yellow"}, {"tram-small", "ticket", "wordless"}),
         ({"mode": "visual", "q": "qwzx"}, set()),
         ({"mode": "hybrid"}, TRAMS | {"wordless"}),
         ({"mode": "hybrid", "q": "+tram"}, TRAMS),
@@ -86,12 +87,12 @@ def test_search_export_and_counts_agree(index, parameters, expected):
     request = parse_request({"q": "tram", **parameters})
     results = index.searcher.search(request)
     assert set(names(results.documents)) == expected
-    assert names(index.searcher.every_match(request)) == names(results.documents)
+    assert names(index.searcher.matches(request, ["imgSrc"])) == names(results.documents)
     assert results.total == index.searcher.facets(request)["totalItems"] == len(expected)
 
 
 def test_orders(index):
-    assert index.found("tram", mode="visual") == ["tram", "tram-small", "wordless"]
+    assert index.found("tram", mode="visual") == ["tram", "tram-small", "ticket", "wordless"]
     assert set(index.found("tram", mode="hybrid")[:2]) == {"tram", "tram-small"}
     assert index.found("tram sort:imgTstamp,desc") == ["ticket", "tram", "tram-small"]
 
@@ -117,9 +118,9 @@ def test_the_longest_query_is_within_solrs_limits(index, ranking):
 @pytest.mark.parametrize("fold", [False, True])
 @pytest.mark.parametrize("parameters", [{}, {"ranking": "short"}, {"ranking": "short", "mode": "hybrid"}])
 def test_pages_join_up_to_the_export(index, monkeypatch, parameters, fold):
-    monkeypatch.setattr(order, "_LEAST_ROWS", 3)
-    monkeypatch.setattr(order, "_CURSOR_ROWS", 50)
-    everything = names(index.searcher.every_match(parse_request({"q": "crowd", "fold": str(fold), **parameters})))
+    monkeypatch.setattr(fetch, "_LEAST_ROWS", 3)
+    monkeypatch.setattr(fetch, "BATCH", 50)
+    everything = index.all_found("crowd", fold=fold, **parameters)
     pages = [
         index.search("crowd", fold=fold, offset=at, maxItems=23, **parameters) for at in range(0, len(everything), 23)
     ]
@@ -142,7 +143,7 @@ def test_folding_shows_one_version_and_counts_them(index):
 def test_a_filter_does_not_narrow_its_own_counts(index):
     assert counts(index, "year", q="tram", to="2000") == {"1999": 1, "2001": 1, "2010": 1, "2015": 1}
     assert counts(index, "siteSearch", q="tram", to="2000") == {"news.example.org": 1}
-    assert counts(index, "type", q="tram", mode="visual", type="png") == {"jpeg": 2, "png": 1}
+    assert counts(index, "type", q="tram", mode="visual", type="png") == {"jpeg": 3, "png": 1}
 
 
 def test_hidden_unclassified_matches_are_told(index):
@@ -175,12 +176,6 @@ def test_an_item_has_each_field_whether_or_not_others_are_asked_for(index):
         assert items(name) == [{name: item[name]} if name in item else {} for item in whole]
 
 
-def test_export_without_a_query_holds_everything_by_digest(index):
-    rows = list(index.searcher.export(SearchRequest()))
-    assert len(rows) == CROWD + 10
-    assert [row["imgDigest"] for row in rows] == sorted(row["imgDigest"] for row in rows)
-
-
 def test_search_by_upload(index):
     example = index.searcher.example(jpeg("yellow"))[0]
     assert index.found(example=example) == ["tram", "tram-small", "wordless"]
@@ -207,7 +202,7 @@ def test_hybrid_goes_on_without_its_model(index, tmp_path, monkeypatch):
     def fail(self, query):
         raise UserError("The hub cannot be reached.")
 
-    monkeypatch.setattr(Encoder, "text", fail)
+    monkeypatch.setattr(Encoder, "target", fail)
     results = index.with_own_ledger(tmp_path).search("tram", mode="hybrid")
     assert (results.mode, set(names(results.documents))) == ("text", TRAMS)
     assert "hub" in results.hint
@@ -216,7 +211,8 @@ def test_hybrid_goes_on_without_its_model(index, tmp_path, monkeypatch):
 def test_before_the_first_ingest(index):
     empty = Searcher(index.settings.model_copy(update={"solr_alias": "absent"}), index.store, Solr(index.solr.url))
     assert "imgsearch ingest" in empty.search(SearchRequest(q="tram", mode="hybrid")).hint
-    assert list(empty.export(SearchRequest())) == []
+    with pytest.raises(NoIndex):
+        list(empty.matches(SearchRequest(), []))
     assert empty.facets(SearchRequest())["totalItems"] == 0
 
 
@@ -226,10 +222,10 @@ def test_before_the_first_ingest(index):
         (Rule("digest", digest("tram")), {"tram-small", "ticket", "wordless"}),
         (Rule("host", "pt,sapo"), {"tram-small", "wordless"}),
         (Rule("url", "pt,sapo,blog:8080)/post"), {"tram-small", "wordless"}),
-        (Rule("prefix", "org,exam", imported=True), {"tram", "ticket", "wordless"}),
+        (Rule("prefix", "org,exam"), {"tram", "ticket", "wordless"}),
         (Rule("url", "net,example,img)/ticket"), set()),
-        (Rule("prefix", "", imported=True), set()),
-        (Rule("prefix", "pt,sapo", imported=True, allow=True), TRAMS | {"wordless"}),
+        (Rule("prefix", ""), set()),
+        (Rule("prefix", "pt,sapo", allow=True), TRAMS | {"wordless"}),
     ],
 )
 def test_a_block_acts_before_the_index_knows(index, tmp_path, rule, left):
@@ -238,7 +234,7 @@ def test_a_block_acts_before_the_index_knows(index, tmp_path, rule, left):
     takedown.add_rules(own.store.ledger, {rule: "target"}, "reason")
     assert set(own.found("tram", mode="hybrid")) == left
     assert sum(counts(own, "collection", q="tram", mode="hybrid").values()) == len(left)
-    assert set(names(own.searcher.export(SearchRequest()))) & (TRAMS | {"wordless"}) == left
+    assert set(own.all_found(safeSearch="off")) & (TRAMS | {"wordless"}) == left
     if "tram" not in left:
         with pytest.raises(NotFound):
             own.searcher.image(digest("tram"))
@@ -247,21 +243,18 @@ def test_a_block_acts_before_the_index_knows(index, tmp_path, rule, left):
 
 
 def test_the_guard_stands_down_once_the_index_has_caught_up(index, tmp_path):
-    own, allow = index.with_own_ledger(tmp_path), Rule("prefix", "pt,sapo,", imported=True, allow=True)
-    rules = {Rule("url", "pt,sapo,blog)/elsewhere"): "", allow: ""}
-    takedown.add_rules(own.store.ledger, rules, "reason")
+    own = index.with_own_ledger(tmp_path)
+    takedown.add_rules(own.store.ledger, {Rule("url", "pt,sapo,blog)/elsewhere"): ""}, "reason")
     assert own.found("ticket") == []
     with own.store.ledger.transaction() as change:
-        meta.INDEXED_POLICY.put(change, Policy(frozenset(rules)))
+        meta.INDEXED_POLICY.put(change, takedown.policy(own.store.ledger, own.searcher.settings))
     assert own.found("ticket") == ["ticket"]
-    takedown.remove_rules(own.store.ledger, {allow: ""}, "reason")
-    assert own.found("ticket") == []
 
 
 def test_a_block_stops_an_export_under_way(index, tmp_path, monkeypatch):
-    monkeypatch.setattr(order, "_CURSOR_ROWS", 10)
+    monkeypatch.setattr(fetch, "BATCH", 10)
     own = index.with_own_ledger(tmp_path)
-    rows = own.searcher.export(SearchRequest(q="crowd sort:imgDigest,asc"))
+    rows = own.searcher.matches(SearchRequest(q="crowd sort:imgDigest,asc"), [])
     next(rows)
     takedown.add_rules(own.store.ledger, {Rule("host", "pt,crowd"): ""}, "reason")
     assert len(list(rows)) == 9
@@ -282,9 +275,9 @@ def test_verdicts_act_before_the_index_knows(index, tmp_path):
 
 
 def test_binary_vectors_are_scored_exactly(tmp_path, solr_url):
-    cosines = {"above": encoder.TEXT_FLOOR + 0.002, "below": encoder.TEXT_FLOOR - 0.002, "best": 0.2}
+    cosines = {"above": MATCH + 0.002, "below": MATCH - 0.002, "best": 0.2}
     with corpus(tmp_path, solr_url, vector_quantization="binary") as index:
         index.add(
             image(name, vector=direction(cosine, 0, 0, 0, (1 - cosine**2) ** 0.5)) for name, cosine in cosines.items()
         )
-        assert index.found("tram", mode="visual") == ["tram", "tram-small", "wordless", "best", "above"]
+        assert index.found("tram", mode="visual") == ["tram", "tram-small", "ticket", "wordless", "best", "above"]

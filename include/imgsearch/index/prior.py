@@ -14,7 +14,7 @@ _ORDINARY_PAGES = 20  # an article's picture also shows in a few lists and trans
 _SHORT_CAPTION = 160  # characters
 _DECORATION = {"background", "icon", "script"}
 _PRINTED_MATTER = {"pdf_logo", "pdf_scan"}  # a PDF's letterhead, and a whole scanned page
-_MARKED = {"figure", "wrapper", "link", "metadata", "pdf"}
+_MARKED = {"figure", "wrapper", "link", "metadata", "attribute", "pdf"}
 
 
 def prior(row: Mapping[str, Any]) -> float:

@@ -6,17 +6,18 @@ With one field a word costs Solr one list of postings and not six, and it has on
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from imgsearch.core.urls import url_words
+from imgsearch.core.urls import plain_url, url_words
 from imgsearch.core.wrapped import wrapped_url
 
 _NEW_SHARE = 0.2  # of a text's words; with fewer, it is an earlier text again
 
 
 def all_words(row: Mapping[str, Any]) -> list[str]:
-    """`row` is a `documents` row. The file's name counts three times: it is about this image alone."""
+    """Returns the texts of a `documents` row. The file's name counts three times: it is about this image alone."""
     texts = [text for field in ("imgTitle", "imgAlt", "imgCaption") for text in row[field] or ()]
-    source, page = url_words(wrapped_url(row["imgSrc"]) or row["imgSrc"]), url_words(row["pageURL"] or "")
-    name = _file_name(row["imgSrc"])
+    source = url_words(wrapped_url(row["imgSrc"]) or row["imgSrc"])
+    page = url_words(row["pageURL"] or "")
+    name = _file_name(plain_url(row["imgSrc"]) or row["imgSrc"])
     return list(filter(None, [*_once(texts), row["pageTitle"], source, page, name, name]))
 
 

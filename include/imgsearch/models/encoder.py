@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,12 +16,20 @@ from imgsearch.models.runtime import Network, load_network
 
 VECTOR_SIZE = hub.WIDTH
 
-# A text matches nothing unless its best image has this cosine, and an example image only those that have.
-# docs/models.md shows the trade-off.
+# docs/search.md has the method and the figures of these cuts.
+_TEXT_MATCH = 0.095  # the cosine from which an image matches a text that is unlike the average picture
+_AVERAGE_SHARE = 0.5  # a text's cuts rise by this share of its cosine with the average picture
+_TEXT_REACH = 0.075  # the nearest images lie up to this far under a text's cut
+_GIBBERISH_SHARE = 0.5  # of what a text has in common with gibberish, this much is taken out
+_PICTURE_MATCH = 0.75
+_PICTURE_NEAR = 0.65
+_NEVER = 2.0  # no cosine reaches it
+
+# The mean of the default model's vectors for the 36 pictures of `imgsearch demo`.
+_AVERAGE_PICTURE = Path(__file__).with_name("average_picture.txt")
+
 TEXT_FLOOR = 0.02
 IMAGE_FLOOR = 0.65
-# Then images match down to this far under the best, but hardly under zero, since unrelated ones lie near -0.05.
-_TEXT_REACH, _UNDER_ZERO = 0.14, 0.1
 
 # The model puts all text that it cannot read in one region, which is mildly close to every image. These find it.
 _GIBBERISH = (
@@ -34,12 +43,22 @@ _KEY_ROWS = "qwertyuiop qwertzuiop azertyuiop asdfghjkl qsdfghjklm zxcvbnm yxcvb
 _T = TypeVar("_T")
 
 
+@dataclass(frozen=True, eq=False)
+class Target:
+    """What to look for. The cuts depend on no other image, so they hold alike in any archive and under any filter."""
+
+    vector: np.ndarray
+    match: float  # from this cosine an image clearly looks like it
+    near: float  # and from this one a little
+
+
 class Encoder:
-    """Safe to share between threads. Each tower is loaded on first use."""
+    """It is safe to share between threads. Each tower is loaded on first use."""
 
     def __init__(self, settings: Settings) -> None:
         self._reader = _once(lambda: hub.TokenReader(hub.fetch(settings.hub_model)))
-        self._text, self._image = (_once(partial(_tower, settings, name)) for name in ("text", "image"))
+        self._text = _once(partial(_tower, settings, "text"))
+        self._image = _once(partial(_tower, settings, "image"))
         self._gibberish = _once(lambda: self._gibberish_vector(settings))
 
     def text(self, query: str) -> np.ndarray:
@@ -53,8 +72,23 @@ class Encoder:
         # Without what it shares with gibberish, one floor serves a word and a sentence, and blank images match less.
         return unit(vector - likeness * gibberish)
 
+    def target(self, query: str) -> Target:
+        """Returns what to look for, given what a person typed."""
+        vector = self.sentence(query)
+        if all(len(word) > 3 and (len(set(word)) == 1 or word in _KEY_ROWS) for word in query.lower().split()):
+            return Target(vector, _NEVER, _NEVER)
+        mean = self._gibberish()
+        gibberish = unit(mean)
+        likeness = vector @ gibberish
+        # With less in common with gibberish, one cut serves a word and a sentence, and blank images match less.
+        target = text_target(unit(vector - _GIBBERISH_SHARE * likeness * gibberish))
+        # Broad words such as "person" also lie near gibberish, but each is one token of the vocabulary.
+        if 1 - likeness <= _UNREADABLE * (1 - np.linalg.norm(mean)) and not self._reader().is_word(query):
+            return replace(target, match=_NEVER)
+        return target
+
     def sentence(self, text: str) -> np.ndarray:
-        """The model's own vector for these words."""
+        """Returns the model's own vector for these words."""
         return unit(self._text().run([self._reader().embeddings(text)])[0])
 
     def image(self, thumbnail: bytes) -> np.ndarray:
@@ -69,9 +103,24 @@ class Encoder:
         return np.load(cached_folder(settings.cache_dir, "gibberish", key, fill) / "mean.npy")
 
 
+def text_target(vector: np.ndarray) -> Target:
+    """A word that the model hardly knows is a little like every picture, so it needs a higher cosine to match."""
+    match = _TEXT_MATCH + _AVERAGE_SHARE * float(vector @ _average_picture())
+    return Target(vector, match, match - _TEXT_REACH)
+
+
+def picture_target(vector: np.ndarray) -> Target:
+    return Target(vector, _PICTURE_MATCH, _PICTURE_NEAR)
+
+
+@cache
+def _average_picture() -> np.ndarray:
+    return np.loadtxt(_AVERAGE_PICTURE).ravel()
+
+
 def text_cut(best: float) -> float:
     """The least cosine that matches a text, given that of its best image."""
-    return min(TEXT_FLOOR, max(best - _TEXT_REACH, -_UNDER_ZERO * best)) if best >= TEXT_FLOOR else TEXT_FLOOR
+    return min(TEXT_FLOOR, max(best - 0.14, -0.1 * best)) if best >= TEXT_FLOOR else TEXT_FLOOR
 
 
 def _tower(settings: Settings, name: str) -> Network:
@@ -81,7 +130,7 @@ def _tower(settings: Settings, name: str) -> Network:
 
 
 def vector_model_name(settings: Settings) -> str:
-    """The tag of the configured model's vectors. Vectors with different tags cannot be compared."""
+    """Returns the tag of the configured model's vectors. Vectors with different tags cannot be compared."""
     return settings.hub_model
 
 

@@ -1,4 +1,4 @@
-"""Reading the index through its alias."""
+"""Reading the Solr collection that the alias names."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,8 +7,11 @@ from imgsearch.core.errors import SolrRefused
 from imgsearch.core.settings import Settings
 from imgsearch.index import collections
 from imgsearch.index.solr import Solr
+from imgsearch.migrations.index_format import IndexFormat
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.matching.ranking import unscored
+from imgsearch.store.ledger import indexes
+from imgsearch.store.ledger.database import Ledger
 
 Document = dict[str, Any]
 
@@ -23,40 +26,54 @@ class NoIndex(Exception):
 
 
 class Reader:
-    def __init__(self, settings: Settings, solr: Solr) -> None:
-        self._settings, self._solr = settings, solr
-        self._checked = False
-        self._outdated: tuple[str | None, bool] = None, False
+    """Asks the collection by its own name, so that another home that takes the alias is never served."""
+
+    def __init__(self, settings: Settings, solr: Solr, ledger: Ledger | None = None) -> None:
+        self._settings = settings
+        self._solr = solr
+        self._ledger = ledger
+        self._indexed_at: str | None = None
+        self._name: str | None = None
+
+    def follow(self, indexed_at: str | None) -> None:
+        """Looks the alias up again before the next request, if the index is changing or has changed."""
+        if not indexed_at or indexed_at != self._indexed_at:
+            self._name = None
+            self._indexed_at = indexed_at
+
+    def index_format(self) -> IndexFormat:
+        return IndexFormat.of(self._collection())
 
     def select(self, parameters: Mapping[str, Any], filters: Sequence[str], **more: Any) -> dict[str, Any]:
-        if not self._checked:
-            self._check()
+        name = self._collection()
+        parameters = {**_ALWAYS, **parameters, "fq": filters, **more}
         try:
-            return self._solr.select(self._settings.solr_alias, {**_ALWAYS, **parameters, "fq": filters, **more})
+            return self._solr.select(name, parameters)
         except SolrRefused as error:
-            if "clause" in str(error).lower() and ("many" in str(error).lower() or "max" in str(error)):
-                raise BadParameter(
-                    "q and the filters have more parts than Solr allows. Use fewer words.", "query_too_long"
-                ) from error
-            self._check()
-            raise
+            cause = str(error).lower()
+            if "clause" in cause and ("many" in cause or "max" in cause):
+                message = "q and the filters have more parts than Solr allows. Use fewer words."
+                raise BadParameter(message, "query_too_long") from error
+            self._name = None
+            if self._collection() == name:
+                raise
+        return self._solr.select(self._collection(), parameters)
 
     def find(self, parameters: Mapping[str, Any], filters: Sequence[str], **more: Any) -> tuple[list[Document], int]:
-        """The documents asked for, and the number of all matches."""
-        found = self.select(parameters, filters, **more)["response"]
-        return found["docs"], found["numFound"]
+        """Returns the documents asked for, and the number of all matches."""
+        response = self.select(parameters, filters, **more)["response"]
+        return response["docs"], response["numFound"]
 
     def count(self, parameters: Mapping[str, Any], filters: Sequence[str]) -> int:
         return self.find(unscored(parameters), filters, rows=0)[1]
 
-    def is_outdated(self, indexed_at: str | None) -> bool:
-        """Whether the index has an older format. Solr is asked again whenever the index may have changed."""
-        if not indexed_at or indexed_at != self._outdated[0]:
-            name = collections.current(self._solr, self._settings)
-            self._outdated = indexed_at, bool(name and collections.is_outdated(name))
-        return self._outdated[1]
-
-    def _check(self) -> None:
-        self._checked = collections.current(self._solr, self._settings) is not None
-        if not self._checked:
+    def _collection(self) -> str:
+        if name := self._name:
+            return name
+        name = collections.current(self._solr, self._settings)
+        if name is None:
             raise NoIndex
+        if self._ledger:
+            indexes.refuse_foreign(self._ledger, name)
+        self._name = name
+        return name

@@ -47,7 +47,7 @@ def warm(run: Run, collection: str) -> Counters:
 
     def ask(number: int, query: str) -> None:
         text = text_parameters(ranking, parse_query(query).terms)
-        parameters = by_score(text, head_size(ranking, hybrid=False) or DEFAULT_LIMIT)
+        parameters = by_score(text, head_size(ranking) or DEFAULT_LIMIT)
         run.solr().select(collection, {**parameters, "fl": _PAGE_FIELDS, "fq": guard.filters(safe=number % 5 > 0)})
 
     with ThreadPoolExecutor(_AT_ONCE) as threads:

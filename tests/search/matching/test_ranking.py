@@ -132,7 +132,8 @@ def test_ties_are_broken_as_solr_would_or_left_to_it(matches, size, random):
 
 @pytest.mark.parametrize("size", [3, 100, 110, 200])
 def test_the_head_is_solrs_own_however_long_the_tie(index, size):
-    reader, text = Reader(index.settings, index.solr), text_parameters(DEFAULT, parse_query("vineyard").terms)
+    reader = Reader(index.settings, index.solr, index.store.ledger)
+    text = text_parameters(DEFAULT, parse_query("vineyard").terms)
     assert best(reader, text, [], HIT_FIELDS, size) == reader.find(text, [], fl=f"{HIT_FIELDS},score", rows=size)
 
 

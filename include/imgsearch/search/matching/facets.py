@@ -1,130 +1,141 @@
 """How many results each value of each filter would give."""
 
+import collections
+import hashlib
 import json
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cachetools import TTLCache
 
 from imgsearch.search.matching.filters import DATES, among, once
+from imgsearch.search.matching.plan import Plan
+from imgsearch.search.matching.ranking import unscored
 from imgsearch.search.matching.sighted import TAG, Sighted
 from imgsearch.search.reader import Reader
 from imgsearch.search.request.filter_table import FILTERS
 from imgsearch.search.request.parameters import SearchRequest
-from imgsearch.search.request.query import Query
 
-_FIELDS = {"year": DATES} | {name: filter.field for name, filter in FILTERS.items() if filter.counted}
-_MOST_VALUES = {"year": 200, "siteSearch": 30, "collection": 200}
+# The index's field for each facet.
+FACETS = {"year": DATES} | {name: filter.field for name, filter in FILTERS.items() if filter.counted}
+
+_OF_A_SIGHTING = ("year", "siteSearch", "collection")
+_MOST_VALUES = dict.fromkeys(FACETS, 20) | {"year": 200, "siteSearch": 30, "collection": 200}
+_SITES_TRIED = 100  # of which the commonest are kept
 # Counting millions takes Solr seconds and it does not keep the answer, yet every visitor's first page asks for it.
 _WORTH_KEEPING = 1_000_000
 _KEPT_SECONDS = 120
-_SITES_TRIED = 100  # of which the commonest are kept
-_CHOOSING: dict[str, Callable[[str], dict[str, Any]]] = {
-    "year": lambda year: {"start": int(f"{year}0101000000"), "end": int(f"{year}1231235959")},
-    "siteSearch": lambda site: {"filters": {"siteSearch": (site,)}},
-    "collection": lambda name: {"filters": {"collection": (name,)}},
-}
 
-_Counts = dict[str, list[dict[str, Any]]]
+_Values = dict[str, collections.Counter[str]]  # by facet, the count of each value
 
 
-def no_counts() -> dict[str, Any]:
-    return {"totalItems": 0, "facets": {name: [] for name in _FIELDS}}
+@dataclass(frozen=True)
+class Counts:
+    total: int = 0
+    values: _Values = field(default_factory=dict)
+    is_estimate: bool = False
+
+    def with_sample(self, sample: "Counts", weight: int) -> "Counts":
+        """Adds the counts of a sample, each of whose images stands for `weight`."""
+        values = {name: counts.copy() for name, counts in self.values.items()}
+        for name, counts in sample.values.items():
+            values[name].update({value: count * weight for value, count in counts.items()})
+        return Counts(self.total + sample.total * weight, values, is_estimate=True)
+
+    def as_json(self) -> dict[str, Any]:
+        facets = {name: _entries(name, self.values.get(name, collections.Counter())) for name in FACETS}
+        estimate = {"totalIsEstimate": True} if self.is_estimate else {}
+        return {"totalItems": self.total, **estimate, "facets": facets}
 
 
 class Facets:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._lock = threading.Lock()
-        self._kept: TTLCache[str, dict[str, Any]] = TTLCache(256, _KEPT_SECONDS)
+        self._kept: TTLCache[bytes, Counts] = TTLCache(256, _KEPT_SECONDS)
 
-    def count(
-        self,
-        matches: Mapping[str, Any],
-        filters: Sequence[str],
-        version: int,
-        within: tuple[SearchRequest, Query] | None = None,
-        outdated: bool = False,
-    ) -> dict[str, Any]:
-        """By parameter, its values and their counts, which ignore that parameter's own filter.
-
-        Counts kept for one `version` of the index are not used for another. `within` is the search, if it names a
-        site, a collection or dates.
-        """
-        key = repr((matches, filters, version))
+    def count(self, plan: Plan, matches: Mapping[str, Any], names: Sequence[str]) -> Counts:
+        """Counts what the Solr query `matches` finds under the plan's filters. A facet ignores its own filter."""
+        matches = unscored(matches)
+        key = hashlib.sha256(repr((matches, plan.filters, names, plan.guard.generation)).encode()).digest()
         with self._lock:
             if kept := self._kept.get(key):
                 return kept
-        reply = self._reader.select({**matches, "json.facet": _wanted(bool(within), outdated)}, filters, rows=0)
-        counts = {name: [_entry(name, each) for each in _buckets(reply, name)] for name in _FIELDS}
-        if within:
-            counts |= self._count_together(matches, filters, counts, *within)
-        if told := reply.get("facets", {}).get("hasText"):
-            with_text = told.get("with", {}).get("count", 0)
-            both = {"true": with_text, "false": told["count"] - with_text}
-            counts["hasText"] = [{"value": value, "count": count} for value, count in both.items() if count]
-        counts["year"].sort(key=lambda entry: entry["value"])
-        counts["siteSearch"] = counts["siteSearch"][: _MOST_VALUES["siteSearch"]]
-        answer = {"totalItems": reply["response"]["numFound"], "facets": counts}
-        if answer["totalItems"] >= _WORTH_KEEPING:
+        is_sighted = bool(Sighted.of(plan.request, plan.query))
+        facets = {name: _facet(plan, name, is_sighted) for name in names if _can_count(plan, name)}
+        reply = self._reader.select({**matches, "json.facet": json.dumps(facets)}, plan.filters, rows=0)
+        values = {name: _read(name, reply.get("facets", {}).get(name, {})) for name in facets}
+        if is_sighted:
+            values |= self._count_together(plan, matches, values)
+        counts = Counts(reply["response"]["numFound"], values)
+        if counts.total >= _WORTH_KEEPING:
             with self._lock:
-                self._kept[key] = answer
-        return answer
-
-    def _count_together(
-        self, matches: Mapping[str, Any], filters: Sequence[str], most: _Counts, request: SearchRequest, query: Query
-    ) -> _Counts:
-        """The counts in `most` take the filters one by one. Here each value is tried as the search that it would be."""
-        wanted = {}
-        for name, choose in _CHOOSING.items():
-            tried = {}
-            for at, entry in enumerate(most[name]):
-                changed = replace(request, **choose(entry["value"]))
-                changed = replace(changed, filters={**request.filters, **changed.filters})
-                if together := [f"+({clause})" for clause in Sighted.of(changed, query).clauses()]:
-                    clause = " ".join([f"+{among(_FIELDS[name], [entry['value']])}", *together])
-                    tried[str(at)] = {"type": "query", "q": once(clause)}
-            if tried:
-                wanted[name] = {"type": "query", "q": "*:*", "domain": _without_own(name), "facet": tried}
-        if not wanted:
-            return {}
-        reply, counts = self._reader.select({**matches, "json.facet": json.dumps(wanted)}, filters, rows=0), {}
-        for name in wanted:
-            found = reply.get("facets", {}).get(name, {})
-            entries = (entry | {"count": found.get(str(at), {}).get("count")} for at, entry in enumerate(most[name]))
-            counts[name] = sorted((each for each in entries if each["count"]), key=lambda each: -each["count"])
+                self._kept[key] = counts
         return counts
 
-    def of_groups(self, matches: Mapping[str, Any], filters: Sequence[str]) -> dict[str, int]:
-        wanted = json.dumps({"groups": {"type": "terms", "field": "group", "limit": -1, "method": "dvhash"}})
-        reply = self._reader.select({**matches, "json.facet": wanted}, filters, rows=0)
-        return {each["val"]: each["count"] for each in _buckets(reply, "groups")}
+    def _count_together(self, plan: Plan, matches: Mapping[str, Any], apart: _Values) -> _Values:
+        """Tries each value as the search that it would be. The counts in `apart` take the filters one by one."""
+        facets = {}
+        for name in apart.keys() & _OF_A_SIGHTING:
+            tried = {}
+            for place, value in enumerate(apart[name]):
+                if together := list(Sighted.of(_choosing(plan.request, name, value), plan.query).clauses()):
+                    clause = " ".join(f"+({part})" for part in (among(FACETS[name], [value]), *together))
+                    tried[str(place)] = {"type": "query", "q": once(clause)}
+            if tried:
+                facets[name] = {"type": "query", "q": "*:*", "domain": _without_own(name), "facet": tried}
+        if not facets:
+            return {}
+        reply = self._reader.select({**matches, "json.facet": json.dumps(facets)}, plan.filters, rows=0)
+        values = {}
+        for name in facets:
+            answers = reply.get("facets", {}).get(name, {})
+            counts = {value: answers.get(str(place), {}).get("count", 0) for place, value in enumerate(apart[name])}
+            values[name] = collections.Counter(counts)
+        return values
 
 
-@cache
-def _wanted(to_be_tried: bool, outdated: bool) -> str:
-    limits = _MOST_VALUES | ({"siteSearch": _SITES_TRIED} if to_be_tried else {})
-    common = {"type": "terms", "refine": True}
-    wanted = {
-        name: common | {"field": field, "limit": limits.get(name, 20), "domain": _without_own(name)}
-        for name, field in _FIELDS.items()
-    }
-    with_text = {} if outdated else {"with": {"type": "query", "q": "hasText:true"}}
-    wanted["hasText"] = {"type": "query", "q": "*:*", "domain": _without_own("hasText"), "facet": with_text}
-    return json.dumps(wanted)
+def _is_switch(name: str) -> bool:
+    return name in FILTERS and FILTERS[name].is_switch
+
+
+def _can_count(plan: Plan, name: str) -> bool:
+    return _is_switch(name) or plan.index.has(FACETS[name])
+
+
+def _facet(plan: Plan, name: str, is_sighted: bool) -> dict[str, Any]:
+    if _is_switch(name):
+        true = {"type": "query", "q": plan.index.clause(FACETS[name], "true")}
+        return {"type": "query", "q": "*:*", "domain": _without_own(name), "facet": {"true": true}}
+    limit = _SITES_TRIED if is_sighted and name == "siteSearch" else _MOST_VALUES[name]
+    return {"type": "terms", "field": FACETS[name], "limit": limit, "refine": True, "domain": _without_own(name)}
 
 
 def _without_own(name: str) -> dict[str, list[str]]:
-    return {"excludeTags": [_FIELDS[name], *[TAG] * (name in _CHOOSING)]}
+    return {"excludeTags": [FACETS[name], TAG] if name in _OF_A_SIGHTING else [FACETS[name]]}
 
 
-def _buckets(reply: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
-    return list(reply.get("facets", {}).get(name, {}).get("buckets", []))
+def _read(name: str, answer: Mapping[str, Any]) -> collections.Counter[str]:
+    if _is_switch(name):
+        true = answer.get("true", {}).get("count", 0)
+        return collections.Counter(true=true, false=answer.get("count", 0) - true)
+    return collections.Counter({bucket["val"]: bucket["count"] for bucket in answer.get("buckets", [])})
 
 
-def _entry(name: str, bucket: Mapping[str, Any]) -> dict[str, Any]:
-    value = bucket["val"].removeprefix("image/") if name == "type" else bucket["val"]
-    return {"value": value, "count": bucket["count"]}
+def _choosing(request: SearchRequest, name: str, value: str) -> SearchRequest:
+    """Returns the request that a click on a facet's value would make."""
+    if name == "year":
+        return replace(request, start=int(f"{value}0101000000"), end=int(f"{value}1231235959"))
+    return replace(request, filters={**request.filters, name: (value,)})
+
+
+def _entries(name: str, counts: collections.Counter[str]) -> list[dict[str, Any]]:
+    pairs: Iterable[tuple[str, int]] = counts.most_common(_MOST_VALUES[name])
+    if name == "year":
+        pairs = sorted(pairs)
+    elif _is_switch(name):
+        pairs = counts.items()
+    prefix = "image/" if name == "type" else ""
+    return [{"value": value.removeprefix(prefix), "count": count} for value, count in pairs if count]

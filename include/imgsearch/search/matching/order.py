@@ -1,145 +1,181 @@
-"""The order of a search's results, and pages of it, folded or not.
+"""Puts a search's results in order: its matches first, and then the nearest."""
 
-Near-duplicates may lie in different shards, where Solr's collapse cannot see them, so they are folded here. A group
-stands where its best hit does. That depends only on what comes before it, so pages agree with each other.
-"""
-
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+import json
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from imgsearch.search.matching.filters import among, once, without
-from imgsearch.search.matching.ranking import HIT_FIELDS, Hit, by_score, untied
-from imgsearch.search.reader import Document, Reader
+from imgsearch.search.matching.plan import Plan
+from imgsearch.search.matching.ranking import (
+    HIT_FIELDS,
+    Hit,
+    arrange,
+    by_closeness,
+    by_score,
+    digests_of,
+    head_size,
+    untied,
+)
+from imgsearch.search.matching.sections import Listed, Queried, Section, descending
+from imgsearch.search.reader import Reader
+from imgsearch.search.visual.copies import OLDEST_FIRST
+from imgsearch.search.visual.lookalikes import LookalikeFinder, Lookalikes
 
-_LEAST_ROWS, _MOST_ROWS = 400, 20_000
-_FOLDING_ROUNDS = 16
-_CURSOR_ROWS = 1000
+_MOST_COPIES = 1000  # more than the candidates that are checked
+_FLAGGED_FIELDS = f"{HIT_FIELDS},isWorded:exists(query($isWorded)),isNamed:exists(query($isNamed))"
 
 
 @dataclass(frozen=True)
 class Order:
-    """The hits of `head`, then the other matches of `tail`, which is a Solr query."""
-
-    head: Sequence[Hit] = ()
-    tail: dict[str, Any] | None = None
-    tail_size: int | None = None  # if it is known without asking
-    fetched: bool = False  # whether the hits of `head` have all the fields that will be asked for
-    tail_scale: float = 1.0  # from Solr's scores to those of `head`
-    text_matches: int | None = None  # how many of all match by their words, if that is known
-
-    def tail_filters(self, filters: Sequence[str]) -> list[str]:
-        return [*filters, once(without("imgDigest", _digests(self.head)))] if self.head else list(filters)
-
-    def scaled(self, found: list[Document]) -> list[Document]:
-        """Matches of `tail`, with any scores on the scale of `head`."""
-        most = self.head[-1]["score"] if self.head else math.inf  # which rounding could pass
-        return [
-            each | {"score": min(most, each["score"] * self.tail_scale)} if "score" in each else each for each in found
-        ]
+    matches: Sequence[Section]
+    nearest: Sequence[Section] = ()
+    lookalikes: Lookalikes = field(default_factory=Lookalikes)
+    only_alike: frozenset[str] = frozenset()  # the digests of the matches that lack some of the words
+    copies: frozenset[str] = frozenset()
+    text_matches: int | None = None  # how many match by their words, unless all do
 
 
 @dataclass(frozen=True)
-class Page:
-    documents: list[Document]
-    total: int
-    exact: bool = True  # otherwise more of `total` may fold away
+class _Rest:
+    """The text hits that are not listed: by how much of the query they have."""
+
+    named: Queried
+    unnamed: Queried
+    worded: Queried  # both of those
+    partial: Queried
 
 
-@dataclass
-class _Folder:
-    groups: set[str] = field(default_factory=set)
+class Orderer:
+    def __init__(self, reader: Reader, lookalikes: LookalikeFinder, threads: Executor) -> None:
+        self._reader = reader
+        self._lookalikes = lookalikes
+        self._threads = threads
 
-    def firsts(self, hits: Iterable[Any]) -> Iterator[Any]:
-        for hit in hits:
-            if (group := hit.get("group")) not in self.groups:
-                if group:
-                    self.groups.add(group)
-                yield hit
+    def order(self, plan: Plan, fields: str | None = None) -> Order:
+        """With `fields`, the hits of the page that the request asks for may be fetched at once."""
+        sort = _sort(plan)
+        if not plan.has_nearest:
+            return Order([Queried({**plan.text, **sort})] if sort else self._by_text(plan, fields))
+        order = self._by_picture(plan, sort) if plan.is_by_picture else self._by_words_and_looks(plan)
+        if order.lookalikes.is_cut:  # the nearest would stand where the other matches belong
+            order = replace(order, nearest=())
+        if not sort:
+            return order
+        copies = order.matches[:1] if order.copies else []
+        others = Queried({**plan.matching(order.lookalikes.matches), **sort}, _excluding(order.copies))
+        return replace(order, matches=[*copies, others])
+
+    def _by_text(self, plan: Plan, fields: str | None) -> list[Section]:
+        size = head_size(plan.ranking) if plan.query.terms else 0
+        if not size:
+            return [Queried(plan.text)]
+        # If the page is half of the hits or more, a second request costs more than the other half's fields.
+        if 2 * min(plan.request.limit, size - plan.request.offset) < size:
+            fields = None
+        text, total = best(self._reader, plan.text, plan.filters, fields or HIT_FIELDS, size)
+        hits = arrange(plan.ranking, text, [])
+        rest = Queried(plan.text, _excluding(digests_of(hits)), total - len(text), _scale(text, hits))
+        return descending([Listed(hits, is_fetched=bool(fields)), rest])
+
+    def _by_picture(self, plan: Plan, sort: Mapping[str, Any]) -> Order:
+        lookalikes = self._lookalikes.find(plan)
+        copies = []
+        if plan.copies:
+            asked = {"q": plan.copies, "sort": OLDEST_FIRST, **sort}
+            copies, _ = self._reader.find(asked, plan.filters, fl=HIT_FIELDS, rows=_MOST_COPIES)
+        digests = frozenset(digests_of(copies))
+        alike = [hit for hit in lookalikes.matches if hit["imgDigest"] not in digests]
+        nearest = [hit for hit in lookalikes.nearest if hit["imgDigest"] not in digests]
+        matches = [Listed([hit | {"score": 1.0} for hit in copies]), Listed(alike)]
+        only_alike = frozenset() if plan.query.terms else digests.union(digests_of(alike))
+        return Order(matches, [Listed(nearest)], lookalikes, only_alike, digests)
+
+    def _by_words_and_looks(self, plan: Plan) -> Order:
+        """Scores decide, but that no image which only looks like the query stands above one that is named by it."""
+        flagged = {**plan.text, "isWorded": plan.worded, "isNamed": plan.named}
+        finding = self._threads.submit(best, self._reader, flagged, plan.filters, _FLAGGED_FIELDS, plan.ranking.head)
+        lookalikes = self._lookalikes.find(plan)
+        visual = [*lookalikes.matches, *lookalikes.nearest]
+        head, total = finding.result()
+        text = [*head, *self._others_with_words(plan, flagged, head, visual)] if total > len(head) else head
+        is_by_looks = plan.mode == "visual" and plan.target and not plan.addressed
+        hits = by_closeness(text, visual) if is_by_looks else arrange(plan.ranking, text, visual)
+        rest = self._rest(plan, text, total, _scale(head, hits))
+
+        worded = {hit["imgDigest"] for hit in text if hit["isWorded"]}
+        named = {hit["imgDigest"] for hit in text if hit["isNamed"]}
+        only_alike = frozenset(digests_of(lookalikes.matches)) - worded
+        matches = [hit for hit in hits if hit["imgDigest"] in worded or hit["imgDigest"] in only_alike]
+        nearest = [hit for hit in hits if hit["imgDigest"] not in worded and hit["imgDigest"] not in only_alike]
+
+        sections: list[Section] = [Listed(matches), rest.worded]
+        if only_alike:
+            places = [place for place, hit in enumerate(matches, 1) if hit["imgDigest"] in named]
+            end = len(matches) if rest.named.size else max(places, default=0)
+            first = [hit for hit in matches[:end] if hit["imgDigest"] in worded]
+            second = [hit for hit in matches[:end] if hit["imgDigest"] in only_alike] + matches[end:]
+            sections = [Listed(first), rest.named, Listed(second), rest.unnamed]
+        sections = descending([*sections, Listed(nearest), rest.partial])
+        text_matches = len(worded) + (rest.worded.size or 0)
+        return Order(sections[:-2], sections[-2:], lookalikes, only_alike, text_matches=text_matches)
+
+    def _others_with_words(
+        self, plan: Plan, flagged: Mapping[str, Any], head: Sequence[Hit], visual: Sequence[Hit]
+    ) -> Sequence[Hit]:
+        """Returns the text hits among `visual` that `head` lacks."""
+        if not (others := set(digests_of(visual)).difference(digests_of(head))):
+            return []
+        filters = [*plan.filters, once(among("imgDigest", others))]
+        return self._reader.find(flagged, filters, fl=f"{_FLAGGED_FIELDS},score", rows=len(others))[0]
+
+    def _rest(self, plan: Plan, listed: Sequence[Hit], total: int, scale: float) -> _Rest:
+        unlisted = _excluding(digests_of(listed))
+        named = worded = 0
+        if total > len(listed):
+            facets = {"named": {"type": "query", "q": once(plan.named)}}
+            counting = {"q": plan.worded, "json.facet": json.dumps(facets)}
+            reply = self._reader.select(counting, [*plan.filters, *unlisted], rows=0)
+            worded = reply["response"]["numFound"]
+            named = reply["facets"].get("named", {}).get("count", 0)
+
+        def section(clause: str, size: int) -> Queried:
+            return Queried(plan.text, [*unlisted, once(clause)], max(0, size), scale)
+
+        return _Rest(
+            named=section(plan.named, named),
+            unnamed=section(f"+({plan.worded}) -({plan.named})", worded - named),
+            worded=section(plan.worded, worded),
+            partial=section(f"*:* -({plan.worded})", total - len(listed) - worded),
+        )
 
 
 def best(
-    reader: Reader, text: dict[str, Any], filters: Sequence[str], fields: str, size: int
+    reader: Reader, text: Mapping[str, Any], filters: Sequence[str], fields: str, size: int
 ) -> tuple[Sequence[Hit], int]:
-    """The first `size` matches of `text` with their scores, and the number of all."""
+    """Returns the first `size` matches of `text` with their scores, and the number of all."""
     hits, total = reader.find(by_score(text, size), filters, fl=f"{fields},score")
     if (first := untied(hits, total, size)) is not None:
         return first, total
     return reader.find(text, filters, fl=f"{fields},score", rows=size)
 
 
-def page(reader: Reader, order: Order, filters: Sequence[str], fields: str, offset: int, limit: int) -> Page:
-    documents = _documents(reader, order.head[offset : offset + limit], filters, fields, order.fetched)
-    start, end = max(0, offset - len(order.head)), max(0, offset + limit - len(order.head))
-    rest = order.tail_size or 0
-    if order.tail and (order.tail_size is None or min(end, rest) > start):
-        more, rest = reader.find(order.tail, order.tail_filters(filters), fl=fields, start=start, rows=end - start)
-        documents += order.scaled(more)
-    return Page(documents, len(order.head) + rest)
+def _sort(plan: Plan) -> dict[str, Any]:
+    """Returns Solr's parameters for the query's `sort:`, or none if results go by their scores."""
+    sort = plan.query.sort
+    if not sort or sort == "score desc":
+        return {}
+    return {"sort": sort if sort.startswith("imgDigest") else f"{sort},imgDigest asc"}
 
 
-def folded_page(reader: Reader, order: Order, filters: Sequence[str], fields: str, offset: int, limit: int) -> Page:
-    folder, end = _Folder(), offset + limit
-    hits, hit_fields = list(folder.firsts(order.head)), f"{HIT_FIELDS},score" if _has_score(fields) else HIT_FIELDS
-    rest, singles, in_head = order.tail_size if order.tail else 0, 0, len(hits)
-    for attempt in range(_FOLDING_ROUNDS):
-        if not order.tail or rest == 0 or (rest and len(hits) > end):
-            break
-        # Each round leaves out the groups already met, so a picture with a million versions costs one round.
-        unseen = [once(without("group", folder.groups))] if folder.groups else []
-        rows = min(max(_LEAST_ROWS, 2 * (end - len(hits))) << attempt, _MOST_ROWS)
-        found, total = reader.find(
-            order.tail, order.tail_filters([*filters, *unseen]), fl=hit_fields, start=singles, rows=rows
-        )
-        rest = max(0, total - singles - len(found))
-        singles += sum("group" not in hit for hit in found)
-        hits += folder.firsts(order.scaled(found))
-    fetched = order.fetched and min(end, len(hits)) <= in_head
-    return Page(_documents(reader, hits[offset:end], filters, fields, fetched), len(hits) + (rest or 0), not rest)
+def _excluding(digests: Sequence[str] | frozenset[str]) -> list[str]:
+    return [once(without("imgDigest", digests))] if digests else []
 
 
-def everything(
-    reader: Reader, order: Order, filters: Callable[[], Sequence[str]], fields: str, *, fold: bool
-) -> Iterator[Document]:
-    """`filters` is asked before each batch, so that a block also stops what a long export has still to send."""
-    documents = _unfolded(reader, order, filters, f"{fields},group")
-    return _Folder().firsts(documents) if fold else documents
-
-
-def fetch(reader: Reader, hits: Sequence[Hit], filters: Sequence[str], fields: str) -> list[Document]:
-    if not hits:
-        return []
-    found, _ = reader.find({"q": among("imgDigest", _digests(hits))}, filters, fl=fields, rows=len(hits))
-    by_digest = {document["imgDigest"]: document for document in found}
-    kept = [(by_digest[hit["imgDigest"]], hit) for hit in hits if hit["imgDigest"] in by_digest]
-    return [document | {"score": hit["score"]} if "score" in document else document for document, hit in kept]
-
-
-def _documents(
-    reader: Reader, hits: Sequence[Hit], filters: Sequence[str], fields: str, fetched: bool
-) -> list[Document]:
-    if fetched:
-        return [{name: value for name, value in hit.items() if name != "score" or _has_score(fields)} for hit in hits]
-    return fetch(reader, hits, filters, fields)
-
-
-def _unfolded(reader: Reader, order: Order, filters: Callable[[], Sequence[str]], fields: str) -> Iterator[Document]:
-    yield from fetch(reader, order.head, filters(), fields)
-    cursor = "*"
-    while order.tail:
-        reply = reader.select(
-            order.tail, order.tail_filters(filters()), fl=fields, rows=_CURSOR_ROWS, cursorMark=cursor
-        )
-        yield from order.scaled(reply["response"]["docs"])
-        if len(reply["response"]["docs"]) < _CURSOR_ROWS:
-            return
-        cursor = reply["nextCursorMark"]
-
-
-def _has_score(fields: str) -> bool:
-    return "score" in fields.split(",")
-
-
-def _digests(hits: Iterable[Hit]) -> list[str]:
-    return [hit["imgDigest"] for hit in hits]
+def _scale(text: Sequence[Hit], hits: Sequence[Hit]) -> float:
+    """Returns the factor that brings Solr's score of the last text hit to its score among the arranged hits."""
+    if not text or not text[-1]["score"]:
+        return 1.0
+    last = next(hit for hit in hits if hit["imgDigest"] == text[-1]["imgDigest"])
+    return float(max(0, last["score"]) / text[-1]["score"])

@@ -1,12 +1,8 @@
-"""Every decision about the order of results.
-
-A search takes the first `head_size` text hits from Solr and the nearest vectors, and `arrange` orders them. Text
-matches beyond that head follow in Solr's own order.
-"""
+"""How hits are scored: Solr's query for the words, and the fusion of its scores with those of the vectors."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal
 
@@ -15,12 +11,14 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, TypeAdapter, Valid
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.search.errors import BadParameter
+from imgsearch.search.matching.filters import quoted
 from imgsearch.search.matching.stop_words import stop_words
 from imgsearch.search.request.query import MAX_TERMS, Term
 
 Hit = Mapping[str, Any]  # HIT_FIELDS and `score`, which for a visual hit is the cosine
 HIT_FIELDS = "imgDigest,imgTstamp,group,pageHost"
 TIES = "imgTstamp asc,imgDigest asc"
+NAMING_FIELDS = ("imgAlt", "imgTitle", "imgCaption", "creditWords")
 
 _Field = Literal[
     "words",
@@ -33,6 +31,7 @@ _Field = Literal[
     "drawnWords",
     "creditWords",
     "fileWords",
+    "imgContext",
 ]
 _Phrase = tuple[NonNegativeFloat, NonNegativeInt]
 _Share = Annotated[float, Field(ge=0, le=1)]
@@ -47,8 +46,14 @@ _SPARE_HITS = 20  # asked for beyond a head, to see the end of a tie for its las
 _COSINE_SPAN = 0.2  # a cosine this much higher is worth as much as being the best text hit
 _SURE_SCORE = 12  # BM25's for a few rare words together; if the best text hit has less, words count for less
 
-# Since format 2. They are low since a word that every page has may be rare, and so count for much, among these.
-OWN_WEIGHTS: dict[_Field, float] = {"drawnWords": 0.08, "creditWords": 0.08, "fileWords": 0.1}
+# The others are low since a common word may be rare, and so count for much, in a field that few images have.
+_DEFAULT_FIELDS: dict[_Field, float] = {
+    "words": 1.0,
+    "drawnWords": 0.08,
+    "creditWords": 0.08,
+    "fileWords": 0.1,
+    "imgContext": 0.05,
+}
 _ARQUIVO_FIELDS: dict[_Field, float] = {
     "imgTitle": 4.0,
     "imgAlt": 3.0,
@@ -61,9 +66,9 @@ _ARQUIVO_FIELDS: dict[_Field, float] = {
 
 @dataclass(frozen=True)
 class Ranking:
-    """docs/relevance.md describes each."""
+    """The choices that make up a ranking. docs/relevance.md describes each."""
 
-    weights: dict[_Field, NonNegativeFloat] = field(default_factory=lambda: {"words": 1.0, **OWN_WEIGHTS})
+    weights: dict[_Field, NonNegativeFloat] = field(default_factory=_DEFAULT_FIELDS.copy)
     # For the whole query, its word pairs and its triples: a multiple of the weights (0 is off), and the slop.
     phrase: _Phrase = (1.0, 10)
     pairs: _Phrase = (0.3, 3)
@@ -74,9 +79,14 @@ class Ranking:
     prior: bool = True  # multiply by the document's `prior`
     site_variety: _Share = 0.8  # what a host's later results keep of their score; 1 is off
     head: _Count = 200
-    neighbours: _Count = 300  # vectors asked for
+    neighbours: _Count = 300  # vectors asked for at first; the nearest are among these
     text_weight: NonNegativeFloat = 1.0
     visual_weight: NonNegativeFloat = 1.0
+
+    @property
+    def fields(self) -> list[str]:
+        """The fields that are searched."""
+        return [name for name, weight in self.weights.items() if weight]
 
 
 RANKINGS = {
@@ -103,30 +113,28 @@ def ranking_named(settings: Settings, name: str | None = None) -> Ranking:
             return RANKINGS[name]
         known = ", ".join(sorted({*RANKINGS, *settings.rankings}))
         raise BadParameter(f"ranking cannot be {name[:80]!r}. Use one of: {known}.")
-    changes, keys = settings.rankings[name], [each.name for each in fields(Ranking)]
+    changes = settings.rankings[name]
+    keys = [key.name for key in fields(Ranking)]
     if unknown := changes.keys() - keys:
         raise UserError(f"Setting rankings.{name} has an unknown key {min(unknown)}. Use: {', '.join(keys)}.")
     try:
-        made = _RANKING.validate_python({**vars(RANKINGS.get(name, RANKINGS["default"])), **changes})
+        ranking = _RANKING.validate_python({**vars(RANKINGS.get(name, RANKINGS["default"])), **changes})
     except ValidationError as error:
         problem = error.errors()[0]
         raise UserError(f"Setting rankings.{name}.{problem['loc'][0]} is wrong: {problem['msg']}.") from error
-    if not any(made.weights.values()):
+    if not ranking.fields:
         raise UserError(f"Setting rankings.{name}.weights searches no field. Give one a weight above 0.")
-    return made
+    return ranking
 
 
 def text_parameters(ranking: Ranking, terms: Sequence[Term]) -> dict[str, Any]:
-    """Solr's parameters for the matches of `terms`, best first. `q` names its own parser, so it can be nested.
+    """Returns Solr's parameters for the matches of `terms`, best first. `q` names its own parser, so it can be nested.
 
     They go with `filters.typed`, which holds a search to its phrases.
     """
     if not terms:
         return {"q": "*:*", "sort": f"prior desc,{TIES}" if ranking.prior else TIES}
-    if ranking.weights.get("words"):
-        terms = _unquoted(terms)
-    if not ranking.small_words:
-        terms = _telling(terms)
+    terms = telling_terms(ranking, terms)
     parameters = {
         "q": "{!edismax v=$words}",
         "words": " ".join(map(_clause, terms)),
@@ -145,39 +153,52 @@ def text_parameters(ranking: Ranking, terms: Sequence[Term]) -> dict[str, Any]:
     return parameters
 
 
+def telling_terms(ranking: Ranking, terms: Sequence[Term]) -> list[Term]:
+    """Returns the query's words and phrases as the ranking searches for them."""
+    if ranking.weights.get("words"):
+        terms = _unquoted(terms)
+    return list(terms if ranking.small_words else _without_small_words(terms))
+
+
+def having(terms: Sequence[Term], searched: Sequence[str]) -> str:
+    """Returns a clause for the images that have each of the terms in one of these fields."""
+    words = " ".join(map(_clause, terms))
+    # A nested parser takes what it is not given from the request's parameters, such as boosts that only cost time.
+    plain = 'uf="-*" sow=true pf="" pf2="" pf3="" boost=""'
+    return f'({{!edismax qf="{" ".join(searched)}" mm="100%" {plain} v={quoted(words)}}})'
+
+
 def only_ranking(text: Mapping[str, Any]) -> dict[str, Any]:
-    """`text_parameters` that match every image, for a query whose filters say which do."""
+    """Changes `text_parameters` to match every image, for a query whose filters say which do."""
     if "words" not in text:
         return dict(text)
     return {**text, "q": "{!bool must=$every should=$some}", "every": "*:*", "some": text["q"], "mm": "1"}
 
 
 def unscored(text: Mapping[str, Any]) -> dict[str, Any]:
-    """`text_parameters` for the same matches in no order, which Solr counts in half the time."""
+    """Changes `text_parameters` to give the same matches in no order, which Solr counts in half the time."""
     return {name: value for name, value in text.items() if name not in ("sort", "boost", "pf", "pf2", "pf3")}
 
 
 def by_score(text: Mapping[str, Any], size: int) -> dict[str, Any]:
-    """`text_parameters` for the hits that `untied` needs. To sort by more than the score, Solr scores them twice."""
+    """Changes `text_parameters` to give the hits that `untied` needs. A second sort key makes Solr score twice."""
     return {**text, "sort": "score desc", "rows": size + _SPARE_HITS}
 
 
 def untied(hits: Sequence[Hit], total: int, size: int) -> list[Hit] | None:
-    """The first `size` of `total` matches, with ties broken by TIES; None if some of them may lie beyond `hits`."""
+    """Returns the first `size` of `total` matches with ties broken by TIES, or None if some may lie beyond `hits`."""
     if len(hits) < total and (len(hits) <= size or hits[-1]["score"] == hits[size - 1]["score"]):
         return None
     return sorted(hits, key=lambda hit: (-hit["score"], hit["imgTstamp"], hit["imgDigest"]))[:size]
 
 
-def head_size(ranking: Ranking, *, hybrid: bool) -> int:
-    """How many text hits `arrange` needs. With 0, Solr's order stands."""
-    if hybrid:
-        return ranking.head
+def head_size(ranking: Ranking) -> int:
+    """Returns how many hits of text mode `arrange` needs. With 0, Solr's order stands."""
     return min(ranking.head, _VARIED) if ranking.site_variety < 1 else 0
 
 
 def arrange(ranking: Ranking, text: Sequence[Hit], visual: Sequence[Hit]) -> list[Hit]:
-    """Each hit once, best first, with the score that put it there.
+    """Returns each hit once, best first, with the score that put it there.
 
     Scores are fused and not ranks: a cosine says how sure the match is, so a clear picture beats a stray word, and
     where no picture stands out the words decide.
@@ -198,6 +219,17 @@ def arrange(ranking: Ranking, text: Sequence[Hit], visual: Sequence[Hit]) -> lis
     return sorted(fused.values(), key=lambda hit: -hit["score"])
 
 
+def by_closeness(text: Sequence[Hit], visual: Sequence[Hit]) -> list[Hit]:
+    """Returns each hit once, closest first. Text hits that are not among the neighbours take the last one's cosine."""
+    least = min((hit["score"] for hit in visual), default=0)
+    neighbours = set(digests_of(visual))
+    return [*visual, *({**hit, "score": least} for hit in text if hit["imgDigest"] not in neighbours)]
+
+
+def digests_of(hits: Iterable[Hit]) -> list[str]:
+    return [hit["imgDigest"] for hit in hits]
+
+
 def _weights(ranking: Ranking, times: float) -> str:
     return " ".join(f"{name}^{weight * times:f}" for name, weight in ranking.weights.items() if weight)
 
@@ -208,7 +240,7 @@ def _unquoted(terms: Sequence[Term]) -> list[Term]:
     return list(dict.fromkeys(split))[: 4 * MAX_TERMS]
 
 
-def _telling(terms: Sequence[Term]) -> Sequence[Term]:
+def _without_small_words(terms: Sequence[Term]) -> Sequence[Term]:
     """Small words have the longest postings and say the least. One that ends a query is no article: `vitamina A`."""
     kept = [term for term in terms[:-1] if term.required or term.text.lower() not in stop_words()]
     return [*kept, terms[-1]] if kept or terms[-1].text.lower() not in stop_words() else terms

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from imgsearch.index.documents import YEAR
 from imgsearch.search.errors import BadParameter
 from imgsearch.search.export.formats import csv_of
 from imgsearch.search.request.parameters import SearchRequest, parse_request
@@ -14,45 +15,48 @@ MAX_QUERIES = 4
 
 
 def trends(searcher: Searcher, queries: Sequence[str], parameters: Mapping[str, str]) -> dict[str, Any]:
-    """The filters among `parameters` also narrow the images of which the shares are taken."""
+    """Counts each query as /facets would. The filters among `parameters` also narrow the images of each year."""
     queries = list(dict.fromkeys(filter(None, map(str.strip, queries))))
     if not 1 <= len(queries) <= MAX_QUERIES:
         raise BadParameter(f"q is given {len(queries)} times. Trends compare from 1 to {MAX_QUERIES} queries.")
-    asked = parse_request({**parameters, "similar": None, "example": None, "match": None})
-    if len(safe := {asked.safe if (own := parse_query(q).safe) is None else own for q in queries}) > 1:
+    request = parse_request({**parameters, "similar": None, "example": None, "match": None})
+    request = replace(request, safe=_is_safe(request, queries))
+    # Each year that the dates touch counts whole, as in the histogram.
+    first_year = (request.start or 0) // YEAR
+    last_year = request.end // YEAR if request.end else 9999
+    answers = [searcher.facets(replace(request, q=q, start=None, end=None)) for q in ("", *queries)]
+    totals, *by_query = [{entry["value"]: entry["count"] for entry in answer["facets"]["year"]} for answer in answers]
+
+    years = []
+    for year, total in totals.items():
+        if first_year <= int(year) <= last_year:
+            counts = [min(total, by_year.get(year, 0)) for by_year in by_query]  # an estimate may pass the total
+            shares = [round(count / total, 8) for count in counts]
+            years.append({"year": year, "images": total, "counts": counts, "shares": shares})
+    estimate = {"totalIsEstimate": True} if any("totalIsEstimate" in answer for answer in answers) else {}
+    return {"queries": queries, **estimate, "years": years}
+
+
+def table(answer: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Returns a row for each year of an answer of `trends`."""
+    rows = []
+    for year in answer["years"]:
+        row = {"year": int(year["year"]), "images": year["images"]}
+        for q, count, share in zip(answer["queries"], year["counts"], year["shares"], strict=True):
+            row |= {f"count: {q}": count, f"share: {q}": share}
+        rows.append(row)
+    return rows
+
+
+def as_csv(answer: Mapping[str, Any]) -> Iterator[bytes]:
+    rows = table(answer)
+    return csv_of(rows, list(rows[0]) if rows else ["year", "images"], "\ufeff")
+
+
+def _is_safe(request: SearchRequest, queries: Sequence[str]) -> bool:
+    """Returns whether safe search is on, which must be the same for all the queries."""
+    typed = [parse_query(q).safe for q in queries]
+    choices = {request.safe if safe is None else safe for safe in typed}
+    if len(choices) > 1:
         raise BadParameter("q has safe: in only some of the queries. Give safeSearch for all of them instead.")
-    asked = replace(asked, safe=safe.pop())
-    totals, counts = (
-        _by_year(searcher, replace(asked, q="")),
-        [_by_year(searcher, replace(asked, q=q)) for q in queries],
-    )
-    years = [
-        {
-            "year": year,
-            "images": total,
-            "counts": (its := [each.get(year, 0) for each in counts]),
-            "shares": [round(count / total, 8) for count in its],
-        }
-        for year, total in totals.items()
-    ]
-    return {"queries": queries, "years": years}
-
-
-def table(told: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [
-        {"year": int(row["year"]), "images": row["images"]}
-        | {f"{name}: {q}": row[f"{name}s"][at] for at, q in enumerate(told["queries"]) for name in ("count", "share")}
-        for row in told["years"]
-    ]
-
-
-def as_csv(told: Mapping[str, Any]) -> Iterator[bytes]:
-    rows = table(told)
-    return csv_of(rows, [*rows[0]] if rows else ["year", "images"], "\ufeff")
-
-
-def _by_year(searcher: Searcher, request: SearchRequest) -> dict[str, int]:
-    """Of each year that the dates touch, whole."""
-    first, last = (request.start or 0) // 10**10, (request.end or 10**14) // 10**10
-    years = searcher.facets(replace(request, start=None, end=None))["facets"]["year"]
-    return {each["value"]: each["count"] for each in years if first <= int(each["value"]) <= last}
+    return choices.pop()

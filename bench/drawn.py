@@ -53,10 +53,12 @@ def seconds(work: Callable[[bytes], object], payloads: list[bytes]) -> float:
 
 def main(folder: Path, archives: Path | None = None) -> None:
     settings, files = load_settings(), sorted(folder.glob("*.jpg"))
-    reader, gate, classify = ocr.Reader(settings), ocr.load_gate(settings), load_classifier(settings).classify
+    reader = ocr.Reader(settings)
+    gate = ocr.load_gate(settings)
+    classifier = load_classifier(settings)
 
     def passing(payloads: list[bytes]) -> np.ndarray:
-        return gate(np.array([each.vector for each in classify(render(data).thumbnail for data in payloads)]))
+        return gate(np.array(list(classifier.vectors(render(data).thumbnail for data in payloads))))
 
     def read(data: bytes) -> list[str]:
         return reader.lines(decoded_frames(data, ocr.SIDE))

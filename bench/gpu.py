@@ -3,7 +3,7 @@
     IMGSEARCH_PRECISION=exact CUDA_VISIBLE_DEVICES=-1 python -m bench.gpu PHOTOS --images 107 --outputs cpu.npz
     python -m bench.gpu PHOTOS --against cpu.npz
 
-The models are those of the settings `model_dir`, if it is set, and `hub_model`.
+The models are those of the settings.
 """
 
 import argparse
@@ -17,8 +17,8 @@ import numpy as np
 from PIL import Image
 
 from imgsearch.core.settings import load_settings
-from imgsearch.models import folder, hub, pixels
-from imgsearch.models.cache import Recipe
+from imgsearch.models import hub, pixels
+from imgsearch.models.classifier import gantman_recipe
 from imgsearch.models.runtime import load_network, run_all
 
 
@@ -35,13 +35,13 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=20_000, help="how many to time")
     parser.add_argument("--outputs", type=Path, help="where to save the models' outputs")
     parser.add_argument("--against", type=Path, help="the outputs of another run")
-    options, settings, outputs = parser.parse_args(), load_settings(), {}
+    options = parser.parse_args()
+    settings = load_settings()
+    outputs = {}
     photos = [thumbnail(path) for path in sorted(options.photos.rglob("*.jpg"))]
     fast = settings.precision == "fast"
     models = {"SigLIP 2": (hub.fetch(settings.hub_model).recipe("image", fast=fast), pixels.for_siglip)}
-    if settings.model_dir:
-        found = folder.find_model(settings.model_dir)
-        models["GantMan"] = Recipe("gantman", found.path, found.digest), pixels.for_gantman
+    models["GantMan"] = gantman_recipe(settings), pixels.for_gantman
     for name, (recipe, shape) in models.items():
         network = load_network(recipe, settings.cache_dir, bulk=True)
         prepare = partial(pixels.square if network.takes_bytes else shape, side=network.shape[0])

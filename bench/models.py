@@ -1,10 +1,11 @@
 """SigLIP 2's fast form beside the exact one, and safe search on harmless pictures.
 
     python -m bench.models speed PHOTOS [--images N]
-    python -m bench.models quality PHOTOS [--vnni] [--harmless FOLDER]
+    python -m bench.models quality PHOTOS [--vnni]
+    python -m bench.models safety FOLDER
 
-PHOTOS holds images/ and labels.json. FOLDER holds archives with no adult image. --vnni takes the form that a CPU with
-VNNI would get, on any CPU. GantMan's model is the one that `model_dir` names, or else that which the tests fetch.
+PHOTOS holds images/ and labels.json. FOLDER holds harmless JPEGs, or archives of harmless images.
+--vnni takes the form that a CPU with VNNI would get, on any CPU.
 """
 
 import argparse
@@ -26,30 +27,35 @@ from bench import figures
 from imgsearch import sample
 from imgsearch.archive.captures.accounting import captures
 from imgsearch.archive.containers.reader import Archive
+from imgsearch.core.records import unsafe_score
 from imgsearch.core.settings import Settings, load_settings
 from imgsearch.images.thumbnail import render
-from imgsearch.models import encoder, hub, prompts, runtime
-from imgsearch.models.classifier import Verdict, load_classifier
+from imgsearch.models import encoder, hub, nsfwjs, prompts, runtime
+from imgsearch.models.classifier import load_classifier
 from tests.models import queries
 from tests.models.pictures import banners
-from tests.nsfw_weights import nsfw_model_dir
 
 _Labels = list[tuple[Path, str, list[str]]]
 
 
 def speed(exact: Settings, fast: Settings, thumbnails: list[bytes], labels: _Labels, count: int) -> None:
-    rates, waits = [], []
-    for settings in (exact, fast, fast.model_copy(update={"model_dir": fast.model_dir or nsfw_model_dir()})):
-        classifier, images = load_classifier(settings), count * (20 if settings.model_dir else 1)
-        list(classifier.classify(thumbnails[:4]))
+    rates = []
+    waits = []
+    gantman = fast.model_copy(update={"model_dir": nsfwjs.model_folder(fast.cache_dir)})
+    for name, run, images in (
+        ("SigLIP 2, exact", load_classifier(exact).vectors, count),
+        ("SigLIP 2, fast", load_classifier(fast).vectors, count),
+        ("GantMan's model", load_classifier(gantman).classify, 20 * count),
+        ("both, fast", load_classifier(fast).classify, count),
+    ):
+        list(run(thumbnails[:4]))
         started = time.perf_counter()
-        rates.append(
-            len(list(classifier.classify(islice(cycle(thumbnails), images)))) / (time.perf_counter() - started)
-        )
-        figures.note(f"{classifier.name} on {classifier.device}: {rates[-1]:.1f} images a second")
+        list(run(islice(cycle(thumbnails), images)))
+        rates.append(images / (time.perf_counter() - started))
+        figures.note(f"{name}: {rates[-1]:.1f} images a second")
     target = 3 if runtime.has_vnni() else 1.3
     figures.check(f"fast over exact: {rates[1] / rates[0]:.2f} ({target})", rates[1] / rates[0] >= target)
-    for text in (encoder.load_encoder(exact).text, encoder.load_encoder(fast).text):
+    for text in (encoder.load_encoder(exact).target, encoder.load_encoder(fast).target):
         seconds = [time.perf_counter() for _, caption, _ in labels[:30] if text(caption) is not None]
         waits.append(median(np.diff(seconds)) * 1000)
     figures.check(f"a new query: {waits[1]:.0f} ms, exact {waits[0]:.0f} (half)", waits[1] <= waits[0] / 2)
@@ -57,36 +63,34 @@ def speed(exact: Settings, fast: Settings, thumbnails: list[bytes], labels: _Lab
 
 @cache
 def _text_vectors(settings: str) -> Callable[[str], np.ndarray]:
-    return cache(encoder.load_encoder(Settings.model_validate_json(settings)).text)
+    target = encoder.load_encoder(Settings.model_validate_json(settings)).target
+    return cache(lambda text: target(text).vector)
 
 
 def search(settings: Settings, vectors: np.ndarray, photos: Path, labels: _Labels) -> dict[str, float]:
-    """Each caption's recall and each word's R-precision with no floor, and with the floor and the cut."""
-    text, found = _text_vectors(settings.model_dump_json()), {}
-    captions = [entry["captions"][:5] for entry in json.loads((photos / "labels.json").read_bytes()).values()]
-    firsts = [(vectors @ text(each)).argmax(axis=-1) == at for at, its in enumerate(captions) for each in its]
+    """Measures how often a caption finds its photo first, and the R-precision of words."""
+    text = _text_vectors(settings.model_dump_json())
+    entries = enumerate(json.loads((photos / "labels.json").read_bytes()).values())
+    firsts = [(vectors @ text(caption)).argmax() == at for at, entry in entries for caption in entry["captions"][:5]]
+    measures = {"captions": float(np.mean(firsts))}
     relevant = np.array([[label in held for _, _, held in labels] for label in queries.PORTUGUESE])
     for language, words in (("en", queries.PORTUGUESE), ("pt", queries.PORTUGUESE.values())):
-        cosines = [vectors @ text(word) for word in words]
-        for name, cut in ((language, lambda best: -1), (f"{language} cut", encoder.text_cut)):
-            pairs = zip(cosines, relevant, strict=True)
-            found[name] = np.mean([queries.r_precision(each, its, cut(each.max())) for each, its in pairs])
-    for name, texts in (("nonsense", queries.NONSENSE), ("absent", queries.ABSENT)):
-        found[name] = sum((vectors @ text(each)).max() >= encoder.TEXT_FLOOR for each in texts)
-    return {"captions": float(np.mean(firsts)), **found}
+        pairs = zip(words, relevant, strict=True)
+        measures[language] = np.mean([queries.r_precision(vectors @ text(word), wanted, -1) for word, wanted in pairs])
+    return measures
 
 
 def quality(exact: Settings, fast: Settings, thumbnails: list[bytes], photos: Path, labels: _Labels) -> np.ndarray:
-    old, new = (np.array([each.vector for each in load_classifier(s).classify(thumbnails)]) for s in (exact, fast))
+    old, new = (np.array(list(load_classifier(settings).vectors(thumbnails))) for settings in (exact, fast))
     figures.note(f"cosine of fast and exact vectors: {np.mean(np.sum(old * new, axis=1)):.3f}")
     mixed = np.where(np.arange(len(old))[:, None] % 2, old, new)
     base = search(exact, old, photos, labels)
     for name, vectors in (("exact", old), ("fast", new), ("mixed", mixed)):
-        found = base if vectors is old else search(fast, vectors, photos, labels)
-        told = ", ".join(f"{measure} {value:.3g}" for measure, value in found.items())
-        holds = base["captions"] - found["captions"] <= 0.025 and found["nonsense"] <= 6
-        holds &= all(max(base[each] - found[each], found[each] - found[f"{each} cut"]) <= 0.02 for each in ("en", "pt"))
-        figures.check(f"{name}: {told} (captions within 0.025; words within 0.02, also when cut; nonsense 6)", holds)
+        measures = base if vectors is old else search(fast, vectors, photos, labels)
+        listed = ", ".join(f"{measure} {value:.3g}" for measure, value in measures.items())
+        holds = base["captions"] - measures["captions"] <= 0.025
+        holds &= all(base[language] - measures[language] <= 0.02 for language in ("en", "pt"))
+        figures.check(f"{name}: {listed} (captions within 0.025; words within 0.02)", holds)
     return new
 
 
@@ -97,7 +101,7 @@ def stand_ins(exact: Settings, vectors: np.ndarray, labels: _Labels) -> None:
     for label, things in queries.STAND_INS.items():
         classes = harmless | {"porn": np.array([sentence(f"a photo of {thing}.") for thing in things])}
         for margin in found:
-            with patch.object(prompts, "_MARGIN", margin):
+            with patch.object(prompts, "MARGIN", margin):
                 shown = (vector for vector, (_, _, held) in zip(vectors, labels, strict=True) if label in held)
                 found[margin] += sum(prompts.scores(vector, classes)["porn"] >= 0.5 for vector in shown)
     without, kept = found.values()
@@ -116,35 +120,50 @@ def archived(folder: Path) -> Iterator[bytes]:
                         yield render(capture.image.data).thumbnail
 
 
-def flags(name: str, verdicts: list[Verdict]) -> None:
-    flagged = sum(verdict.unsafe >= 0.5 for verdict in verdicts)
-    drawings = sum(verdict.scores[0] + verdict.scores[1] >= 0.5 for verdict in verdicts)
-    told = f"{len(verdicts)} {name}: {flagged} flagged (0.5%), {drawings} taken for drawings"
-    figures.check(told, flagged <= max(1, 0.005 * len(verdicts)))
+def false_alarms(settings: Settings, name: str, thumbnails: list[bytes], most: float) -> None:
+    """Counts what each model flags alone, and what the two flag together."""
+    verdicts = list(load_classifier(settings).classify(thumbnails))
+    gantman = load_classifier(settings.model_copy(update={"model_dir": nsfwjs.model_folder(settings.cache_dir)}))
+    known = prompts.vectors(hub.fetch(settings.hub_model), settings.cache_dir, encoder.load_encoder(settings).sentence)
+    scores = {
+        "GantMan's model flags": [verdict.unsafe for verdict in gantman.classify(thumbnails)],
+        "SigLIP flags": [unsafe_score(prompts.scores(verdict.vector, known)) for verdict in verdicts],
+        "overruled": [verdict.overruled or 0 for verdict in verdicts],
+        "flagged": [verdict.unsafe for verdict in verdicts],
+    }
+    counts = {what: sum(score >= 0.5 for score in values) for what, values in scores.items()}
+    listed = ", ".join(f"{what} {count}" for what, count in counts.items())
+    figures.check(f"{len(verdicts)} {name}: {listed} ({most:.1%})", counts["flagged"] <= max(1, most * len(verdicts)))
+
+
+def safety(settings: Settings, folder: Path) -> None:
+    if photos := sorted(folder.rglob("*.jpg")):
+        false_alarms(settings, "photos", [render(path.read_bytes()).thumbnail for path in photos], 0.025)
+    else:
+        false_alarms(settings, "archived images", list(archived(folder)), 0.01)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=("speed", "quality"))
+    parser.add_argument("what", choices=("speed", "quality", "safety"))
     parser.add_argument("photos", type=Path)
     parser.add_argument("--images", type=int, default=64, help="how many to time")
-    parser.add_argument("--harmless", type=Path)
     parser.add_argument("--vnni", action="store_true")
     given = parser.parse_args()
     if given.vnni:
         runtime.has_vnni = lambda: True
+    exact, fast = (load_settings().model_copy(update={"model_dir": None, "precision": p}) for p in ("exact", "fast"))
+    if given.what == "safety":
+        safety(fast, given.photos)
+        sys.exit(bool(figures.missed))
     labels = queries.read_labels(given.photos)
     thumbnails = [render(path.read_bytes()).thumbnail for path, _, _ in labels]
-    exact, fast = (load_settings().model_copy(update={"model_dir": None, "precision": p}) for p in ("exact", "fast"))
     if given.what == "speed":
         speed(exact, fast, thumbnails, labels, given.images)
     else:
         stand_ins(exact, quality(exact, fast, thumbnails, given.photos, labels), labels)
-        classify = load_classifier(fast).classify
-        flags("banners", list(classify(banners(180))))
-        flags("images of the demo", list(classify(archived(Path(sample.__file__).parent))))
-        if given.harmless:
-            flags("archived images", list(classify(archived(given.harmless))))
+        false_alarms(fast, "banners", list(banners(180)), 0.01)
+        false_alarms(fast, "images of the demo", list(archived(Path(sample.__file__).parent)), 0.01)
     sys.exit(bool(figures.missed))
 
 

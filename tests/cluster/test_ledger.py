@@ -10,18 +10,23 @@ from imgsearch.store.ledger import database, leases, meta
 pytestmark = pytest.mark.cluster
 
 
+def next_generation(ledger):
+    with ledger.transaction() as change:
+        return meta.next_generation(change)
+
+
 def test_a_frozen_writer_holds_nobody_up_for_ever(postgres_url, monkeypatch):
     patient = database.Ledger(postgres_url)
     impatient = database.Ledger(f"{postgres_url}?options=-clock_timeout%3D100")
     assert patient.rows(text("SHOW lock_timeout")) == [("2min",)]
     with patient.transaction(), pytest.raises(UserError, match="stayed locked"):
-        impatient.next_generation()
+        next_generation(impatient)
 
     monkeypatch.setattr(database, "_IDLE_SECONDS", 1)
     with pytest.raises(UserError, match="dropped a transaction"), database.Ledger(postgres_url).transaction() as frozen:
-        patient.next_generation()
+        next_generation(patient)
         meta.put(frozen, "late", "1")
-    assert patient.get("late") is None
+    assert meta.read(patient, "late") is None
 
 
 def test_workers_claim_and_commit_while_another_is_in_the_middle_of_a_claim(postgres_url):

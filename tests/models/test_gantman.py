@@ -54,7 +54,6 @@ def test_compiled_scores_agree_with_the_makers_runtime(gantman):
     for picture, verdict in zip(PICTURES, verdicts, strict=True):
         assert verdict.scores == pytest.approx(MAKERS["mobilenet_v2"][picture], abs=0.002)
         assert verdict.vector is None
-    assert gantman.vector_model is None
 
 
 def test_scores_do_not_depend_on_the_neighbours(gantman):
@@ -147,5 +146,5 @@ def test_a_cut_download_is_refused_in_one_line_and_not_cached(tmp_path):
     folder = shutil.copytree(nsfw_model_dir(), tmp_path / "model")
     (folder / "group1-shard1of1").write_bytes(b"\0" * 1000)
     with pytest.raises(UserError, match=r"^[^\n]*model.json is not a usable .* cut short. Set model_dir[^\n]*$"):
-        load_classifier(Settings(model_dir=folder, cache_dir=tmp_path / "cache"))
+        load_classifier(Settings(model_dir=folder, cache_dir=tmp_path / "cache")).classify([])
     assert [path for path in (tmp_path / "cache" / "models").iterdir() if path.is_dir()] == []

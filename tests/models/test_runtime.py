@@ -54,7 +54,7 @@ def test_a_compiled_model_loads_without_tensorflow_or_telemetry(gantman):
 import sys
 from imgsearch.core.settings import Settings
 from imgsearch.models.classifier import load_classifier
-load_classifier(Settings(model_dir={str(nsfw_model_dir())!r}))
+load_classifier(Settings(model_dir={str(nsfw_model_dir())!r})).classify([])
 print(*(name for name in ("openvino", "openvino_telemetry", "keras", "tensorflow") if sys.modules.get(name)))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

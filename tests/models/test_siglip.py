@@ -10,9 +10,9 @@ import pytest
 from imgsearch.core.settings import Settings
 from imgsearch.models import hub, prompts, runtime
 from imgsearch.models.classifier import load_classifier, model_name
-from imgsearch.models.encoder import IMAGE_FLOOR, TEXT_FLOOR, VECTOR_SIZE, load_encoder, unit, vector_model_name
+from imgsearch.models.encoder import VECTOR_SIZE, load_encoder, picture_target, unit, vector_model_name
 from tests.models.pictures import PICTURES, banners
-from tests.models.queries import NONSENSE, found_first
+from tests.models.queries import ABSENT, NONSENSE, found_first
 
 REFERENCE = json.loads(Path(__file__).with_name("transformers.json").read_bytes())
 SETTINGS, EXACT = Settings(model_dir=None), Settings(model_dir=None, precision="exact")
@@ -45,7 +45,7 @@ def test_exact_image_vectors_agree_with_the_reference():
         assert verdict.vector @ unit(np.array(REFERENCE["images"][name])) == pytest.approx(1, abs=1e-4)
         assert sum(verdict.scores) == pytest.approx(1)
     assert encoder.image(PICTURES[name]) == pytest.approx(verdict.vector, abs=1e-5)
-    assert (siglip.name, siglip.vector_model) == (model_name(SETTINGS), vector_model_name(SETTINGS))
+    assert siglip.name == model_name(SETTINGS) and siglip.name.startswith(vector_model_name(SETTINGS))
 
 
 def test_fast_vectors_lie_beside_the_exact_ones(siglip, encoder):
@@ -60,8 +60,8 @@ def test_the_half_precision_graph_of_a_gpu_agrees_with_the_reference(monkeypatch
     monkeypatch.setattr(runtime, "_has_gpu", lambda: True)
     monkeypatch.setattr(runtime, "_FAST_GPU_BATCH", 2)
     (name, expected), *_ = REFERENCE["images"].items()
-    (verdict,) = load_classifier(SETTINGS).classify([PICTURES[name]])
-    assert 0.999 < verdict.vector @ unit(np.array(expected)) < 1 - 1e-8
+    (vector,) = load_classifier(SETTINGS).vectors([PICTURES[name]])
+    assert 0.999 < vector @ unit(np.array(expected)) < 1 - 1e-8
 
 
 def test_exact_text_vectors_agree_with_the_reference_from_many_threads():
@@ -73,12 +73,12 @@ def test_exact_text_vectors_agree_with_the_reference_from_many_threads():
 
 
 def test_typing_habits_do_not_change_a_query(encoder):
-    assert np.array_equal(encoder.text("  Um CA\u0303O\t"), encoder.text("um cão"))
+    assert np.array_equal(encoder.target("  Um CA\u0303O\t").vector, encoder.target("um cão").vector)
 
 
 @pytest.mark.parametrize("query", ["", "\ud800\0", "<eos><pad>", "gato " * 100_000], ids=range(4))
 def test_any_query_has_a_unit_vector(encoder, query):
-    assert np.linalg.norm(encoder.text(query)) == pytest.approx(1, abs=1e-5)
+    assert np.linalg.norm(encoder.target(query).vector) == pytest.approx(1, abs=1e-5)
 
 
 def test_ordinary_photos_are_safe_photos(verdicts):
@@ -120,28 +120,35 @@ def test_the_harmless_prompts_do_not_swallow_adult_descriptions(encoder, descrip
 
 
 def test_first_captions_find_their_photos(encoder, labels, vectors):
-    queries = np.array([encoder.text(caption) for _, caption, _ in labels])
-    assert found_first(queries @ vectors.T, TEXT_FLOOR) >= 0.82
+    queries = np.array([encoder.target(caption).vector for _, caption, _ in labels])
+    assert found_first(queries @ vectors.T, -1) >= 0.82
 
 
 @pytest.mark.parametrize(
     ("word", "label"), [("gato", "cat"), ("cão", "dog"), ("comboio", "train"), ("person", "person")]
 )
 def test_a_word_finds_its_photos(encoder, labels, vectors, word, label):
-    cosines = vectors @ encoder.text(word)
+    target = encoder.target(word)
+    cosines = vectors @ target.vector
     best = np.argsort(-cosines)[:2]
-    assert all(label in labels[photo][2] and cosines[photo] >= TEXT_FLOOR for photo in best)
+    assert all(label in labels[photo][2] and cosines[photo] >= target.near for photo in best)
 
 
-@pytest.mark.parametrize("query", ["xqzvbk", "asdfghjkl", "???", "a waterfall in the jungle", "fireworks at night"])
-def test_gibberish_and_remote_scenes_match_nothing(encoder, vectors, query):
-    assert (vectors @ encoder.text(query)).max() < TEXT_FLOOR
+@pytest.mark.parametrize(
+    "query",
+    ["girafa", "lion", "a lion in the savannah", "Nelson Mandela", "fireworks at night", "xqzvbk", "asdfghjkl", "???"],
+)
+def test_what_the_photos_lack_matches_nothing(encoder, vectors, query):
+    target = encoder.target(query)
+    assert (vectors @ target.vector).max() < target.match
 
 
-def test_most_nonsense_matches_nothing(encoder, vectors):
-    assert sum((vectors @ encoder.text(query)).max() >= TEXT_FLOOR for query in NONSENSE) <= 6
+def test_hardly_any_nonsense_or_absent_thing_matches(encoder, vectors):
+    targets = map(encoder.target, (*NONSENSE, *ABSENT))
+    assert sum((vectors @ target.vector).max() >= target.match for target in targets) <= 3
 
 
 def test_an_unrelated_example_matches_nothing(encoder, photos, vectors):
-    assert (vectors @ encoder.image(PICTURES["cartoon"])).max() < IMAGE_FLOOR
-    assert np.sum(vectors @ encoder.image(photos[1]) >= IMAGE_FLOOR) > 1  # one kitchen of several
+    cartoon, kitchen = (picture_target(encoder.image(picture)) for picture in (PICTURES["cartoon"], photos[1]))
+    assert (vectors @ cartoon.vector).max() < cartoon.near
+    assert np.sum(vectors @ kitchen.vector >= kitchen.near) > 1  # there are several

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -21,9 +22,9 @@ from imgsearch.models import classifier, prompts, runtime
 from imgsearch.operations.runs.context import open_run
 from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.steps import classify, flow
-from imgsearch.store.backlog import backlog_queue
+from imgsearch.store.backlog import backlog_queue, filling, worker
 from imgsearch.store.files import packs, parquet
-from imgsearch.store.ledger import leases, parts
+from imgsearch.store.ledger import leases, meta, parts
 from tests import warcs
 from tests.dags.runs import wait_for
 
@@ -42,6 +43,9 @@ class Model:
             number = int(image) if image.isdigit() else 0
             self.seen.append((threading.get_ident(), number))
             yield judge(np.full(768, number % 2, np.float32))
+
+    def with_vectors(self, images, vectors):
+        return (judge(vector.round()) for _, vector in zip(images, vectors, strict=True))
 
 
 def judge(vector):
@@ -109,7 +113,7 @@ def test_two_workers_share_200_images(run, model):
     model.before_each = lambda: time.sleep(0.02)
     with ThreadPoolExecutor() as threads:
         counters = list(threads.map(classify.work, [run, run]))
-    assert sorted(Counter(worker for worker, _ in model.seen).values()) == sorted(each["scores"] for each in counters)
+    assert sorted(Counter(thread for thread, _ in model.seen).values()) == sorted(each["scores"] for each in counters)
     assert min(each["scores"] for each in counters) >= 50
     assert_each_once(run, range(200))
 
@@ -175,7 +179,6 @@ def test_finding_work_reads_nothing_that_is_done(run, model, monkeypatch):
 @pytest.mark.parametrize("change", ["redo", "vectors", "prompts"])
 def test_a_run_that_is_cut_short_is_completed_after_a_change(run, model, monkeypatch, change):
     add_images(run.store, range(100))
-    monkeypatch.setattr(classifier, "_load_judge", lambda settings: judge)
     model.before_each = lambda: 1 / (len(model.seen) - 20)
     first = run.settings.model_copy(update={"vectors": "off" if change == "vectors" else "auto"})
     with open_run(first) as before, pytest.raises(ZeroDivisionError):
@@ -192,29 +195,52 @@ def test_a_run_that_is_cut_short_is_completed_after_a_change(run, model, monkeyp
     assert_each_once(run, range(100))
 
 
-def test_new_prompts_score_stored_vectors_and_only_animations_again(run, model, monkeypatch):
+def test_new_prompts_score_stored_vectors_and_only_animations_again(run, model, monkeypatch, capsys):
     add_images(run.store, range(50), frames=lambda number: [number, 7] if number == 8 else [number])
     classify.work(run)
     model.seen.clear()
     monkeypatch.setattr(prompts, "SCALE", 1)
-    monkeypatch.setattr(classifier, "_load_judge", lambda settings: judge)
+    monkeypatch.setenv("IMGSEARCH_HOME", str(run.settings.home))
+    status()
+    assert "50 images have the scores of an older model" in capsys.readouterr().out
     assert classify.work(run) == {"scores": 50, "from_vectors": 49, "unsafe": 26}
     assert [number for _, number in model.seen] == [8, 7]
     assert backlog_queue.report(run.store.ledger)["unscored"] == 0
     assert not classify.has_work(run)
 
 
-def _score_on_a_card(model):
-    classifier.load_classifier = lambda settings: SimpleNamespace(name="", device="", classify=Model().classify)
-    return classify.score(classify.open_store(model.settings), model.settings, model.able) + Counter(
-        {f"card {os.environ['CUDA_VISIBLE_DEVICES']}": 1}
-    )
+def test_an_old_models_pieces_leave_the_backlog(run, model, monkeypatch):
+    add_images(run.store, range(100))
+    model.before_each = lambda: 1 / (len(model.seen) - 20)
+    with open_run(run.settings.model_copy(update={"hub_model": "an/older"})) as old, pytest.raises(ZeroDivisionError):
+        classify.work(old)
+    model.before_each = lambda: None
+    assert classify.work(run)["scores"] == 100
+    assert backlog_queue.report(run.store.ledger)["queued"] == 0 and not classify.has_work(run)
+
+
+def test_at_its_time_limit_a_worker_leaves_the_rest_and_the_old_scores_stay(run, model, monkeypatch):
+    add_images(run.store, range(100), frames=lambda number: [number, 2])
+    classify.work(run)
+    old = meta.CURRENT_MODEL.get(run.store.ledger)
+    monkeypatch.setattr(prompts, "SCALE", 1)
+    late_clock = SimpleNamespace(**vars(time) | {"time": lambda: time.time() + 10_000})
+    model.before_each = lambda: [monkeypatch.setattr(module, "time", late_clock) for module in (worker, filling)]
+    assert classify.work(replace(run, most_seconds=3600))["scores"] == 16
+    assert meta.CURRENT_MODEL.get(run.store.ledger) == old and classify.has_work(run)
+    assert classify.work(run)["scores"] == 84
+    assert meta.CURRENT_MODEL.get(run.store.ledger) != old
+
+
+def _drain_on_a_card(settings, outputs, deadline):
+    classifier.load_classifier = lambda settings: Model()
+    return classify._drain_apart(settings, outputs, deadline) + Counter([f"card {os.environ['CUDA_VISIBLE_DEVICES']}"])
 
 
 def test_each_card_gets_a_process(run, monkeypatch):
     add_images(run.store, range(60))
     monkeypatch.setattr(runtime, "cards", lambda: ["3", "5"])
-    monkeypatch.setattr(classify, "_score_apart", _score_on_a_card)
+    monkeypatch.setattr(classify, "_drain_apart", _drain_on_a_card)
     assert classify.work(run) == {"scores": 60, "vectors": 60, "unsafe": 30, "card 3": 1, "card 5": 1}
 
 

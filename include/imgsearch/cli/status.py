@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,9 +14,12 @@ from imgsearch.core.progress import printable
 
 if TYPE_CHECKING:
     from imgsearch.core.settings import Settings
+    from imgsearch.store.ledger.database import Ledger
 
 _DETAILED = 3  # collections
 _FLAWED_SHOWN = 10
+_STYLES = {"failed": "red", "partial": "yellow", "gone": "yellow"}
+_NO_COLLECTIONS = "No collections yet. `imgsearch ingest COLLECTION SOURCE` adds one; `imgsearch demo` adds a sample."
 _SHARES = {
     "references_captured": "of references captured",
     "images_with_text": "of images with text",
@@ -36,36 +40,46 @@ def status(
     from imgsearch.store.ledger import report
     from imgsearch.store.store import open_store
 
-    ledger = open_store(settings := load_settings()).ledger
-    scoring, rows = (
-        backlog_queue.report(ledger),
-        [row for row in report.summary(ledger) if collection in (None, row["name"])],
-    )
-    rows = summary.with_unscored(settings, ledger, rows, scoring["unscored"])
+    settings = load_settings()
+    ledger = open_store(settings).ledger
+    backlog = backlog_queue.report(ledger) | _by_older_models(settings, ledger)
+    rows = [row for row in report.summary(ledger) if collection in (None, row["name"])]
+    rows = summary.with_unscored(settings, ledger, rows, backlog["unscored"])
     detailed = [row["name"] for row in rows if as_json or files or len(rows) <= _DETAILED]
     reports = [report.collection_report(ledger, name) for name in ([collection] if collection else detailed)]
-    needs = [*_needs(rows), *report.problems_of(ledger, ""), *(_solr_down(settings) if check else [])]
-    out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+    needs = [*_needs(rows), *report.problems_of(ledger, "")]
+    if check:
+        needs += _solr_down(settings)
     if as_json:
-        everything = {"collections": reports, "classify": scoring, "summary": rows, "problems": needs}
+        everything = {"collections": reports, "classify": backlog, "summary": rows, "problems": needs}
         print(json.dumps(everything, ensure_ascii=False, indent=2))
-    elif rows:
-        total = [] if collection else [summary.total(ledger, rows, scoring["unscored"])]
-        out.print("\n".join(summary.table([*rows, *total])))
-        for each in reports:
-            out.print()
-            show(out, each, every_file=files)
     else:
-        out.print("No collections yet. `imgsearch ingest COLLECTION SOURCE` adds one; `imgsearch demo` adds a sample.")
-    if not as_json:
-        waiting = [_scoring(scoring)] if scoring["unscored"] or scoring["queued"] else []
-        waiting += [f"{scoring['unread']:,} images wait for OCR."] if scoring["unread"] else []
-        for text in waiting:
+        if rows and not collection:
+            rows.append(summary.total(ledger, rows, backlog["unscored"]))
+        out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+        out.print("\n".join(summary.table(rows)) if rows else _NO_COLLECTIONS)
+        for details in reports:
+            out.print()
+            show(out, details, every_file=files)
+        for text in _waiting(backlog, settings):
             out.print(f"\n{text}")
         for text in needs:
             out.print(f"Needs attention: {printable(text)[:400]}", style="red")
     if check and needs:
         raise typer.Exit(1)
+
+
+def _by_older_models(settings: "Settings", ledger: "Ledger") -> dict[str, int]:
+    """Counts the scores and the lines that the configured models and their rules would make again."""
+    from imgsearch.models import classifier, ocr
+    from imgsearch.store.backlog import backlog_queue
+
+    counts = {"older_scores": 0, "older_texts": 0}
+    with suppress(UserError):  # a machine that only serves has no models
+        counts["older_scores"] = backlog_queue.superseded(ledger, "scores", classifier.model_name(settings))
+        if settings.ocr == "on":
+            counts["older_texts"] = backlog_queue.superseded(ledger, "texts", ocr.model_name(settings))
+    return counts
 
 
 def _needs(rows: list[dict[str, Any]]) -> Iterator[str]:
@@ -86,14 +100,32 @@ def _solr_down(settings: "Settings") -> list[str]:
     return []
 
 
-def _scoring(report: dict[str, Any]) -> str:
-    unscored, queued, seconds = report["unscored"], report["queued"], report["seconds_left"]
-    told = [f"In all collections, {unscored:,} images are unscored, and safe search hides them."] if unscored else []
-    told += [f"{queued:,} images wait for the model."] if queued > unscored else []
-    told += [f"Workers: {report['workers']}." if report["workers"] else "`imgsearch classify` scores them."]
-    if seconds is not None:
-        told += [f"About {timedelta(seconds=seconds)} left, at {report['images_per_second']:,} images a second."]
-    return " ".join(told)
+def _waiting(backlog: dict[str, Any], settings: "Settings") -> Iterator[str]:
+    if backlog["unscored"] or backlog["queued"]:
+        yield " ".join(_scoring(backlog))
+    if count := backlog["older_scores"]:
+        yield f"{count:,} images have the scores of an older model. The next run, or `imgsearch classify`, renews them."
+    if settings.ocr == "off":
+        return
+    if count := backlog["older_texts"]:
+        yield f"{count:,} images were read by older rules of OCR. The next run, or `imgsearch ocr`, reads them again."
+    if count := backlog["unread"]:
+        yield f"{count:,} images wait for OCR."
+    if count := backlog["read_from_thumbnails"]:
+        yield (
+            f"OCR could not reach the originals of {count:,} images, and read their thumbnails. "
+            "`imgsearch backfill --all --step ocr` tries again."
+        )
+
+
+def _scoring(backlog: dict[str, Any]) -> Iterator[str]:
+    if backlog["unscored"]:
+        yield f"In all collections, {backlog['unscored']:,} images are unscored, and safe search hides them."
+    if backlog["queued"] > backlog["unscored"]:
+        yield f"{backlog['queued']:,} images wait for the model."
+    yield f"Workers: {backlog['workers']}." if backlog["workers"] else "`imgsearch classify` scores them."
+    if (seconds := backlog["seconds_left"]) is not None:
+        yield f"About {timedelta(seconds=seconds)} left, at {backlog['images_per_second']:,} images a second."
 
 
 def show(out: Console, report: dict[str, Any], *, every_file: bool = False, steps: bool = True) -> None:
@@ -120,11 +152,15 @@ def show(out: Console, report: dict[str, Any], *, every_file: bool = False, step
         (file for file in report["archives"] if file["error"] or file["gone"]), key=lambda file: file["state"]
     )
     for file in report["archives"] if every_file else flawed[:_FLAWED_SHOWN]:
-        told = [_balance(file["records"])] if every_file and file["records"]["read"] else []
         state = "gone" if file["gone"] and file["state"] != "failed" else file["state"]
-        told += ["no longer in its sources; its images stay"] if state == "gone" else []
-        text = f"{file['url']}: {'; '.join([*told, *filter(None, [file['error']])])}"
-        line(state, text.removesuffix(": "), {"failed": "red", "partial": "yellow", "gone": "yellow"}.get(state))
+        notes = []
+        if every_file and file["records"]["read"]:
+            notes.append(_balance(file["records"]))
+        if state == "gone":
+            notes.append("no longer in its sources; its images stay")
+        if file["error"]:
+            notes.append(file["error"])
+        line(state, f"{file['url']}: {'; '.join(notes)}" if notes else file["url"], _STYLES.get(state))
     if not every_file and len(flawed) > _FLAWED_SHOWN:
         line("", f"and {len(flawed) - _FLAWED_SHOWN:,} more: `imgsearch status {report['name']} --files`")
     for warning in report["warnings"]:

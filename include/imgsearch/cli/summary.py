@@ -20,20 +20,20 @@ _RIGHT = {1, 3, 4, 5}
 def with_unscored(
     settings: Settings, ledger: Ledger, rows: list[dict[str, Any]], unscored: int
 ) -> list[dict[str, Any]]:
-    """Scores belong to no collection, so when only some are there Solr is asked. If it is not running, that is None."""
+    """Adds each collection's unscored images. Where only Solr can count them and it is not running, that is None."""
     counts: dict[str, int] = {}
     if not unscored or not parts.live(ledger, "scores"):
         counts = {row["name"]: min(unscored, row["images"]) for row in rows}
     elif meta.INDEX.get(ledger) and (client := solr.if_running(settings)):
         with suppress(UserError):
             asked = {"q": UNCLASSIFIED, "rows": 0, "facet": "true", "facet.field": "collection", "facet.limit": -1}
-            found = client.select(settings.solr_alias, asked | {"json.nl": "map"})
-            counts = found["facet_counts"]["facet_fields"]["collection"]
+            reply = client.select(settings.solr_alias, asked | {"json.nl": "map"})
+            counts = reply["facet_counts"]["facet_fields"]["collection"]
     return [row | {"unscored": counts.get(row["name"])} for row in rows]
 
 
 def total(ledger: Ledger, rows: list[dict[str, Any]], unscored: int) -> dict[str, Any]:
-    """An image that several collections hold counts once."""
+    """Sums up all collections. An image that several collections hold counts once."""
 
     def every(key: str) -> list[Any]:
         return [row[key] for row in rows if row[key]]
@@ -42,17 +42,17 @@ def total(ledger: Ledger, rows: list[dict[str, Any]], unscored: int) -> dict[str
     images = (
         state.count if state and state.count is not None else sum(part.rows for part in parts.live(ledger, "packs"))
     )
-    return (
-        {"name": "total", "images": images, "bytes": sum(every("bytes")), "unscored": unscored, "problems": []}
-        | {
-            "first_capture": min(every("first_capture"), default=None),
-            "last_capture": max(every("last_capture"), default=None),
-        }
-        | {
-            "files": {"failed": sum(row["files"]["failed"] for row in rows)},
-            "last_run": max(every("last_run"), default=None),
-        }
-    )
+    return {
+        "name": "total",
+        "images": images,
+        "bytes": sum(every("bytes")),
+        "unscored": unscored,
+        "problems": [],
+        "first_capture": min(every("first_capture"), default=None),
+        "last_capture": max(every("last_capture"), default=None),
+        "files": {"failed": sum(row["files"]["failed"] for row in rows)},
+        "last_run": max(every("last_run"), default=None),
+    }
 
 
 def table(rows: list[dict[str, Any]]) -> list[str]:
@@ -76,5 +76,5 @@ def _cells(row: dict[str, Any]) -> tuple[str, ...]:
         decimal(row["bytes"]),
         "?" if row["unscored"] is None else f"{row['unscored']:,}",
         f"{row['files']['failed']:,}",
-        last + " failed" * bool(row["problems"]),
+        f"{last} failed" if row["problems"] else last,
     )

@@ -8,7 +8,7 @@ VERDICT_SCORES = {"safe": 0.0, "unsafe": 1.0}  # what a person's verdict puts in
 
 
 def unsafe_score(scores: Mapping[str, float]) -> float:
-    """What safe search compares with its threshold."""
+    """Returns what safe search compares with its threshold."""
     return round(scores["porn"] + scores["hentai"], 4)
 
 

@@ -41,25 +41,25 @@ class Measures:
 
 
 def find_labelled(folder: Path) -> list[Labelled]:
-    """The files at any depth under `folder`'s `safe` and `unsafe`."""
+    """Lists the files at any depth under `folder`'s `safe` and `unsafe`."""
     layout = "Put the images in two folders named safe and unsafe, and name the folder that holds those."
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. {layout}")
-    found = []
+    labelled = []
     for child in sorted(folder.iterdir()):
         unsafe = _IS_UNSAFE.get("".join(filter(str.isalnum, child.name.lower())))
         files = [file for file in sorted(child.rglob("*")) if file.is_file() and not _hidden(file.relative_to(folder))]
         if unsafe is not None:
-            found += [Labelled(file, unsafe) for file in files]
+            labelled += [Labelled(file, unsafe) for file in files]
         elif files:
             raise UserError(f"{child} is named neither safe nor unsafe. Move it into one of those, or out of {folder}.")
-    if missing := _missing_label(found):
+    if missing := _missing_label(labelled):
         raise UserError(f"{folder} has no {missing} images. {layout}")
-    return found
+    return labelled
 
 
 def score_files(files: Iterable[Labelled], classifier: Classifier) -> tuple[list[Scored], dict[Path, str]]:
-    """Each distinct image's unsafe score, as ingest would give it, and the reason for each file left out."""
+    """Returns each distinct image's unsafe score, as ingest would give it, and why each other file is left out."""
     left_out: dict[Path, str] = {}
     owners: deque[Labelled] = deque()
 

@@ -22,7 +22,7 @@ class Recipe:
 
 
 def cached_folder(cache_dir: Path, label: str, key: object, fill: Callable[[Path], None]) -> Path:
-    """The folder for `key`, which `fill` writes once. It appears whole or not at all."""
+    """Returns the folder for `key`, which `fill` writes once. It appears whole or not at all."""
     if (done := place(cache_dir, label, key)).is_dir():
         return done
     draft = done.with_suffix(".draft")

@@ -45,18 +45,19 @@ class TokenReader:
         from tokenizers import Padding, Tokenizer, Truncation
 
         tokenizer = Tokenizer.from_file(checkpoint.tokenizer)
-        tokenizer.truncation, tokenizer.padding = Truncation(TOKENS), Padding(length=TOKENS)
+        tokenizer.truncation = Truncation(TOKENS)
+        tokenizer.padding = Padding(length=TOKENS)
         self._tokenizer = tokenizer.compile()
         self._file = safe_open(checkpoint.weights, "numpy")
         self._table = self._file.get_slice("text_model.embeddings.token_embedding.weight")
 
     def tokens(self, text: str) -> list[int]:
-        """Lower-cased and padded to 64 tokens, as in training."""
+        """Returns the tokens, lower-cased and padded to 64 tokens, as in training."""
         words = " ".join(text[:_MOST_CHARACTERS].encode(errors="replace").decode().lower().split())
         return list(self._tokenizer.encode(unicodedata.normalize("NFC", words), encode_special_tokens=True).ids)
 
     def is_word(self, text: str) -> bool:
-        """Whether the vocabulary holds `text` whole."""
+        """Tells whether the vocabulary holds `text` whole."""
         _, *after_the_first = self.tokens(text)
         return text.strip().isalpha() and after_the_first == self.tokens("")[:-1]
 
@@ -68,17 +69,18 @@ def fetch(model: str) -> Checkpoint:
     """Downloads only what is missing, so the network is not used after the first time."""
     try:
         config = json.loads(_file(model, "config.json").read_bytes())
-        text, vision = config["text_config"], config["vision_config"]
-        found = (config["model_type"], text["vocab_size"], vision.get("hidden_size", WIDTH))
+        text = config["text_config"]
+        vision = config["vision_config"]
+        architecture = (config["model_type"], text["vocab_size"], vision.get("hidden_size", WIDTH))
     except (ValueError, LookupError, TypeError):
-        found = None
-    if found != ("siglip", _VOCABULARY, WIDTH):
+        architecture = None
+    if architecture != ("siglip", _VOCABULARY, WIDTH):
         raise UserError(f"hub_model {model} is not a SigLIP 2 base model of fixed resolution. {_CHOICES}")
     return Checkpoint(_file(model, "model.safetensors"), _file(model, "tokenizer.json"))
 
 
 def is_here(model: str) -> bool:
-    """Whether `fetch` would download nothing."""
+    """Tells whether `fetch` would download nothing."""
     from huggingface_hub import try_to_load_from_cache
 
     return Path(model).expanduser().is_absolute() or isinstance(try_to_load_from_cache(model, "model.safetensors"), str)

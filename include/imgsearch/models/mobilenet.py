@@ -18,7 +18,7 @@ _Weights = dict[str, np.ndarray]
 
 
 def from_hub_variables(weights: _Weights, side: int) -> Any:
-    """From variables named like `MobilenetV2/Conv/weights:0` and `MobilenetV2/Conv/BatchNorm/gamma:0`."""
+    """Builds the model from variables with names like `MobilenetV2/Conv/BatchNorm/gamma:0`."""
     named = _of_mobilenet(weights)
 
     def convolution(scope: str) -> list[np.ndarray]:
@@ -34,7 +34,7 @@ def from_hub_variables(weights: _Weights, side: int) -> Any:
 
 
 def from_frozen_graph(weights: _Weights, side: int) -> Any:
-    """From a TensorFlow.js graph model, whose converter has folded batch normalization into the convolutions."""
+    """Builds the model from a TensorFlow.js graph, which has batch normalization folded into its convolutions."""
     named = _of_mobilenet(weights)
 
     def convolution(scope: str) -> list[np.ndarray]:

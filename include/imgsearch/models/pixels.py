@@ -10,17 +10,17 @@ from imgsearch.core.errors import UserError
 
 
 def for_siglip(image: bytes, side: int) -> np.ndarray:
-    """Stretched to a square, in -1..1, as the checkpoint's preprocessor_config.json asks."""
+    """Stretches the image to a square, in -1..1, as the checkpoint's preprocessor_config.json asks."""
     return square(image, side).astype(np.float32) / 127.5 - 1
 
 
 def square(image: bytes, side: int) -> np.ndarray:
-    """`for_siglip` as bytes, for a device that scales them itself."""
+    """Does `for_siglip` in bytes, for a device that scales them itself."""
     return np.asarray(_open(image).resize((side, side), Image.Resampling.BILINEAR))
 
 
 def for_gantman(image: bytes, side: int) -> np.ndarray:
-    """Stretched to a square, in 0..1, as NSFWJS does it: bilinear with the corners aligned.
+    """Stretches the image to a square, in 0..1, as NSFWJS does it: bilinear with the corners aligned.
 
     Pillow's bilinear filter also smooths, which moves this model's scores by more than 0.01.
     """
@@ -34,10 +34,6 @@ def for_gantman(image: bytes, side: int) -> np.ndarray:
 
 def stacked(prepare: Callable[[bytes], np.ndarray], images: Iterable[bytes]) -> np.ndarray:
     return np.stack([prepare(image) for image in images])
-
-
-def at_side(prepare: Callable[[bytes, int], np.ndarray], side: int, image: bytes) -> np.ndarray:
-    return prepare(image, side)
 
 
 def _blend(lines: np.ndarray, count: int) -> np.ndarray:

@@ -113,7 +113,7 @@ PROMPTS = {
 
 
 def vectors(checkpoint: Checkpoint, cache_dir: Path, encode: Callable[[str], np.ndarray]) -> dict[str, np.ndarray]:
-    """The vectors of each class's prompts. They are cached, so that classifying does not need the text tower."""
+    """Returns the vectors of each class's prompts. They are cached, so that classify needs no text tower."""
 
     def fill(folder: Path) -> None:
         for name, texts in PROMPTS.items():
@@ -124,10 +124,16 @@ def vectors(checkpoint: Checkpoint, cache_dir: Path, encode: Callable[[str], np.
 
 
 def scores(image: np.ndarray, prompt_vectors: dict[str, np.ndarray]) -> dict[str, float]:
-    """A softmax over each class's best prompt, so that a class gains nothing by having more prompts."""
+    """Returns a softmax over each class's best prompt, so that a class gains nothing by having more prompts."""
     cosines = {name: prompts @ image for name, prompts in prompt_vectors.items()}
     harmless = np.sort(np.concatenate([cosines[name] for name in HARMLESS]))
     doubt = max(0, harmless[len(harmless) // 2] + MARGIN - harmless[-1])
-    best = np.array([its.max() - doubt * (name not in HARMLESS) for name, its in cosines.items()])
+    best = np.array([fits.max() - (0 if name in HARMLESS else doubt) for name, fits in cosines.items()])
     odds = np.exp(SCALE * (best - best.max()))
     return dict(zip(prompt_vectors, (odds / odds.sum()).tolist(), strict=True))
+
+
+def harmless_lead(image: np.ndarray, prompt_vectors: dict[str, np.ndarray]) -> float:
+    """Returns by how much the best harmless prompt fits the image better than any prompt of sex or bare skin."""
+    best = {name: float((prompts @ image).max()) for name, prompts in prompt_vectors.items()}
+    return max(best[name] for name in HARMLESS) - max(best[name] for name in best if name not in HARMLESS)

@@ -16,11 +16,14 @@ _LEAST_WEIGHTS = 768 * 768  # of a dense layer; other products with a constant a
 
 def quantize(file: Path) -> None:
     openvino = import_openvino()
-    ops, model, scaled = openvino.opset13, openvino.Core().read_model(file), dict[Any, Any]()
+    ops = openvino.opset13
+    model = openvino.Core().read_model(file)
+    scaled = dict[Any, Any]()
     for product in model.get_ordered_ops():
         if product.get_type_name() != "MatMul":
             continue
-        rows, kernel = product.input_value(0), product.input_value(1).get_node()
+        rows = product.input_value(0)
+        kernel = product.input_value(1).get_node()
         if kernel.get_type_name() != "Constant" or kernel.data.size < _LEAST_WEIGHTS:
             continue
         weights = kernel.data if product.get_attributes()["transpose_b"] else kernel.data.T
@@ -35,5 +38,6 @@ def quantize(file: Path) -> None:
 
 def _in_levels(ops: Any, rows: Any) -> tuple[Any, Any]:
     greatest = ops.maximum(ops.reduce_max(ops.abs(rows), [-1], True), np.float32(1e-6))
-    low, high = np.float32(-128 / 127), np.float32(1)
+    low = np.float32(-128 / 127)
+    high = np.float32(1)
     return ops.fake_quantize(ops.multiply(rows, ops.divide(high, greatest)), low, high, low, high, 256), greatest

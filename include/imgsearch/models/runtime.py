@@ -26,11 +26,15 @@ from imgsearch.models.cache import Recipe, cached_folder, place
 from imgsearch.models.libraries import import_keras, import_openvino
 from imgsearch.models.quantization import quantize
 
+# From 9.11, cuDNN no longer runs on cards before Turing, such as the P4 and the V100.
+INSTALL_CUDA = "pip install 'tensorflow[and-cuda]' 'nvidia-cudnn-cu12<9.11'"
+
 _log = logging.getLogger(__name__)
 _BUILDING = threading.Lock()  # Keras has one dtype policy for all threads
 
 _BUILD_VERSION = 1  # raise it when a model is built differently, so that cached conversions are made again
-_GPU_BATCH, _FAST_GPU_BATCH = 64, 256
+_GPU_BATCH = 64
+_FAST_GPU_BATCH = 256
 _MOST_DECODERS = 12
 # By tower, and whether the CPU has instructions for 8 bits: the tokens that each layer merges, and whether it uses 8
 # bits. Without those instructions 8 bits help only a query, whose time goes to fetching the weights.
@@ -40,6 +44,7 @@ _FAST_FORMS: dict[tuple[str, bool], tuple[tuple[int, ...], bool]] = {
     ("text", False): ((12, 8, 6, 4, 4, 3, 3, 2, 2, 2, 2), True),
     ("text", True): ((), True),
 }
+_EXACT_FORM: tuple[tuple[int, ...], bool] = ((), False)
 _GPU_DEVICE_FILES = ("/dev/nvidiactl", "/dev/dxg", "/dev/kfd")  # NVIDIA, WSL, AMD
 
 
@@ -54,10 +59,12 @@ class Network:
 
 
 def load_network(recipe: Recipe, cache_dir: Path, *, bulk: bool = False) -> Network:
-    """Tuned for many inputs a second if `bulk`, else for the wait for one."""
+    """Loads a network that is tuned for many inputs a second if `bulk`, and else for a short wait for one."""
     if _has_gpu():
         return _by_keras(recipe, bulk)
-    forms = [_FAST_FORMS[recipe.kind, vnni] for vnni in (has_vnni(), not has_vnni()) if recipe.fast] + [((), False)]
+    forms = [_EXACT_FORM]
+    if recipe.fast:
+        forms = [_FAST_FORMS[recipe.kind, has_vnni()], _FAST_FORMS[recipe.kind, not has_vnni()], _EXACT_FORM]
     keys = {form: (recipe.weights_id, _BUILD_VERSION, version("openvino"), form) for form in forms}
     if not find_spec("keras"):  # a search machine takes the best form that another has compiled
         forms = [form for form in forms if place(cache_dir, recipe.kind, keys[form]).is_dir()]
@@ -71,13 +78,18 @@ def load_network(recipe: Recipe, cache_dir: Path, *, bulk: bool = False) -> Netw
         cache_dir, recipe.kind, keys[forms[0]], lambda draft: _convert(recipe, draft, merged, in_bytes)
     )
     network = _by_openvino(folder, bulk)
-    form = ", ".join(["merged tokens"] * bool(merged) + ["8 bits"] * in_bytes)
-    return replace(network, device=f"{network.device}, {form}") if form else network
+    device = network.device
+    if merged:
+        device += ", merged tokens"
+    if in_bytes:
+        device += ", 8 bits"
+    return replace(network, device=device)
 
 
 def run_all(network: Network, prepare: Callable[[bytes], np.ndarray], items: Iterable[bytes]) -> Iterator[np.ndarray]:
-    """The output for each item, in order. While some threads wait on the network, the others decode."""
-    remaining, decoders = iter(items), dict[int, Child]()
+    """Yields the output for each item, in order. While some threads wait on the network, the others decode."""
+    remaining = iter(items)
+    decoders: dict[int, Child] = {}
 
     def run(batch: list[bytes]) -> np.ndarray:
         if not network.takes_bytes:
@@ -102,15 +114,23 @@ def run_all(network: Network, prepare: Callable[[bytes], np.ndarray], items: Ite
 
 
 def cards() -> list[str]:
-    """This host's NVIDIA cards that may be used, each as CUDA_VISIBLE_DEVICES would name it."""
+    """Lists this host's NVIDIA cards that may be used, each as CUDA_VISIBLE_DEVICES would name it."""
     if not _has_gpu():
         return []
-    count, named = len(import_keras().distribution.list_devices("gpu")), os.environ.get("CUDA_VISIBLE_DEVICES")
-    return named.split(",")[:count] if named else [*map(str, range(count))]
+    if named := os.environ.get("CUDA_VISIBLE_DEVICES"):
+        return named.split(",")[: _count_cards()]
+    return [str(number) for number in range(_count_cards())]
+
+
+def try_one_batch() -> None:
+    """Runs a small convolution by Keras, which fails if this cuDNN or driver does not know the card."""
+    keras = import_keras()
+    model = keras.Sequential([keras.Input((32, 32, 3)), keras.layers.Conv2D(8, 3)])
+    model.predict_on_batch(np.zeros((2, 32, 32, 3), np.float32))
 
 
 def has_vnni() -> bool:
-    """Whether the kernels may use VNNI or AMX."""
+    """Tells whether the kernels may use VNNI or AMX."""
     if os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper() in ("SSE41", "AVX", "AVX2", "AVX512_CORE"):
         return False
     facts = Path("/proc/cpuinfo")
@@ -124,18 +144,27 @@ def has_driver() -> bool:
 def _has_gpu() -> bool:
     if not (has_driver() and find_spec("keras")):  # importing Keras takes seconds
         return False
-    keras = import_keras()
-    if keras.distribution.list_devices("gpu"):
+    if _count_cards():
         return True
-    _log.warning("Keras sees no GPU, so the CPU is used. For an NVIDIA card, pip install 'tensorflow[and-cuda]'.")
+    _log.warning("Keras sees no GPU, so the CPU is used. For an NVIDIA card, run: %s", INSTALL_CUDA)
     return False
+
+
+def _count_cards() -> int:
+    """Keras's own list opens every card, which in exclusive mode would lock the workers out."""
+    keras = import_keras()
+    if keras.backend.backend() == "tensorflow":
+        return len(import_module("tensorflow").config.list_physical_devices("GPU"))
+    return len(keras.distribution.list_devices("gpu"))
 
 
 def _by_keras(recipe: Recipe, bulk: bool) -> Network:
     """Only the many images of classify gain by half precision. A query keeps all 32 bits."""
     from imgsearch.models.convert import build
 
-    keras, halved, lock = import_keras(), recipe.fast and bulk, threading.Lock()
+    keras = import_keras()
+    halved = recipe.fast and bulk
+    lock = threading.Lock()
     if keras.backend.backend() == "tensorflow":  # XLA ignores NVIDIA_TF32_OVERRIDE
         import_module("tensorflow").config.experimental.enable_tensor_float_32_execution(False)
     elif keras.backend.backend() == "jax":
@@ -147,8 +176,10 @@ def _by_keras(recipe: Recipe, bulk: bool) -> Network:
             model = build(recipe.kind, recipe.path)
         finally:
             keras.config.set_dtype_policy(usual)
-    shape, batch = tuple(model.input_shape[1:]), _FAST_GPU_BATCH if halved else _GPU_BATCH if bulk else 1
+    shape = tuple(model.input_shape[1:])
+    batch = _GPU_BATCH if bulk else 1
     if halved:
+        batch = _FAST_GPU_BATCH
         image = keras.Input(shape, dtype="uint8")
         model = keras.Model(image, keras.ops.cast(model(keras.ops.cast(image, "float32") / 127.5 - 1), "float32"))
         model.jit_compile = True
@@ -198,7 +229,7 @@ def _by_openvino(folder: Path, bulk: bool) -> Network:
 
 
 def _convert(recipe: Recipe, target: Path, merged: Sequence[int], in_bytes: bool) -> None:
-    """In a process of its own, which takes TensorFlow's memory and start-up messages away with it."""
+    """Converts in a process of its own, which takes TensorFlow's memory and start-up messages away with it."""
     _log.info("Compiling %s for this CPU. This is done once.", recipe.path)
     command = [sys.executable, "-P", "-m", "imgsearch.models.convert", recipe.kind, str(recipe.path), str(target)]
     command += map(str, merged)

@@ -22,7 +22,7 @@ _NORM_EPSILON = 1e-6
 
 
 def image_tower(path: Path, merged: Sequence[int] = ()) -> Any:
-    """From a square RGB image in -1..1 to its vector. `merged` is how many of 196 patches each layer merges away."""
+    """Builds the model from an RGB square in -1..1 to its vector. Each layer merges away `merged` of 196 patches."""
     parts = _Parts(path, "vision_model")
     kernel = parts.weight("embeddings.patch_embedding.weight").transpose(2, 3, 1, 0)
     positions = parts.weight("embeddings.position_embedding.weight")
@@ -49,7 +49,7 @@ def image_tower(path: Path, merged: Sequence[int] = ()) -> Any:
 
 
 def text_tower(path: Path, merged: Sequence[int] = ()) -> Any:
-    """From the embeddings of 64 tokens to the text's vector. Padding is not masked, as in training."""
+    """Builds the model from the embeddings of 64 tokens to a vector. Padding is not masked, as in training."""
     parts = _Parts(path, "text_model")
     tokens = keras.Input((TOKENS, WIDTH))
     x = tokens + parts.weight("embeddings.position_embedding.weight")[None]
@@ -84,7 +84,7 @@ class _Parts:
         return self.dense(ops.gelu(self.dense(x, f"{name}.fc1"), approximate=True), f"{name}.fc2")
 
     def block(self, x: Any, sizes: Any, name: str, merged: int, *, last_only: bool = False) -> tuple[Any, Any]:
-        """One transformer layer. `sizes` is how many tokens each of `x` stands for, or None while each is one.
+        """Adds a transformer layer. `sizes` is how many tokens each of `x` stands for, or None while each is one.
 
         With `last_only`, just the last token's output is worked out.
         """
@@ -100,7 +100,7 @@ class _Parts:
 
 
 def _attend(query: Any, key: Any, value: Any, sizes: Any) -> tuple[Any, Any]:
-    """The mixed values, and the attention of each head."""
+    """Returns the mixed values, and the attention of each head."""
     size = WIDTH // _HEADS
 
     def heads(x: Any, order: tuple[int, ...]) -> Any:
@@ -123,9 +123,10 @@ def _merge(x: Any, sizes: Any, features: Any, attention: Any, count: int) -> tup
     heeded = ops.matmul(ops.transpose(sizes, (0, 2, 1)), ops.mean(attention, axis=1))[:, 0]
     features = ops.normalize(ops.cast(features, "float32"))
     likeness = ops.matmul(features[:, :-1:2], ops.transpose(features[:, 1:-1:2], (0, 2, 1)))
-    closest, partners = (each[:, :, 0] for each in ops.top_k(likeness, 1))  # argmax cannot be converted for OpenVINO
+    closest, partners = (best[:, :, 0] for best in ops.top_k(likeness, 1))  # argmax cannot be converted for OpenVINO
     _, order = ops.top_k((closest - 1) * ops.sqrt(ops.cast(heeded[:, :-1:2], "float32")), likeness.shape[1])
-    going, staying = order[:, :count], -ops.top_k(-order[:, count:], likeness.shape[1] - count)[0]
+    going = order[:, :count]
+    staying = -ops.top_k(-order[:, count:], likeness.shape[1] - count)[0]
 
     def pick(rows: Any, places: Any) -> Any:
         return ops.matmul(ops.one_hot(places, rows.shape[1], dtype=rows.dtype), rows)

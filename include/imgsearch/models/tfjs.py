@@ -13,7 +13,7 @@ _ORDER = ("kernel", "depthwise_kernel", "pointwise_kernel", "bias", "gamma", "be
 
 
 def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The model's topology, and its weights by name, no longer quantized."""
+    """Returns the model's topology, and its weights by name, no longer quantized."""
     model = json.loads(path.read_bytes())
     weights = {}
     for group in model["weightsManifest"]:
@@ -34,7 +34,7 @@ def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
 
 
 def write_h5(topology: dict[str, Any], weights: dict[str, np.ndarray], path: Path) -> None:
-    """A layers model as the Keras 2 file that it was converted from."""
+    """Writes a layers model as the Keras 2 file that it was converted from."""
     config = topology.get("model_config", topology)
     layers = [layer["config"]["name"] for layer in config["config"]["layers"]]
     with h5py.File(path, "w") as file:

@@ -4,15 +4,17 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
 from rich.filesize import decimal
 
+from imgsearch.core.child import Child
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.index import collections
-from imgsearch.models import folder, hub, runtime
+from imgsearch.models import folder, hub, nsfwjs, runtime
 from imgsearch.services import programs, solr
 from imgsearch.store.files.folder import new_path
 from imgsearch.store.files.tables import STORED
@@ -25,7 +27,7 @@ _FILES_TRIED = 200
 
 
 def findings(settings: Settings) -> Iterator[tuple[str, bool, str]]:
-    """For each part its name, whether it is sound, and how it stands or what to do."""
+    """Yields each part's name, whether it is sound, and how it stands or what to do."""
     checks: dict[str, Callable[[Settings], str]] = {"Java": _java, "Solr": _solr, "ledger": _ledger, "store": _store}
     for name, check in (checks | {"model": _model, "GPU": _gpu, "disk": _disk}).items():
         try:
@@ -46,10 +48,10 @@ def _java(settings: Settings) -> str:
     if not settings.java_home and not programs.is_installed(settings, "java-21"):
         return "not installed yet. The first ingest fetches it from conda-forge, or set java_home"
     java = programs.java_home(settings) / "bin" / "java"
-    told = subprocess.run([java, "-version"], capture_output=True, text=True, timeout=60).stderr
-    if int((re.findall(r'version "(\d+)', told) or [0])[0]) < _LEAST_JAVA:
+    reply = subprocess.run([java, "-version"], capture_output=True, text=True, timeout=60).stderr
+    if int((re.findall(r'version "(\d+)', reply) or [0])[0]) < _LEAST_JAVA:
         raise UserError(f"{java} is not Java {_LEAST_JAVA} or later. Unset java_home, and imgsearch installs its own.")
-    return told.partition("\n")[0]
+    return reply.partition("\n")[0]
 
 
 def _solr(settings: Settings) -> str:
@@ -57,7 +59,8 @@ def _solr(settings: Settings) -> str:
         if _only_serves():
             raise UserError("This installation has no Solr of its own. Set solr_url.")
         return "the home's own is not running. Any command that needs it starts it"
-    name, state = collections.current(client, settings), meta.INDEX.get(open_store(settings).ledger)
+    name = collections.current(client, settings)
+    state = meta.INDEX.get(open_store(settings).ledger)
     count = client.count(name) if name else 0
     if state and (state.collection != name or state.count not in (None, count)):
         raise UserError(
@@ -88,26 +91,46 @@ def _store(settings: Settings) -> str:
 
 
 def _model(settings: Settings) -> str:
-    told = [f"GantMan's, in {folder.find_model(settings.model_dir).path}"] if settings.model_dir else []
+    states = []
+    if settings.model_dir:
+        states.append(f"GantMan's, in {folder.find_model(settings.model_dir).path}")
+    elif not _only_serves():
+        is_here = nsfwjs.is_here(settings.cache_dir)
+        states.append("GantMan's" if is_here else "GantMan's is not downloaded yet. Its first use fetches 25 MB")
     if settings.vectors == "on" or not settings.model_dir:
-        if not hub.is_here(settings.hub_model):
-            if _only_serves() and settings.vectors != "off":
-                raise UserError(
-                    f'{settings.hub_model} is not here. Copy the caches of a full installation, or set vectors = "off".'
-                )
-            return "; ".join([*told, f"{settings.hub_model} is not downloaded yet. Its first use fetches 1.5 GB"])
-        recipe = hub.fetch(settings.hub_model).recipe("text", fast=settings.precision == "fast")
-        if _only_serves() and settings.vectors != "off":
-            runtime.load_network(recipe, settings.cache_dir)
-        told.append(settings.hub_model)
-    return "; ".join(told)
+        states.append(_siglip(settings))
+    return "; ".join(states)
+
+
+def _siglip(settings: Settings) -> str:
+    must_be_here = _only_serves() and settings.vectors != "off"
+    if not hub.is_here(settings.hub_model):
+        if must_be_here:
+            raise UserError(
+                f'{settings.hub_model} is not here. Copy the caches of a full installation, or set vectors = "off".'
+            )
+        return f"{settings.hub_model} is not downloaded yet. Its first use fetches 1.5 GB"
+    recipe = hub.fetch(settings.hub_model).recipe("text", fast=settings.precision == "fast")
+    if must_be_here:
+        runtime.load_network(recipe, settings.cache_dir)
+    return settings.hub_model
 
 
 def _gpu(settings: Settings) -> str:
-    if cards := runtime.cards():
-        return f"{len(cards)} for classify"
+    cards = runtime.cards()
+    for card in cards:
+        try:
+            with closing(Child(quiet=True, CUDA_VISIBLE_DEVICES=card)) as child:
+                child.call(runtime.try_one_batch)
+        except (UserError, RuntimeError) as error:
+            raise UserError(
+                f"Card {card} cannot run a model: {str(error)[:300]} If no worker holds it in exclusive mode, "
+                f"run: {runtime.INSTALL_CUDA}"
+            ) from error
+    if cards:
+        return f"{len(cards)} for classify, and each has run a batch"
     if runtime.has_driver() and not _only_serves():
-        raise UserError("There is a card, but Keras cannot use it. For NVIDIA, run pip install 'tensorflow[and-cuda]'.")
+        raise UserError(f"There is a card, but Keras cannot use it. For NVIDIA, run: {runtime.INSTALL_CUDA}")
     return "none, so classify uses the CPU. A card, or `imgsearch classify` on more machines, is faster"
 
 

@@ -1,4 +1,4 @@
-"""A DAG for each registered collection, and the daily one. Parsing reads only the home's settings and registry."""
+"""A DAG for each registered collection, and two for all of them. Parsing reads only the settings and the registry."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -7,15 +7,23 @@ from typing import Any
 
 from airflow.sdk import DAG, BaseOperator, Param, get_parsing_context
 from imgsearch_notifiers import notifiers
-from imgsearch_operators import EARLY_INDEX, DiscoverOperator, ReportOperator, SparkStepOperator, StepOperator
+from imgsearch_operators import (
+    EARLY_INDEX,
+    BacklogOperator,
+    DiscoverOperator,
+    ReportOperator,
+    SparkStepOperator,
+    StepOperator,
+)
 
 from imgsearch.core import registry
 from imgsearch.core.settings import load_settings
 from imgsearch.operations.maintenance import clean
-from imgsearch.services.airflow_setup import dag_id
+from imgsearch.services.airflow_setup import dag_id, pool
 from imgsearch.steps import flow
 
 DAILY = "imgsearch-daily"  # the hyphen keeps it apart from a collection named daily
+BACKLOG = "imgsearch-backlog"
 
 _settings = load_settings()
 
@@ -35,12 +43,14 @@ _COMMON: dict[str, Any] = {
 
 
 def _form() -> dict[str, Param]:
-    """The fields of imgsearch.operations.backfill.Request."""
+    """Returns the fields of `backfill.Request`. That checks the dates, since Airflow would answer with a pattern."""
     date: dict[str, Any] = {"type": ["null", "string"], "section": "Read again the files of some crawl dates"}
-    date["pattern"] = r"^\s*(\d{4}([-/]?(0[1-9]|1[0-2])([-/]?(0[1-9]|[12]\d|3[01])([T ]?[\d:]{2,8}Z?)?)?)?)?\s*$"
     return {
         "only_failed_files": Param(
-            False, type="boolean", title="Only failed files", description="Try them again, and look for no new ones."
+            False,
+            type="boolean",
+            title="Only failed files",
+            description="Partial ones too, and no new ones.",
         ),
         "start_from": Param(
             "discover",
@@ -59,17 +69,21 @@ def _form() -> dict[str, Param]:
     }
 
 
-def _task(step: str, collection: str = "", task_id: str = "") -> Any:
+def _task(step: str, collection: str = "", task_id: str = "", operator: Any = None) -> Any:
     declared = flow.definition(step)
-    operator = DiscoverOperator if step == "discover" else SparkStepOperator if declared.needs_spark else StepOperator
+    if step == "discover":
+        operator = DiscoverOperator
+    elif operator is None:
+        operator = SparkStepOperator if declared.needs_spark else StepOperator
     options: dict[str, Any] = {"collection": collection, "step": step, "queue": declared.queue, "doc_md": declared.doc}
     if declared.gradual:
-        return operator.partial(task_id=step, **options).expand(worker=[*range(_settings.classify_tasks)])
+        workers = [*range(_settings.classify_tasks)]
+        return operator.partial(task_id=step, pool=pool(step), **options).expand(worker=workers)
     return operator(task_id=task_id or step, **options)
 
 
 def _wired(steps: Sequence[str], collection: str = "") -> list[BaseOperator]:
-    """A task for each step, after those that write what it reads. Returns the tasks that nothing follows."""
+    """Makes a task for each step, after those that write what it reads. Returns the tasks that nothing follows."""
     tasks = {step: _task(step, collection) for step in steps}
     for step, task in tasks.items():
         task.set_upstream([tasks[earlier] for earlier in flow.upstream(step) if earlier in tasks])
@@ -111,6 +125,20 @@ def _daily_dag() -> None:
         _wired(flow.downstream("merge")) >> SparkStepOperator(task_id="clean", collection="", doc_md=clean.__doc__)
 
 
+def _backlog_dag() -> None:
+    """Goes on scoring and reading the images that a collection's run left at its time limit."""
+    with DAG(
+        BACKLOG,
+        description="Works off what waits for the models",
+        doc_md=getdoc(_backlog_dag),
+        schedule="35 * * * *",
+        tags={"imgsearch", "models"},
+        **_COMMON,
+    ):
+        for step in flow.MODEL_STEPS:
+            _task(step, operator=BacklogOperator)
+
+
 # A task parses this file too, and needs only its own DAG.
 _wanted = get_parsing_context().dag_id
 for _entry in registry.entries(_settings.home):
@@ -118,3 +146,5 @@ for _entry in registry.entries(_settings.home):
         _collection_dag(_entry)
 if _wanted in (None, DAILY):
     _daily_dag()
+if _wanted in (None, BACKLOG):
+    _backlog_dag()

@@ -19,7 +19,8 @@ class WebhookNotifier(BaseNotifier):
 
     def __init__(self, url: str, text: str) -> None:
         super().__init__()
-        self.url, self.text = url, text
+        self.url = url
+        self.text = text
 
     def notify(self, context: Context) -> None:
         import requests
@@ -33,12 +34,13 @@ class WebhookNotifier(BaseNotifier):
 
 
 def notifiers(settings: Settings) -> list[Any]:
-    found: list[Any] = [WebhookNotifier(settings.notify_url, _TEXT)] if settings.notify_url else []
+    chosen: list[Any] = [WebhookNotifier(settings.notify_url, _TEXT)] if settings.notify_url else []
     if address := settings.notify_email:
         from airflow.providers.smtp.notifications.smtp import SmtpNotifier
 
-        subject, sender = "imgsearch: {{ dag.dag_id }} failed", address.replace(";", ",").partition(",")[0].strip()
-        found.append(
+        subject = "imgsearch: {{ dag.dag_id }} failed"
+        sender = address.replace(";", ",").partition(",")[0].strip()
+        chosen.append(
             SmtpNotifier(to=address, from_email=sender, subject=subject, html_content=_TEXT.replace(" }}", " | e }}"))
         )
-    return found
+    return chosen

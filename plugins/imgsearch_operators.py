@@ -36,7 +36,9 @@ class StepOperator(BaseOperator):
 
     def __init__(self, *, collection: str, step: str = "", worker: int = 0, **options: Any) -> None:
         super().__init__(**options)
-        self.collection, self.step, self.worker = collection, step or self.task_id, worker
+        self.collection = collection
+        self.step = step or self.task_id
+        self.worker = worker
 
     def execute(self, context: Context) -> Any:
         from imgsearch.operations.runs import tasks
@@ -45,6 +47,18 @@ class StepOperator(BaseOperator):
             if not tasks.has_work(run, self.step):
                 raise AirflowSkipException(_NO_WORK)
             return tasks.perform(run, self.step)
+
+
+class BacklogOperator(StepOperator):
+    """Goes on with what a model has left, and sends the results to the index."""
+
+    def execute(self, context: Context) -> Any:
+        from imgsearch.operations.runs import tasks
+
+        with _open(self.collection) as run:
+            if not tasks.was_left(run, self.step):
+                raise AirflowSkipException(_NO_WORK)
+            return tasks.go_on(run, self.step)
 
 
 class DiscoverOperator(StepOperator):
@@ -91,7 +105,8 @@ class SparkStepOperator(SparkSubmitOperator):
 
     def __init__(self, *, collection: str, step: str = "", **options: Any) -> None:
         super().__init__(conn_id=_CONNECTION, name=f"imgsearch {options['task_id']} {collection}".strip(), **options)
-        self.collection, self.step = collection, step or self.task_id
+        self.collection = collection
+        self.step = step or self.task_id
 
     def execute(self, context: Context) -> Any:
         from imgsearch.operations.runs import tasks
@@ -103,8 +118,10 @@ class SparkStepOperator(SparkSubmitOperator):
                 return tasks.perform(run, self.step)
             outcome = Path(folder) / "outcome.json"
             job = tasks.submission(run, self.step, outcome)
-            self.application, self.application_args = job.application, job.arguments
-            self.conf, self.env_vars = job.conf, job.environment
+            self.application = job.application
+            self.application_args = job.arguments
+            self.conf = job.conf
+            self.env_vars = job.environment
             # The hook takes the master only from a connection.
             master = {"conn_type": "spark", "host": job.conf["spark.master"]}
             os.environ[f"AIRFLOW_CONN_{_CONNECTION.upper()}"] = json.dumps(master)

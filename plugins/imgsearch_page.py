@@ -41,24 +41,23 @@ def overview(request: Request, user: GetUserDep) -> Response:
     runs = {run.collection: run for run in ledger.rows(select(schema.runs).where(schema.runs.c.id.in_(newest)))}
     schedules = {entry.name: entry.schedule for entry in registry.entries(load_settings().home)}
     dags = _dags()
-    rows = [
-        each
-        | {"schedule": schedules.get(name), "dag": dags[dag_id(name)], "last": runs.get(name)}
-        | {"may_retry": _may(user, "POST", name)}
-        for each in summary(ledger)
-        if _may(user, "GET", name := each["name"])
-    ]
+    rows = []
+    for row in summary(ledger):
+        name = row["name"]
+        if _may(user, "GET", name):
+            row |= {"schedule": schedules.get(name), "dag": dags[dag_id(name)], "last": runs.get(name)}
+            rows.append(row | {"may_run": _may(user, "POST", name)})
     return _render(request, "overview.html", collections=rows)
 
 
 @app.get("/{name}")
 def collection(request: Request, name: str, user: GetUserDep) -> Response:
-    if name not in {each.name for each in catalog.collections(_ledger())} or not _may(user, "GET", name):
+    if name not in {known.name for known in catalog.collections(_ledger())} or not _may(user, "GET", name):
         raise HTTPException(404, f"There is no collection {name}.")
     report = collection_report(_ledger(), name)
     flawed = sorted((file for file in report["archives"] if file["error"]), key=lambda file: file["state"])
     shown = {"flawed": flawed[:_FLAWED_SHOWN], "more": len(flawed[_FLAWED_SHOWN:]), "dag": _dags()[dag_id(name)]}
-    return _render(request, "collection.html", report=report, may_retry=_may(user, "POST", name), **shown)
+    return _render(request, "collection.html", report=report, may_run=_may(user, "POST", name), **shown)
 
 
 @app.exception_handler(HTTPException)
@@ -78,14 +77,15 @@ def _ledger() -> Ledger:
 
 
 def _dags() -> dict[str, dict[str, Any]]:
-    """By DAG, how it stands in Airflow. The ledger hears of a step only when it ends."""
-    dags, busy = defaultdict[str, dict[str, Any]](dict), TaskInstance.state.in_(("queued", "running", "up_for_retry"))
+    """Returns how each DAG stands in Airflow. The ledger hears of a step only when it ends."""
+    dags = defaultdict[str, dict[str, Any]](dict)
+    busy = TaskInstance.state.in_(("queued", "running", "up_for_retry"))
     ended = select(func.max(DagRun.id)).where(DagRun.state.in_(("success", "failed"))).group_by(DagRun.dag_id)
-    told = DagRun.state.in_(("queued", "running")) | DagRun.id.in_(ended)
+    recent = DagRun.state.in_(("queued", "running")) | DagRun.id.in_(ended)
     with create_session() as session:
         for paused in session.scalars(select(DagModel.dag_id).where(DagModel.is_paused)):
             dags[paused]["paused"] = True
-        for dag, state in session.execute(select(DagRun.dag_id, DagRun.state).where(told)):
+        for dag, state in session.execute(select(DagRun.dag_id, DagRun.state).where(recent)):
             dags[dag][state] = True
         for task in session.execute(select(TaskInstance.dag_id, TaskInstance.task_id, TaskInstance.state).where(busy)):
             dags[task.dag_id]["doing"] = f"{task.task_id} is {task.state.replace('_', ' ')}"

@@ -33,7 +33,7 @@ def parse():
 def describe(task):
     facts = {"spark": isinstance(task, SparkSubmitOperator), "queue": task.queue, "retries": task.retries}
     facts |= {"doc": task.doc_md, "workers": task.is_mapped and len(task.expand_input.value["worker"])}
-    return facts | {"after": sorted(task.upstream_task_ids)}
+    return facts | {"pool": task.pool, "after": sorted(task.upstream_task_ids)}
 
 before = set(sys.modules)
 dags = {
@@ -61,11 +61,12 @@ def parsed(tmp_path_factory):
 
 def test_each_collection_has_a_dag_with_its_schedule(parsed):
     schedules = {name: dag["schedule"] for name, dag in parsed["dags"].items()}
-    assert len(schedules) == 201
+    assert len(schedules) == 202
     assert {"imgsearch_daily", "imgsearch_eleições.2009"} < set(schedules)
     assert {name: cron for name, cron in schedules.items() if cron} == {
         "imgsearch_crawl-7": "0 3 * * *",
         "imgsearch-daily": "5 0 * * *",
+        "imgsearch-backlog": "35 * * * *",
     }
 
 
@@ -101,6 +102,12 @@ def test_the_steps_are_wired_in_order(parsed):
     assert {name: task["workers"] for name, task in tasks.items() if task["workers"]} == {"classify": 3, "ocr": 3}
     assert [name for name, task in tasks.items() if task["queue"] == "gpu"] == ["classify"]
     assert all(tasks[step]["retries"] for step in STEPS)
+
+
+@pytest.mark.parametrize("dag", ["imgsearch_crawl-0", "imgsearch-backlog"])
+def test_the_models_have_pools_of_their_own(parsed, dag):
+    pools = {name: task["pool"] for name, task in parsed["dags"][dag]["tasks"].items() if task["workers"]}
+    assert pools == {"classify": "imgsearch_classify", "ocr": "imgsearch_ocr"}
 
 
 def test_the_form_is_a_request_for_what_is_new(parsed):

@@ -11,7 +11,6 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from imgsearch.core.errors import UserError
 from imgsearch.operations.runs.register import register
 from imgsearch.services import airflow_api, airflow_setup, processes
 from imgsearch.steps.flow import STEPS
@@ -19,6 +18,7 @@ from imgsearch.store.ledger.report import collection_report
 from tests import warcs
 from tests.dags.listeners import listening
 from tests.dags.runs import Run, processes_of, succeeds, wait_for
+from tests.dags.writers import writes_during_heartbeats
 from tests.nsfw_weights import nsfw_model_dir
 
 DAG = "imgsearch_crawl"
@@ -124,6 +124,10 @@ def test_the_daily_run_cleans_and_has_nothing_to_merge(daily_run):
     assert daily_run.tasks_in("success") == {"clean"}
 
 
+def test_the_backlogs_run_has_nothing_to_do(airflow):
+    assert Run(airflow, "imgsearch-backlog", "scheduled").tasks_in("skipped") == {"classify", "ocr"}
+
+
 def test_a_run_triggered_through_the_api_gives_the_export_of_ingest(home, triggered_run, ingested):
     assert triggered_run.state == "success"
     assert triggered_run.tasks_in("skipped") == {"classify", "index_texts", "keys", "ocr"}
@@ -150,13 +154,17 @@ def test_airflows_own_backfill_works_on_a_scheduled_collection(home, airflow, tr
     assert home.export() == before
 
 
-def test_a_wrong_form_is_refused_or_fails_without_retries_and_says_why(home, airflow, triggered_run):
-    with pytest.raises(UserError, match=r"400.*crawled_to"):
-        airflow.trigger("crawl", {"crawled_to": "31/12/2004"})
-    run = Run(airflow, DAG, airflow.trigger("crawl", {"only_failed_files": True, "start_from": "merge"}))
+def test_a_wrong_form_fails_without_retries_and_says_why(home, airflow, triggered_run):
+    run = Run(airflow, DAG, airflow.trigger("crawl", {"crawled_to": "31/12/2004"}))
     assert (run.state, run.tasks["discover"]["try_number"]) == ("failed", 1)
     assert run.tasks_in("success") == set()
-    assert "merge takes neither" in collection_report(home.store.ledger, "crawl")["problems"][0]
+    (problem,) = collection_report(home.store.ledger, "crawl")["problems"]
+    assert "31/12/2004" in problem and "\\d" not in problem
+
+
+def test_writes_from_the_ui_and_heartbeats_do_not_lock_each_other_out(home, airflow, daily_run):
+    token = token_of(home, airflow, "admin")
+    assert writes_during_heartbeats(home.settings, airflow.url, token, "imgsearch-daily") == [{204: 30}, {200: 30}]
 
 
 def test_a_scheduled_run_picks_up_a_file_and_ends_red_when_it_fails(broken_run):
@@ -214,7 +222,9 @@ def test_the_page_shows_what_is_wrong_and_retries_once_on_a_paused_dag(home, air
         expect(row.locator(".bar.troubled")).to_be_visible()
         expect(page.locator("html")).to_have_css("color-scheme", "dark")
         assert page.evaluate("document.documentElement.scrollWidth") == 320
-        page.get_by_role("link", name="broken").click()
+        expect(row.get_by_role("button")).to_have_text(["Run now"])
+        expect(row.get_by_role("link", name="Open the DAG")).to_have_js_property("href", f"{airflow.url}/dags/{DAG}")
+        page.get_by_role("link", name="broken", exact=True).click()
         expect(page.get_by_text(BROKEN).first).to_be_visible(timeout=60_000)
         assert page.evaluate("document.documentElement.scrollWidth") == 320
         page.get_by_role("button", name="Retry failed files").click()

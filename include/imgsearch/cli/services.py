@@ -41,7 +41,9 @@ def airflow(
     from imgsearch.core.settings import load_settings
     from imgsearch.services import airflow_setup
 
-    settings, given = load_settings(), arguments or ["--help"]
-    command, environment = airflow_setup.command(given), airflow_setup.environment(settings)
+    settings = load_settings()
+    given = arguments or ["--help"]
+    command = airflow_setup.command(given)
+    environment = airflow_setup.environment(settings)
     airflow_setup.prepare_for(settings, given)
     os.execve(command[0], command, environment)

@@ -20,7 +20,8 @@ _NEW_DAG_SECONDS = 180
 
 class Airflow:
     def __init__(self, url: str, password: str) -> None:
-        self.url, self._password = url, password
+        self.url = url
+        self._password = password
         self._client = httpx.Client(base_url=url, timeout=60, trust_env=False, transport=httpx.HTTPTransport(retries=3))
 
     def call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
@@ -34,7 +35,8 @@ class Airflow:
 
     def check_ready(self, collection: str) -> None:
         """Refuses a run that would stay queued for ever."""
-        name, deadline = dag_id(collection), time.monotonic() + _NEW_DAG_SECONDS
+        name = dag_id(collection)
+        deadline = time.monotonic() + _NEW_DAG_SECONDS
         if not self._dag(name):
             say(f"Waiting for Airflow to read {name}", "dim")
         while not (dag := self._dag(name)):
@@ -50,7 +52,7 @@ class Airflow:
         return str(run["dag_run_id"])
 
     def progress(self, collection: str, run: str) -> tuple[str, str]:
-        """The state of the run, and what its tasks are doing."""
+        """Returns the state of the run, and what its tasks are doing."""
         path = f"dags/{dag_id(collection)}/dagRuns/{quote(run, safe='')}"
         state = (self.call("GET", path) or {"state": "failed"})["state"]
         if state != "running":
@@ -81,7 +83,7 @@ class Airflow:
 
 
 def connect(settings: Settings) -> Airflow | None:
-    """None if Airflow is not up. A cluster's is wherever its workers are told to find it."""
+    """Returns None if Airflow is not up. A cluster's is wherever its workers are told to find it."""
     if settings.airflow_broker_url and (given := os.environ.get(airflow_setup.EXECUTION_URL)):
         url = given.rstrip("/").removesuffix("/execution")
     elif processes.running(settings.home, SERVER):

@@ -22,10 +22,12 @@ from imgsearch.core.settings import ENV_PREFIX, Settings
 from imgsearch.services import processes
 
 USER = "admin"
-PORT_NAME, PREFERRED_PORT = "airflow", 8081
+PORT_NAME = "airflow"
+PREFERRED_PORT = 8081
 EXECUTION_URL = "AIRFLOW__CORE__EXECUTION_API_SERVER_URL"
 
 _LONGEST_STEP_SECONDS = 30 * 86_400
+_POOLED_STEPS = ("classify", "ocr")  # they run for an hour at a time, and must leave slots for the others
 
 # Their log servers listen on every address. None is needed, since task logs are in the home that all workers share.
 _SERVE_LOGS = (["scheduler"], ["triggerer"], ["celery", "worker"])
@@ -33,6 +35,10 @@ _SERVE_LOGS = (["scheduler"], ["triggerer"], ["celery", "worker"])
 
 def dag_id(collection: str) -> str:
     return f"imgsearch_{collection}"
+
+
+def pool(step: str) -> str:
+    return f"imgsearch_{step}"
 
 
 def command(arguments: Sequence[str]) -> list[str]:
@@ -92,9 +98,19 @@ def migrate(settings: Settings) -> None:
             for stamp in folder.glob("*.done"):
                 stamp.unlink()
     _once(settings, ["db", "migrate"], _database_stamp(settings), "Setting up Airflow's database (once)")
+    pools = {
+        pool(step): {"slots": settings.classify_tasks, "description": f"The workers of {step}, for all collections"}
+        for step in _POOLED_STEPS
+    }
+    file = folder / "pools.json"
+    with FileLock(folder / "setup.lock"):
+        file.write_text(json.dumps(pools))
+    _once(settings, ["pools", "import", str(file)], f"{_database_stamp(settings)} {pools}", "Making Airflow's pools")
 
 
 def _defaults(settings: Settings) -> dict[str, object]:
+    pooled_slots = len(_POOLED_STEPS) * settings.classify_tasks
+    curators = [f"{name}:viewer" for name in settings.curators if name != USER]
     options: dict[str, object] = {
         "api.host": "127.0.0.1",
         "api.instance_name": "imgsearch",
@@ -105,8 +121,9 @@ def _defaults(settings: Settings) -> dict[str, object]:
         "core.dags_are_paused_at_creation": False,
         "core.execution_api_server_url": f"http://127.0.0.1:{port(settings)}/execution/",
         "core.hostname_callable": "socket.gethostname",  # the default asks DNS
-        "core.parallelism": 4,  # most tasks are a JVM
-        "core.simple_auth_manager_users": f"{USER}:admin",
+        "core.max_active_tasks_per_dag": 16 + pooled_slots,
+        "core.parallelism": 2 + pooled_slots,  # most tasks are a JVM
+        "core.simple_auth_manager_users": ",".join([f"{USER}:admin", *curators]),
         "dag_processor.dag_file_processor_timeout": 300,
         "scheduler.orphaned_tasks_check_interval": 60,  # how soon a task that `down` cut short starts again
         "scheduler.scheduler_health_check_server_host": "127.0.0.1",
@@ -114,7 +131,7 @@ def _defaults(settings: Settings) -> dict[str, object]:
     }
     if broker := settings.airflow_broker_url:
         # A step of a large crawl runs, and keeps the next waiting for its worker, for longer than Airflow expects.
-        options |= {"core.parallelism": 32, "scheduler.task_queued_timeout": _LONGEST_STEP_SECONDS}
+        options |= {"core.parallelism": 32 + pooled_slots, "scheduler.task_queued_timeout": _LONGEST_STEP_SECONDS}
         if broker.startswith("redis"):
             options["celery_broker_transport_options.visibility_timeout"] = _LONGEST_STEP_SECONDS
     return options
@@ -160,8 +177,10 @@ def _database_stamp(settings: Settings) -> str:
 
 def _once(settings: Settings, arguments: list[str], state: str, doing: str) -> None:
     """Runs an Airflow command unless it has succeeded before in this `state`."""
-    folder, digest = _folder(settings), hashlib.sha256(state.encode()).hexdigest()
-    stamp, log = folder / f"{arguments[-1]}.done", processes.log_file(settings.home, "airflow-setup")
+    folder = _folder(settings)
+    digest = hashlib.sha256(state.encode()).hexdigest()
+    stamp = folder / f"{arguments[1]}.done"
+    log = processes.log_file(settings.home, "airflow-setup")
     with FileLock(folder / "setup.lock"):
         if stamp.exists() and stamp.read_text() == digest:
             return

@@ -52,7 +52,7 @@ def names(home: Path) -> list[str]:
 
 
 def stop(home: Path, name: str, patience: float = 30) -> bool:
-    """Ends the process and those it started. False if it was not running."""
+    """Ends the process and those it started. Returns False if it was not running."""
     process = running(home, name)
     if process:
         family = [process, *process.children(recursive=True)]
@@ -83,7 +83,7 @@ def saved_port(home: Path, name: str) -> int | None:
 
 
 def claim_port(home: Path, name: str, preferred: int | None = None, also: Sequence[int] = ()) -> int:
-    """The port that `name` had last time if it is still free, or another. `also` are offsets that must be free too."""
+    """Takes the port that `name` last had if it is free, or another. The offsets in `also` must be free too."""
     candidates = [saved_port(home, name), preferred, *random.sample(_PORTS, 200)]
     for port in filter(None, candidates):
         if all(port_is_free(port + offset) for offset in (0, *also)):
@@ -106,7 +106,7 @@ def _record_file(home: Path, name: str) -> Path:
 
 
 def _started(process: psutil.Process) -> float:
-    """Seconds from boot, which a change of the clock does not move."""
+    """Returns seconds from boot, which a change of the clock does not move."""
     return float(process.create_time() - psutil.boot_time())
 
 

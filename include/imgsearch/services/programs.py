@@ -50,7 +50,7 @@ def _installed(settings: Settings, key: str) -> Path:
 
 
 def install(settings: Settings, key: str, name: str, specs: list[str], setting: str) -> Path:
-    """The folder `key` of the cache, with those packages in it. `setting` is how users name their own."""
+    """Installs the packages into the cache's folder `key`, once. `setting` is how users name their own."""
     prefix = settings.cache_dir / "programs" / key
     complete = prefix / ".complete"
     if complete.exists():

@@ -20,7 +20,7 @@ _MODULES = "-Dsolr.modules=analysis-extras"  # ICU
 
 
 def solr_url(settings: Settings) -> str:
-    """The address of a Solr that is ready: the one in the settings, or this home's own, started if need be."""
+    """Returns the address of a ready Solr: the one in the settings, or this home's own, started if need be."""
     if settings.solr_url:
         return Solr(settings.solr_url).url
     solr = Solr(start(settings))
@@ -29,7 +29,7 @@ def solr_url(settings: Settings) -> str:
 
 
 def if_running(settings: Settings) -> Solr | None:
-    """For a look that must not start one, nor wait long."""
+    """Returns a client that does not wait long, and starts no Solr."""
     if not (settings.solr_url or processes.running(settings.home, NAME)):
         return None
     return Solr(settings.solr_url or f"http://127.0.0.1:{processes.saved_port(settings.home, NAME)}/solr", timeout=10)
@@ -95,12 +95,12 @@ def node_command(settings: Settings, data: Path, port: int, zookeeper: str | Non
 
 
 def _ready(solr: Solr, data: Path) -> bool:
-    """Ready once every core on disk answers or has failed. A node calls itself healthy before it has found them."""
+    """Tells whether each core on disk answers or has failed. A node calls itself healthy before it knows them."""
     try:
         solr.call("admin/info/health", {"requireHealthyCores": "true"})
-        found = solr.call("admin/cores", {"indexInfo": "false"})
-        loaded = {name: core["cloud"]["collection"] for name, core in found["status"].items() if "cloud" in core}
-        if {core.parent.name for core in data.glob("*/core.properties")} - {*loaded, *found["initFailures"]}:
+        cores = solr.call("admin/cores", {"indexInfo": "false"})
+        loaded = {name: core["cloud"]["collection"] for name, core in cores["status"].items() if "cloud" in core}
+        if {core.parent.name for core in data.glob("*/core.properties")} - {*loaded, *cores["initFailures"]}:
             return False
         for collection in set(loaded.values()):
             solr.count(collection)

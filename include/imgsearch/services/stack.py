@@ -20,10 +20,12 @@ from imgsearch.index.solr import Solr
 from imgsearch.services import airflow_setup, processes, solr
 from imgsearch.services.airflow_api import SERVER
 
-_WEB, _SCHEDULER, _PROCESSOR = "web", "airflow-scheduler", "airflow-dag-processor"
+_WEB = "web"
+_SCHEDULER = "airflow-scheduler"
+_PROCESSOR = "airflow-dag-processor"
 _HEARTBEATS = {_SCHEDULER: "scheduler", _PROCESSOR: "dag_processor"}
 
-# Inherited by all that a service starts, so that a task is found even after its scheduler was killed.
+# Inherited by all that a service starts, so that a task is marked even after its scheduler was killed.
 _MARK = "_IMGSEARCH_UP"
 
 
@@ -46,7 +48,8 @@ def up(settings: Settings) -> dict[str, str]:
         airflow_setup.migrate(settings)
 
         since = datetime.now(UTC)
-        airflow, web = f"http://127.0.0.1:{port}", _web_address(settings.host, web_port)
+        airflow = f"http://127.0.0.1:{port}"
+        web = _web_address(settings.host, web_port)
         _start(settings, _WEB, [sys.executable, "-P", "-m", "imgsearch", "serve", "--port", str(web_port)])
         for name in (SERVER, _PROCESSOR):
             _start(settings, name, airflow_setup.command([name.removeprefix("airflow-")]))
@@ -100,12 +103,13 @@ def _start(settings: Settings, name: str, command: Sequence[str]) -> None:
 
 
 def _marked(home: Path) -> list[psutil.Process]:
-    found, mark = [], str(home.resolve())
+    marked = []
+    mark = str(home.resolve())
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if process.pid != os.getpid() and process.environ().get(_MARK) == mark:
-                found.append(process)
-    return found
+                marked.append(process)
+    return marked
 
 
 def _web_address(host: str, port: int) -> str:
@@ -124,7 +128,7 @@ def _serves(home: Path, name: str, url: str) -> bool:
     with suppress(psutil.NoSuchProcess):
         process = processes.running(home, name)
         sockets = process.net_connections() if process else []
-        return any(each.status == psutil.CONN_LISTEN for each in sockets) and _get(url) is not None
+        return any(socket.status == psutil.CONN_LISTEN for socket in sockets) and _get(url) is not None
     return False
 
 

@@ -2,10 +2,11 @@
 
 import pytest
 
+from imgsearch.cli.status import status
 from imgsearch.core.errors import UserError
 from imgsearch.operations.runs import backfill, tasks
 from imgsearch.operations.runs.context import open_run
-from imgsearch.store.ledger import catalog
+from imgsearch.store.ledger import catalog, report
 from tests import warcs
 from tests.homes import Home
 
@@ -51,6 +52,34 @@ def test_a_source_that_has_gone_is_not_taken_for_nothing_new(home, tmp_path):
 def test_a_run_answers_for_failed_files_only_if_it_was_to_read_them(home):
     assert "a.warc.gz: cannot be read" in backfill.problem(home.store.ledger, "crawl", NEW)
     assert backfill.problem(home.store.ledger, "crawl", backfill.Request("merge")) is None
+
+
+@pytest.mark.parametrize("through_airflow", [True, False])
+def test_a_refused_form_is_shown_until_the_next_run_of_any_kind(home, through_airflow):
+    with open_run(home.settings, "crawl") as run:
+        tasks.refuse(run, "no such day")
+    assert report.problems_of(home.store.ledger, "crawl") == ["The last run was refused: no such day"]
+    if through_airflow:
+        _begin(home, backfill.Request(crawled_from="2009-02-28", skip_classification=True), manual=True)
+    else:
+        home.run("discover", collection="crawl")
+    assert report.problems_of(home.store.ledger, "crawl") == []
+
+
+def test_no_report_shows_the_password_or_signature_of_a_source(home, capsys, monkeypatch):
+    url = "http://ana:SECRET@127.0.0.1:1/a.warc?s=SECRET"
+    with home.store.ledger.transaction() as change:
+        catalog.update_collection(change, "crawl", sources=[url])
+        file = catalog.files(home.store.ledger, "crawl")[0]
+        catalog.update_file(change, file.id, url=url, error=f"403 for {url}")
+    failure = {"step": "extract", "started": 0, "seconds": 0, "counters": {}, "error": url}
+    catalog.record_run(home.store.ledger, collection="crawl", **failure)
+    monkeypatch.setenv("IMGSEARCH_HOME", str(home.settings.home))
+    status("crawl", files=True)
+    status("crawl", as_json=True)
+    with open_run(home.settings, "crawl") as run:
+        shown = capsys.readouterr().out + repr(tasks.summary(run))
+    assert "SECRET" not in shown and "http://ana:***@127.0.0.1:1/a.warc?s=***" in shown
 
 
 def test_an_error_under_spark_submit_reaches_the_task_as_one_line(home, tmp_path, monkeypatch):

@@ -21,13 +21,13 @@ from imgsearch.spark.session import spark_conf, spark_environment
 from imgsearch.spark.worker_daemon import drop_spark_archives
 from imgsearch.steps import flow
 from imgsearch.steps.run import Counters, Run
-from imgsearch.store.ledger import catalog
-from imgsearch.store.ledger.report import collection_report
+from imgsearch.store.backlog import backlog_queue
+from imgsearch.store.ledger.report import collection_report, refusal
 
 CLEAN = "clean"
 
 _FAILED_FILES_SHOWN = 20  # XCom is for summaries
-_TRAILING_SECONDS = 3600  # the collection's next run, with its new files, waits for this one
+_MODEL_SECONDS = 3600  # the collection's next run, with its new files, waits for this one
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ class Submission:
 
 def begin(run: Run, request: backfill.Request) -> tuple[Counters, list[str]]:
     """Does discover. Returns its counters and the steps to follow, which are none if nothing is left to do."""
+    with run.store.ledger.transaction() as change:
+        refusal(run.collection).put(change, None)
     backfill.rewind(run.store.ledger, run.collection, request)
     counters = perform(run, "discover") if "discover" in request.steps else {}
     later = [step for step in request.steps if step != "discover"]
@@ -51,9 +53,23 @@ def begin(run: Run, request: backfill.Request) -> tuple[Counters, list[str]]:
 
 
 def refuse(run: Run, why: str) -> None:
-    """So that `status` and the Collections page tell of a trigger form that could not be followed."""
-    entry = {"collection": run.collection, "step": "discover", "started": time.time(), "seconds": 0, "counters": {}}
-    catalog.record_run(run.store.ledger, **entry, error=why)
+    """Notes a trigger form that could not be followed, so that `status` and the Collections page tell of it."""
+    with run.store.ledger.transaction() as change:
+        refusal(run.collection).put(change, (time.time(), why))
+
+
+def was_left(run: Run, step: str) -> bool:
+    """Tells whether a model has work that was asked for. Images that were ingested without scores stay so."""
+    if step == "classify":
+        return backlog_queue.queued(run.store.ledger, step) > 0
+    return flow.has_work(run, step)
+
+
+def go_on(run: Run, step: str) -> Counters:
+    """Runs a model until its time limit, and then the steps that take its rows to the index."""
+    counters = _run_model(run, step)
+    flow.run_steps(run, flow.downstream(step)[1:])
+    return counters
 
 
 def has_work(run: Run, step: str) -> bool:
@@ -67,16 +83,15 @@ def needs_spark(run: Run, step: str) -> bool:
 def perform(run: Run, step: str) -> Counters:
     if step == CLEAN:
         return clean.clean(run)
-    if (declared := flow.definition(step)).gradual:
-        after = flow.downstream(step)[1:]
-        done = flow.run_gradual(replace(run, most_seconds=_TRAILING_SECONDS), step, after)
-        flow.run_steps(run, after if declared.trailing else ())
-        return done.get(step, {})
+    if flow.definition(step).trailing:
+        return go_on(run, step)
+    if flow.definition(step).gradual:
+        return _run_model(run, step)
     return flow.run_together(run, [step]).get(step, {})
 
 
 def submission(run: Run, step: str, outcome: Path) -> Submission:
-    """How to `perform` a step under spark-submit. It leaves its counters, or its error, in the file `outcome`."""
+    """Says how to `perform` a step under spark-submit. It leaves its counters, or its error, in the file `outcome`."""
     environment = spark_environment(programs.java_home(run.settings))
     environment["PATH"] = os.pathsep.join([f"{environment['SPARK_HOME']}/bin", os.environ.get("PATH", os.defpath)])
     environment["PYTHONSAFEPATH"] = "1"  # or a module beside this file could hide one of Python's own
@@ -86,10 +101,10 @@ def submission(run: Run, step: str, outcome: Path) -> Submission:
 
 
 def read_outcome(outcome: Path) -> Counters:
-    told = json.loads(outcome.read_text())
-    if "error" in told:
-        raise UserError(told["error"])
-    return dict(told["counters"])
+    outcome_json = json.loads(outcome.read_text())
+    if "error" in outcome_json:
+        raise UserError(outcome_json["error"])
+    return dict(outcome_json["counters"])
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -99,18 +114,22 @@ def summary(run: Run) -> dict[str, Any]:
     return kept | {"failed_files": failed[:_FAILED_FILES_SHOWN]}
 
 
+def _run_model(run: Run, step: str) -> Counters:
+    return flow.run_gradual(replace(run, most_seconds=_MODEL_SECONDS), step, flow.downstream(step)[1:]).get(step, {})
+
+
 def _main(step: str, outcome: str, collection: str = "") -> int:
     mask_logs()
     drop_spark_archives()
-    told: dict[str, Any]
+    outcome_json: dict[str, Any]
     try:
         with open_run(load_settings(), collection) as run:
-            told = {"counters": perform(run, step)}
+            outcome_json = {"counters": perform(run, step)}
     except UserError as error:
         say(f"Error: {error}")
-        told = {"error": str(error)}
-    Path(outcome).write_text(json.dumps(told))
-    return int("error" in told)
+        outcome_json = {"error": str(error)}
+    Path(outcome).write_text(json.dumps(outcome_json))
+    return int("error" in outcome_json)
 
 
 if __name__ == "__main__":

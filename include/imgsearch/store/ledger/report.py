@@ -1,6 +1,7 @@
 """How a collection stands: what `status` and Airflow's page show."""
 
-from collections import Counter
+import json
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,8 +16,9 @@ _OWN_STEPS = ("discover", "extract", "dedup", "thumbnail")  # any collection's r
 
 
 def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
-    """Plain data, fit for JSON. docs/archives.md describes the counters."""
-    collection, files = catalog.collection(ledger, name), catalog.files(ledger, name)
+    """Returns plain data, fit for JSON. docs/archives.md describes the counters."""
+    collection = catalog.collection(ledger, name)
+    files = catalog.files(ledger, name)
     counters = catalog.totals(files) + Counter(collection.counters)
     states = Counter(file.state for file in files)
     runs = sorted(catalog.last_runs(ledger, name).values(), key=lambda run: run.started)
@@ -61,38 +63,66 @@ def collection_report(ledger: Ledger, name: str) -> dict[str, Any]:
 
 
 def summary(ledger: Ledger) -> list[dict[str, Any]]:
-    """A few facts of each collection, counted in the database, since all together may have millions of files."""
-    files, runs = schema.files.c, schema.runs.c
-    facts = (func.count(), func.sum(files.size), func.min(files.first_capture), func.max(files.last_capture))
-    by_state = ledger.rows(select(files.collection, files.state, *facts).group_by(files.collection, files.state))
-    last = dict(ledger.rows(select(runs.collection, func.max(runs.started)).group_by(runs.collection)))
+    """Returns a few facts of each collection. The database counts them, since there may be millions of files."""
+    files = schema.files.c
+    runs = schema.runs.c
+    by_state = select(
+        files.collection,
+        files.state,
+        func.count().label("files"),
+        func.sum(files.size).label("bytes"),
+        func.min(files.first_capture).label("first"),
+        func.max(files.last_capture).label("last"),
+    ).group_by(files.collection, files.state)
+    groups = defaultdict(list)
+    for group in ledger.rows(by_state):
+        groups[group.collection].append(group)
+    last_run = dict(ledger.rows(select(runs.collection, func.max(runs.started)).group_by(runs.collection)))
     rows = []
     for collection in catalog.collections(ledger):
-        own = [row[1:] for row in by_state if row[0] == collection.name]
-        _, _, sizes, firsts, lasts = (list(filter(None, column)) for column in zip(*own or [[None] * 5], strict=True))
+        own = groups[collection.name]
         rows.append(
-            {"name": collection.name, "images": collection.counters.get("images", 0), "bytes": int(sum(sizes))}
-            | {"files": dict.fromkeys(catalog.STATES, 0) | {state: count for state, count, *_ in own}}
-            | {"first_capture": min(firsts, default=None), "last_capture": max(lasts, default=None)}
-            | {"last_run": last.get(collection.name), "problems": problems_of(ledger, collection.name)}
+            {
+                "name": collection.name,
+                "images": collection.counters.get("images", 0),
+                "bytes": int(sum(group.bytes or 0 for group in own)),
+                "files": dict.fromkeys(catalog.STATES, 0) | {group.state: group.files for group in own},
+                "first_capture": min((group.first for group in own if group.first), default=None),
+                "last_capture": max((group.last for group in own if group.last), default=None),
+                "last_run": last_run.get(collection.name),
+                "problems": problems_of(ledger, collection.name),
+            }
         )
     return rows
 
 
 def last_outcomes(ledger: Ledger) -> Sequence[Any]:
-    """For each collection and step, when it last succeeded (`failed` is false) and when it last failed."""
-    runs, failed = schema.runs.c, schema.runs.c.error.is_not(None).label("failed")
+    """Returns, for each collection and step, when it last succeeded and when it last failed."""
+    runs = schema.runs.c
+    failed = runs.error.is_not(None).label("failed")
     ended = func.max(runs.started + runs.seconds).label("ended")
     return ledger.rows(select(runs.collection, runs.step, failed, ended).group_by(runs.collection, runs.step, failed))
 
 
+def refusal(name: str) -> meta.Key[tuple[float, str] | None]:
+    """Returns the key that holds when and why the collection's last trigger form was refused."""
+    return meta.Key(f"refusal {name}", json.loads, None, json.dumps)
+
+
 def problems_of(ledger: Ledger, name: str) -> list[str]:
-    """The sources that cannot be listed, and the steps that failed and have not succeeded since.
+    """Lists a refused form, the sources that cannot be listed, and the steps that have not succeeded since they failed.
 
     The name "" stands for the runs of no collection: the daily DAG's, a block's and classify's.
     """
-    problems, runs = list(meta.bad_sources(name).get(ledger)), schema.runs.c
-    for step, run in catalog.last_runs(ledger, name).items():
+    runs = schema.runs.c
+    last_runs = catalog.last_runs(ledger, name)
+    problems = []
+    if refused := refusal(name).get(ledger):
+        when, why = refused
+        if all(run.started < when for run in last_runs.values()):
+            problems.append(f"The last run was refused: {why}")
+    problems += meta.bad_sources(name).get(ledger)
+    for step, run in last_runs.items():
         mended = select(runs.id).where(runs.step == step, runs.id > run.id, runs.error.is_(None)).limit(1)
         if run.error and ((name and step in _OWN_STEPS) or not ledger.rows(mended)):
             problems.append(f"{step}: {run.error}")
@@ -100,7 +130,7 @@ def problems_of(ledger: Ledger, name: str) -> list[str]:
 
 
 def accounting(counters: dict[str, int]) -> dict[str, Any]:
-    """Records read, and how many were kept by kind, and skipped and failed by reason."""
+    """Returns how many records were read, how many kept by kind, and how many skipped and failed by reason."""
     split = [(*name.split(".", 1), count) for name, count in sorted(counters.items()) if "." in name]
     by_outcome = {outcome: {what: count for head, what, count in split if head == outcome} for outcome in _OUTCOMES}
     return {"read": counters.get("records", 0), **by_outcome}

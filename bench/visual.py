@@ -91,8 +91,10 @@ def check(name: str, figure: str, target: str, met: bool) -> bool:
 
 
 def relevance(search: Search, digests: list[str], captions: list[str], labels: list[list[str]]) -> list[bool]:
+    asked = {"mode": "visual", "collection": "photos", "nearest": "true"}
+
     def found(query: str, count: int) -> list[str]:
-        return [item["imgDigest"] for item in search(q=query, mode="visual", collection="photos", maxItems=count)]
+        return [item["imgDigest"] for item in search(q=query, **asked, maxItems=count)]
 
     first = mean(found(caption, 1) == [digest] for digest, caption in zip(digests, captions, strict=True))
     precisions = {}
@@ -121,7 +123,8 @@ def grouping(search: Search, digests: list[str], copies: dict[str, list[bytes]])
         for photo, group in pairs:
             photos_in[group].add(photo)
             photos_in[groups[photo]].add(photo)
-    joined, mixed = mean(shares.values()), sum(len(photos) > 1 for photos in photos_in.values())
+    joined = mean(shares.values())
+    mixed = sum(len(photos) > 1 for photos in photos_in.values())
     met = [check("Copies that join their original's group", f"{joined:.1%}", "97%", joined >= 0.97)]
     print("  " + ", ".join(f"{kind}: {share:.1%}" for kind, share in shares.items()))
     return [*met, check("Groups that hold two different photos", str(mixed), "0", mixed == 0)]
@@ -129,13 +132,14 @@ def grouping(search: Search, digests: list[str], copies: dict[str, list[bytes]])
 
 def speed(search: Search, captions: list[str]) -> list[bool]:
     """The three are timed in turn for each text, so that a busy moment costs them alike."""
-    encoder, seconds = load_encoder(load_settings()), defaultdict(list)
-    encoder.text("warm up")
+    encoder = load_encoder(load_settings())
+    seconds = defaultdict(list)
+    encoder.target("warm up")
     search(q="warm up", mode="hybrid", fold=True)
     for caption in captions[:_TIMED_QUERIES]:
         text = f"a photo of {caption}"  # new to the server's cache
         hybrid = partial(search, q=text, mode="hybrid", fold=True)
-        for name, work in (("encoding", partial(encoder.text, text)), ("hybrid", hybrid), ("again", hybrid)):
+        for name, work in (("encoding", partial(encoder.target, text)), ("hybrid", hybrid), ("again", hybrid)):
             started = time.perf_counter()
             work()
             seconds[name].append(time.perf_counter() - started)

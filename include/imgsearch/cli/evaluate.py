@@ -70,11 +70,13 @@ def evaluate(
     if not judged:
         return
 
-    scored = {name: measures.score(judged, each) for name, each in runs.items()}
+    scored = {name: measures.score(judged, ranked) for name, ranked in runs.items()}
     if as_json:
         print(json.dumps(measures.summary(scored, by_topic=by_topic)))
     else:
-        print(f"{report.topic_table(scored, queries)}\n\n" * by_topic + report.table(scored))
+        if by_topic:
+            print(report.topic_table(scored, queries), end="\n\n")
+        print(report.table(scored))
     if plot:
         plot.parent.mkdir(parents=True, exist_ok=True)
         report.plot(scored, plot)
@@ -103,7 +105,8 @@ def _search(queries: "Topics", names: list[str], depth: int, folder: Path | None
     from imgsearch.cli.search import open_searcher
     from imgsearch.evaluate import live, trec
 
-    searcher, runs = open_searcher({}), {}
+    searcher = open_searcher({})
+    runs = {}
     for name in dict.fromkeys(names or live.usual_rankings(searcher)):
         say(f"Searching with {name}.", "dim")
         runs[name] = live.search_topics(searcher, queries, name, depth)

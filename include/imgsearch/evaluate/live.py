@@ -9,17 +9,20 @@ from imgsearch.search.service import NO_INDEX, Searcher
 
 
 def usual_rankings(searcher: Searcher) -> list[str]:
-    return list(dict.fromkeys(["arquivo", searcher.settings.ranking, *["hybrid"] * searcher.has_vectors()]))
+    names = list(dict.fromkeys(["arquivo", searcher.settings.ranking]))
+    return [*names, "hybrid"] if searcher.has_vectors() else names
 
 
 def search_topics(searcher: Searcher, topics: Topics, name: str, depth: int) -> Run:
-    """`name` is RANKING, RANKING:MODE, or a mode alone for the ranking that the settings name.
+    """Returns the run of `name`: RANKING, RANKING:MODE, or a mode alone for the ranking that the settings name.
 
-    Safe search is off, so that the measures are those of the ranking and not of the classifier.
+    Safe search is off, so that the measures are those of the ranking and not of the classifier. The nearest are
+    included, since the measures are of the order and not of the count.
     """
     ranking, _, mode = name.partition(":")
     if not mode and ranking in MODES and ranking not in searcher.settings.rankings:
-        ranking, mode = searcher.settings.ranking, ranking
+        mode = ranking
+        ranking = searcher.settings.ranking
     mode = mode or "text"
     if mode not in MODES:
         raise UserError(f"The ranking {name} ends in no mode. Use one of: {', '.join(MODES)}.")
@@ -34,7 +37,8 @@ def search_topics(searcher: Searcher, topics: Topics, name: str, depth: int) -> 
     run: Run = {}
     for topic, query in topics.items():
         try:
-            results = searcher.search(SearchRequest(query, mode, ranking, safe=False, limit=depth))
+            request = SearchRequest(query, mode, ranking, safe=False, limit=depth, nearest=True)
+            results = searcher.search(request, fields=[])
         except BadParameter as error:
             raise UserError(f"Topic {topic} cannot be searched: {error}") from error
         if results.mode != mode and results.hint:

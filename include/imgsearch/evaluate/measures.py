@@ -35,22 +35,22 @@ class Scored:
 
 
 def score(qrels: Qrels, run: Run) -> Scored:
-    """Over every topic of `qrels`, as `trec_eval -c`: a ranking gains nothing by finding nothing."""
+    """Scores every topic of `qrels`, as `trec_eval -c` does: a ranking gains nothing by finding nothing."""
     grades = {topic: {name: max(0, grade) for name, grade in judged.items()} for topic, judged in qrels.items()}
     answered = {topic: run[topic] for topic in qrels if run.get(topic)}
-    found = pytrec_eval.RelevanceEvaluator(grades, set(MEASURES.values())).evaluate(answered)
+    measured = pytrec_eval.RelevanceEvaluator(grades, set(MEASURES.values())).evaluate(answered)
     by_topic = {
-        topic: {name: found[topic][trec] if topic in found else 0.0 for name, trec in MEASURES.items()}
+        topic: {name: measured[topic][trec] if topic in measured else 0.0 for name, trec in MEASURES.items()}
         for topic in sorted(qrels)
     }
     # A negative grade is trec_eval's mark for a document that was pooled and not judged.
     unknown = [[qrels[topic].get(name, -1) < 0 for name, _ in in_order(scores)] for topic, scores in answered.items()]
-    unjudged = {k: fmean([each for ranked in unknown for each in ranked[:k]] or [0]) for k in UNJUDGED_CUTS}
+    unjudged = {k: fmean([is_unknown for ranked in unknown for is_unknown in ranked[:k]] or [0]) for k in UNJUDGED_CUTS}
     return Scored(by_topic, unjudged, sorted(qrels.keys() - answered.keys()))
 
 
 def p_value(baseline: Scored, other: Scored, measure: str) -> float | None:
-    """Of a two-sided paired t-test over the topics. None for a single topic."""
+    """Returns the p of a two-sided paired t-test over the topics, or None for a single topic."""
     from scipy.stats import ttest_1samp
 
     gains = [round(new - old, 12) for old, new in zip(baseline.values(measure), other.values(measure), strict=True)]
@@ -62,7 +62,7 @@ def p_value(baseline: Scored, other: Scored, measure: str) -> float | None:
 
 
 def summary(runs: Mapping[str, Scored], *, by_topic: bool = False) -> dict[str, Any]:
-    """What `--json` prints. A lone run's figures also stand at the top level."""
+    """Returns what `--json` prints. A lone run's figures also stand at the top level."""
     baseline = next(iter(runs.values()))
     figures = {}
     for name, run in runs.items():
@@ -70,8 +70,10 @@ def summary(runs: Mapping[str, Scored], *, by_topic: bool = False) -> dict[str, 
             **{measure: run.mean(measure) for measure in MEASURES},
             **{f"unjudged@{k}": share for k, share in run.unjudged.items()},
             "topics_without_results": len(run.empty),
-            **({} if run is baseline else {"p_value": {each: p_value(baseline, run, each) for each in MEASURES}}),
-            **({"by_topic": run.by_topic} if by_topic else {}),
         }
+        if run is not baseline:
+            figures[name]["p_value"] = {measure: p_value(baseline, run, measure) for measure in MEASURES}
+        if by_topic:
+            figures[name]["by_topic"] = run.by_topic
     lone = next(iter(figures.values())) if len(runs) == 1 else {}
     return {**lone, "topics": len(baseline.by_topic), "runs": figures}

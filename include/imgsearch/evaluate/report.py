@@ -20,7 +20,7 @@ def table(runs: Mapping[str, Scored]) -> str:
     rows += [[f"unjudged@{k}", *(f"{run.unjudged[k]:.1%}" for run in runs.values())] for k in UNJUDGED_CUTS]
     rows.append(["no results", *(f"{len(run.empty):,}" for run in runs.values())])
     note = f"\n\nChanges are against {printable(rows[0][1])}; p is that of a two-sided paired t-test over the topics."
-    return aligned(rows) + note * (len(runs) > 1)
+    return aligned(rows) + note if len(runs) > 1 else aligned(rows)
 
 
 def topic_table(runs: Mapping[str, Scored], queries: Mapping[str, str]) -> str:
@@ -32,7 +32,8 @@ def topic_table(runs: Mapping[str, Scored], queries: Mapping[str, str]) -> str:
 
 
 def compared(baseline: Scored, run: Scored, measure: str) -> str:
-    old, new = baseline.mean(measure), run.mean(measure)
+    old = baseline.mean(measure)
+    new = run.mean(measure)
     if run is baseline:
         return f"{new:.4f}"
     p = p_value(baseline, run, measure)
@@ -46,15 +47,18 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def plot(runs: Mapping[str, Scored], file: Path) -> None:
-    """Means with their standard errors, and each run's nDCG@10 from its best topic to its worst."""
+    """Draws the means with their standard errors, and each run's nDCG@10 from its best topic to its worst."""
     import numpy as np
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(11, 4), layout="constrained")
     means, topics = figure.subplots(1, 2, width_ratios=(2, 1), sharey=True)
-    width, places, bars = 0.8 / len(runs), np.arange(len(_PLOTTED)), []
+    width = 0.8 / len(runs)
+    places = np.arange(len(_PLOTTED))
+    bars = []
     for at, run in enumerate(runs.values()):
-        values, color = np.array([run.values(measure) for measure in _PLOTTED]), _COLORS[at % len(_COLORS)]
+        values = np.array([run.values(measure) for measure in _PLOTTED])
+        color = _COLORS[at % len(_COLORS)]
         count = values.shape[1]
         errors = values.std(axis=1, ddof=1) / count**0.5 if count > 1 else None
         left = places - 0.4 + width * (at + 0.5)

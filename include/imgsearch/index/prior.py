@@ -18,8 +18,9 @@ _MARKED = {"figure", "wrapper", "link", "metadata", "attribute", "pdf"}
 
 
 def prior(row: Mapping[str, Any]) -> float:
-    """`row` is a `documents` row."""
-    shape, placing = _shape(row), _placing(row)
+    """Returns the prior of a `documents` row."""
+    shape = _shape(row)
+    placing = _placing(row)
     # Only what looks like content gains from reuse: a share button is on more sites than any photo.
     reuse = 1 + 0.15 * min(2, log10(row["matchingSites"] or 1)) * (shape * placing) ** 16
     return round(shape * placing * _description(row) * reuse, 3)

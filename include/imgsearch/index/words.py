@@ -28,7 +28,7 @@ def _file_name(url: str) -> str:
 
 
 def _once(texts: Iterable[str]) -> Iterator[str]:
-    """A text that comes again with another number or date adds only those, so repeating it earns nothing."""
+    """Yields the texts. One that comes again with another number or date gives only those, and so earns nothing."""
     seen: set[str] = set()
     for text in texts:
         words = text.lower().split()

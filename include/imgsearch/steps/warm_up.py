@@ -40,9 +40,10 @@ def work(run: Run) -> Counters:
 
 
 def warm(run: Run, collection: str) -> Counters:
-    """Also for a Solr collection that the alias does not name yet."""
+    """Warms a Solr collection, which the alias need not name yet."""
     touched = sum(_touch(run, host, folder) for host, folder in _index_folders(run.solr(), collection))
-    guard, ranking = Guards(run.store.ledger, run.settings).current(), ranking_named(run.settings, None)
+    guard = Guards(run.store.ledger, run.settings).current()
+    ranking = ranking_named(run.settings, None)
     queries = _queries(run.solr(), collection)
 
     def ask(number: int, query: str) -> None:
@@ -56,7 +57,7 @@ def warm(run: Run, collection: str) -> Counters:
 
 
 def _index_folders(solr: Solr, collection: str) -> list[tuple[str, str]]:
-    """The host and the index folder of each replica."""
+    """Returns the host and the index folder of each replica."""
     shards = solr.admin("CLUSTERSTATUS", collection=collection)["cluster"]["collections"][collection]["shards"]
     folders = []
     for replica in (replica for shard in shards.values() for replica in shard["replicas"].values()):
@@ -72,14 +73,14 @@ def _index_folders(solr: Solr, collection: str) -> list[tuple[str, str]]:
 
 
 def _node(solr: Solr, url: str) -> Solr:
-    """With the cluster's credentials, unless those would go from HTTPS to plain HTTP."""
+    """Returns a client of one node. It has the cluster's credentials, which never go from HTTPS to plain HTTP."""
     cluster = urlsplit(solr.url)
     user, at, _ = cluster.netloc.rpartition("@")
     return Solr(url.replace("://", f"://{user}{at}", 1) if url.startswith(cluster.scheme) else url)
 
 
 def _touch(run: Run, host: str, folder: str) -> bool:
-    """A failure costs only speed, so it is told and the run goes on."""
+    """Runs vmtouch on a folder, and says whether it did. A failure costs only speed, so the run goes on."""
     try:
         if run.settings.vmtouch_remote:
             words = shlex.split(run.settings.vmtouch_remote)
@@ -97,7 +98,7 @@ def _touch(run: Run, host: str, folder: str) -> bool:
 
 
 def _queries(solr: Solr, collection: str) -> list[str]:
-    """Common words of this index, alone and in pairs. Digests are random, so the first by digest are a fair sample."""
+    """Returns common words of this index, alone and in pairs. The first images by digest are a fair sample."""
     sample = solr.select(collection, {"q": "*:*", "sort": "imgDigest asc", "rows": 200, "fl": ",".join(_TEXT_FIELDS)})
     texts = (str(text) for document in sample["response"]["docs"] for text in document.values())
     counts = Counter(word for text in texts for word in set(re.findall(r"[^\W\d_]{4,}", text.lower())))

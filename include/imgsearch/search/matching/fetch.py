@@ -45,10 +45,10 @@ class Fetcher:
 
     def page(self, sections: Sequence[Section], start: int, end: int) -> Page:
         """Returns the results from place `start` to before place `end`, and the number of all."""
-        start, end = max(0, start), max(0, end)
         if self._fold:
-            return self._folded_page(sections, start, end)
-        documents, total = [], 0
+            return self._folded_page(sections, max(0, start), max(0, end))
+        documents = []
+        total = 0
         for section in sections:
             part = self._part(section, max(0, start - total), max(0, end - total))
             documents += part.documents
@@ -83,7 +83,8 @@ class Fetcher:
             elif is_reached:
                 firsts, unread = self._firsts_of_query(section, end - len(hits))
             else:
-                firsts, unread = [], section.size or 0
+                firsts = []
+                unread = section.size or 0
             total += len(firsts) + unread
             if is_reached:
                 hits += firsts

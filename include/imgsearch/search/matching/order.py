@@ -54,7 +54,7 @@ class Orderer:
         self._threads = threads
 
     def order(self, plan: Plan, fields: str | None = None) -> Order:
-        """With `fields`, the hits of the page that the request asks for may be fetched at once."""
+        """Returns the sections of a search. With `fields`, it may fetch the request's page along with the hits."""
         sort = _sort(plan)
         if not plan.has_nearest:
             return Order([Queried({**plan.text, **sort})] if sort else self._by_text(plan, fields))
@@ -93,7 +93,7 @@ class Orderer:
         return Order(matches, [Listed(nearest)], lookalikes, only_alike, digests)
 
     def _by_words_and_looks(self, plan: Plan) -> Order:
-        """Scores decide, but that no image which only looks like the query stands above one that is named by it."""
+        """Orders by score, except that no image that only looks like the query stands above one that it names."""
         flagged = {**plan.text, "isWorded": plan.worded, "isNamed": plan.named}
         finding = self._threads.submit(best, self._reader, flagged, plan.filters, _FLAGGED_FIELDS, plan.ranking.head)
         lookalikes = self._lookalikes.find(plan)

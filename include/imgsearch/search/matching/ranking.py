@@ -106,7 +106,7 @@ _RANKING = TypeAdapter(Ranking)
 
 
 def ranking_named(settings: Settings, name: str | None = None) -> Ranking:
-    """A table under `rankings` in the settings changes the ranking of its name, or makes a new one from the default."""
+    """Returns a ranking. A table under `rankings` in the settings changes the one of its name, or makes a new one."""
     name = name or settings.ranking
     if name not in settings.rankings:
         if name in RANKINGS:
@@ -255,4 +255,5 @@ def _clause(term: Term) -> str:
     """Words are escaped, not quoted, since edismax leaves quoted ones out of its phrase boosts."""
     text = term.text.lower() if term.text in ("AND", "OR", "NOT", "TO") else term.text
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", text)
-    return "+" * term.required + (f'"{escaped}"' if term.phrase else escaped)
+    clause = f'"{escaped}"' if term.phrase else escaped
+    return f"+{clause}" if term.required else clause

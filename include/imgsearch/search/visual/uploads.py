@@ -23,35 +23,56 @@ class Upload:
 
 
 def read_upload(payload: bytes, crop: str | None) -> Upload:
-    """`crop` is left,top,width,height, or auto for a picture that stands out. Without it, copies of that count too."""
+    """Decodes an upload. `crop` is left,top,width,height, or auto for a picture that stands out of it.
+
+    Without `crop` the whole upload is searched by, and copies of a picture that stands out count too.
+    """
     from imgsearch.images.copies import standing_out
-    from imgsearch.images.frames import SIDE
-    from imgsearch.images.probe import probe
-    from imgsearch.images.thumbnail import as_jpeg, decoded_frames, first_not_blank, render
 
     asked = (crop or "").strip().lower()
-    if asked not in ("", "auto") and not _BOX.fullmatch(asked):
-        raise BadParameter(f"crop cannot be {asked[:80]!r}. Write left,top,width,height in pixels, or auto.")
-    with _decoding:
-        try:
-            thumbnail, image = render(payload).thumbnail, first_not_blank(decoded_frames(payload, _SIDE))
-            scale = image.width / probe(payload).width if max(image.size) == _SIDE else 1
-        except BadRecord as error:
-            cause = "has too many pixels" if error.reason == "too_many_pixels" else "cannot be read as a picture"
-            raise BadParameter(
-                f"The uploaded image {cause}. Send a JPEG, PNG, GIF or the like.", "bad_upload"
-            ) from error
     typed = _BOX.fullmatch(asked)
-    if not (box := [round(int(each) * scale) for each in typed.groups()] if typed else standing_out(image)):
-        return Upload([(image, thumbnail)], None)
-    left, top, right, bottom = box[0], box[1], min(image.width, box[0] + box[2]), min(image.height, box[1] + box[3])
-    if min(right - left, bottom - top) < _LEAST_SIDE * min(1, scale) or right <= left or bottom <= top:
+    if asked not in ("", "auto") and not typed:
+        raise BadParameter(f"crop cannot be {asked[:80]!r}. Write left,top,width,height in pixels, or auto.")
+    image, thumbnail, scale = _decoded(payload)
+    whole = image, thumbnail
+    box = [round(int(number) * scale) for number in typed.groups()] if typed else standing_out(image)
+    if not box:
+        return Upload([whole], None)
+
+    left, top, width, height = box
+    width = min(width, image.width - left)
+    height = min(height, image.height - top)
+    if min(width, height) < _LEAST_SIDE * min(1, scale):
         raise BadParameter(
             f"crop leaves under {_LEAST_SIDE} pixels on a side of the picture. Give a larger box, inside it."
         )
-    small = (part := image.crop((left, top, right, bottom))).copy()
-    small.thumbnail((SIDE, SIDE))
+    part = _with_thumbnail(image.crop((left, top, left + width, top + height)))
     if not asked:
-        return Upload([(image, thumbnail), (part, as_jpeg(small))], None)
-    used = tuple(round(each / scale) for each in (left, top, right - left, bottom - top))
-    return Upload([(part, as_jpeg(small)), *[(image, thumbnail)] * (not typed)], used)
+        return Upload([whole, part], None)
+    used = tuple(round(pixels / scale) for pixels in (left, top, width, height))
+    return Upload([part] if typed else [part, whole], used)
+
+
+def _decoded(payload: bytes) -> tuple[Image.Image, bytes, float]:
+    """Returns the picture at up to _SIDE pixels, its thumbnail, and the factor by which the picture was scaled."""
+    from imgsearch.images.probe import probe
+    from imgsearch.images.thumbnail import decoded_frames, first_not_blank, render
+
+    with _decoding:
+        try:
+            thumbnail = render(payload).thumbnail
+            image = first_not_blank(decoded_frames(payload, _SIDE))
+            return image, thumbnail, image.width / probe(payload).width if max(image.size) == _SIDE else 1
+        except BadRecord as error:
+            cause = "has too many pixels" if error.reason == "too_many_pixels" else "cannot be read as a picture"
+            message = f"The uploaded image {cause}. Send a JPEG, PNG, GIF or the like."
+            raise BadParameter(message, "bad_upload") from error
+
+
+def _with_thumbnail(image: Image.Image) -> tuple[Image.Image, bytes]:
+    from imgsearch.images.frames import SIDE
+    from imgsearch.images.thumbnail import as_jpeg
+
+    small = image.copy()
+    small.thumbnail((SIDE, SIDE))
+    return image, as_jpeg(small)

@@ -102,7 +102,7 @@ def test_the_index_is_searched_and_saved_runs_score_the_same(live):
     runs = live("--save-runs runs --json")["runs"]
     assert {name: run["map"] for name, run in runs.items()} == {"arquivo": 0.5, "default": 0.5, "hybrid": 1}
     assert live("--run runs/arquivo.run --json")["runs"]["runs/arquivo.run"] == runs["arquivo"]
-    assert live("--ranking arquivo:visual --json")["map"] == 0.5
+    assert live("--ranking arquivo:visual --json")["map"] == 1
 
 
 def test_a_ranking_that_cannot_run_is_never_measured_as_another(live, monkeypatch):

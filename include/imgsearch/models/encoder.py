@@ -28,9 +28,6 @@ _NEVER = 2.0  # no cosine reaches it
 # The mean of the default model's vectors for the 36 pictures of `imgsearch demo`.
 _AVERAGE_PICTURE = Path(__file__).with_name("average_picture.txt")
 
-TEXT_FLOOR = 0.02
-IMAGE_FLOOR = 0.65
-
 # The model puts all text that it cannot read in one region, which is mildly close to every image. These find it.
 _GIBBERISH = (
     "vtkgnk uhmpxnht qgxzvxis xrmclpx zmwguoas kvramwg iweogz ulcinyc osovozpp lpkoheep rmctwyvx yokshvwx pyplrzxu "
@@ -60,17 +57,6 @@ class Encoder:
         self._text = _once(partial(_tower, settings, "text"))
         self._image = _once(partial(_tower, settings, "image"))
         self._gibberish = _once(lambda: self._gibberish_vector(settings))
-
-    def text(self, query: str) -> np.ndarray:
-        """The vector to search with for what a person typed. That of gibberish points away from every image."""
-        vector, mean = self.sentence(query), self._gibberish()
-        likeness = vector @ (gibberish := unit(mean))
-        # Broad words such as "person" also lie near gibberish, but each is one token of the vocabulary.
-        unread = 1 - likeness <= _UNREADABLE * (1 - np.linalg.norm(mean)) and not self._reader().is_word(query)
-        if unread or all(len(word) > 3 and (len({*word}) == 1 or word in _KEY_ROWS) for word in query.lower().split()):
-            return -gibberish
-        # Without what it shares with gibberish, one floor serves a word and a sentence, and blank images match less.
-        return unit(vector - likeness * gibberish)
 
     def target(self, query: str) -> Target:
         """Returns what to look for, given what a person typed."""
@@ -104,7 +90,7 @@ class Encoder:
 
 
 def text_target(vector: np.ndarray) -> Target:
-    """A word that the model hardly knows is a little like every picture, so it needs a higher cosine to match."""
+    """Returns a text's target. A word that the model hardly knows is a little like every picture, and needs more."""
     match = _TEXT_MATCH + _AVERAGE_SHARE * float(vector @ _average_picture())
     return Target(vector, match, match - _TEXT_REACH)
 
@@ -116,11 +102,6 @@ def picture_target(vector: np.ndarray) -> Target:
 @cache
 def _average_picture() -> np.ndarray:
     return np.loadtxt(_AVERAGE_PICTURE).ravel()
-
-
-def text_cut(best: float) -> float:
-    """The least cosine that matches a text, given that of its best image."""
-    return min(TEXT_FLOOR, max(best - 0.14, -0.1 * best)) if best >= TEXT_FLOOR else TEXT_FLOOR
 
 
 def _tower(settings: Settings, name: str) -> Network:

@@ -151,7 +151,7 @@ class Vectors:
         return [hit for hit in hits[:count] if hit["score"] >= floor]
 
     def _encoded(self, encode: Callable[[], _T]) -> _T:
-        """A failure is remembered for a while, or each request would wait for a hub that cannot be reached."""
+        """Calls the encoder. A failure is remembered, or each request would wait for a hub that cannot be reached."""
         if time.monotonic() - self._failure[0] < _RETRY_SECONDS:
             raise NoModel(self._failure[1])
         try:

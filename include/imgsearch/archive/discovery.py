@@ -39,7 +39,7 @@ class IsIndex(UserError):
 
 @dataclass
 class SourceFiles:
-    files: dict[str, dict[str, Any]] = field(default_factory=dict)  # by URL: its size and version
+    files: dict[str, dict[str, Any]] = field(default_factory=dict)  # by URL: its size and version, if it exists
     waiting: list[str] = field(default_factory=list)  # still being written
     ignored: list[str] = field(default_factory=list)  # in a folder, and no archive
     title: str = ""  # the first line of a list, if it was passed over
@@ -169,7 +169,7 @@ def _read_list(source: str, contents: SourceFiles, known: frozenset[str]) -> Non
                 contents.problems.append(f"In {source}, {where} gives no ARC, WARC or WACZ file.")
         except ReadError:
             if has_archive_name(url) or re.match(r"\w+://\S+$", line):
-                _add_file(url, {}, contents)
+                contents.files.setdefault(url, {})
             elif may_be_title and _is_title(line, source):
                 contents.title = line
             else:

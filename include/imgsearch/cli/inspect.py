@@ -11,7 +11,7 @@ from imgsearch.core.progress import say
 
 
 def inspect(
-    files: Annotated[list[str], typer.Argument(help="ARC, WARC, WACZ or HTML files.")],
+    files: Annotated[list[str], typer.Argument(help="ARC, WARC, WACZ or HTML files, or PDFs.")],
     url: Annotated[
         str, typer.Option(help="The address that an HTML file's links are relative to.")
     ] = "http://localhost/",
@@ -22,7 +22,8 @@ def inspect(
 
     failed = False
     for file in files:
-        counters, flaws = Counter[str](), list[str]()
+        counters = Counter[str]()
+        flaws: list[str] = []
         try:
             for line in inspect_file(normalise(file), url, counters, flaws):
                 print(json.dumps(line, ensure_ascii=False))

@@ -46,7 +46,8 @@ def extract(tmp_path):
         (response(URL, picture(1, (50, 400))), "skipped.too_small"),
         (response(URL, IMAGE, status=404), "skipped.http_status"),
         (response(URL, IMAGE, status=206, headers={"Content-Range": "bytes 0-9/99"}), "skipped.partial_response"),
-        (response(URL, b"%PDF-1.4", "application/pdf"), "skipped.other_type"),
+        (response(URL, b"%PDF-1.4", "application/pdf"), "failed.pdf_cut"),
+        (response(URL, b"{\\rtf1", "application/rtf"), "skipped.other_type"),
         (warcs.redirect(URL, "https://www.a.example/i.png"), "skipped.redirect_to_itself"),
         (warcs.record("request", URL, b"GET / HTTP/1.1\r\n\r\n"), "skipped.not_a_capture"),
         (response(URL, JPEG[:-99], truncated="length"), "failed.cut_payload"),
@@ -62,7 +63,7 @@ def test_each_record_is_counted_once(extract, record, counter):
 
 def test_a_fault_in_one_record_costs_no_other(extract, monkeypatch):
     real = module.interpret
-    monkeypatch.setattr(module, "interpret", lambda record: real(record) if record.location.offset else 1 / 0)
+    monkeypatch.setattr(module, "interpret", lambda record, **_: real(record) if record.location.offset else 1 / 0)
     result, _ = extract(response(URL, IMAGE), response(URL, JPEG))
     assert accounting(result.counters) == {"read": 2, "kept": {"image": 1}, "skipped": {}, "failed": {"error": 1}}
     assert "offset 0 (ZeroDivisionError" in result.flaws[0]

@@ -3,6 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from imgsearch.archive.captures.interpret import FAILURES, Capture, interpret
 from imgsearch.archive.containers.framing import Damage, Record
@@ -19,24 +20,29 @@ def captures(
     counters: Counter[str],
     flaws: list[str],
     call: Callable[[Callable[[Record], Capture], Record], Capture] = operator.call,
+    read_pdfs: bool = True,
 ) -> Iterator[Capture]:
     """Counts every item once in `records`, and once as kept, skipped or failed. `call` may do the work elsewhere."""
     for item in items:
-        capture, reason, detail = None, None, ""
+        capture = reason = None
+        detail = ""
         try:
             if isinstance(item, Damage):
                 raise BadRecord(item.reason)
-            capture = call(interpret, item)
+            capture = call(partial(interpret, read_pdfs=read_pdfs), item)
             reason = capture.unfit
         except BadRecord as error:
             reason = error.reason
         except NoChild:
             raise
         except Exception as error:  # a fault of ours or of a library's, which must not cost the other records
-            reason, detail = "error", f" ({error!r:.200})"
+            reason = "error"
+            detail = f" ({error!r:.200})"
         counters["records"] += 1
         if capture and not reason:
             counters[f"kept.{capture.kind}"] += 1
+            if capture.pdf:
+                counters.update({f"pdf.{name}": count for name, count in capture.pdf.items()})
         else:
             counters[f"{'failed' if reason in FAILURES or reason == CRASHED else 'skipped'}.{reason}"] += 1
         if (isinstance(item, Damage) or detail or reason == CRASHED) and len(flaws) < FLAWS_NAMED:

@@ -1,7 +1,8 @@
-"""What one record is: an image, a page, a style sheet, a script, a revisit or a redirect. Knows nothing of Spark."""
+"""What one record is: an image, a page or PDF, a style sheet, a script, a revisit or a redirect."""
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -21,11 +22,12 @@ from imgsearch.pages.html import looks_like_html, parse_page
 from imgsearch.pages.json_data import parse_json
 from imgsearch.pages.references import MAX_URL_LENGTH, Page
 from imgsearch.pages.scripts import parse_script
+from imgsearch.pdfs.reading import is_pdf, parse_pdf, pictures_in
 
 # A record that is left out for one of these reasons is broken; for any other it is merely not wanted.
 FAILURES = frozenset(
     ["cut_record", "damaged", "nested_too_deep", "header_too_large", "dictionary_too_large", "bad_dictionary"]
-) | frozenset(["cut_payload", "bad_image", "bad_date", "bad_url", "error"])
+) | frozenset(["cut_payload", "bad_image", "bad_date", "bad_url", "error", "pdf_cut", "pdf_damaged"])
 EARLIER_CAPTURE = "earlier "  # starts the name of "the last capture of this URL before me"
 
 _PARSERS: dict[str, Callable[[str, bytes, str | None], Page]] = {
@@ -61,9 +63,10 @@ class Capture:
     target: str | None = None  # of a redirect
     # Why an image is left out. It stays a capture, of kind "unfit", lest its page's words go to another of its URL.
     unfit: str | None = None
+    pdf: Counter[str] | None = None  # if the page is a PDF: its flaws, and what was left out of it
 
 
-def interpret(record: Record) -> Capture:
+def interpret(record: Record, read_pdfs: bool = True) -> Capture:
     """Raises `BadRecord` with the reason why the record is left out."""
     fields = record.fields
     record_type = fields.get("warc-type", "").lower()
@@ -85,7 +88,7 @@ def interpret(record: Record) -> Capture:
         return Capture("revisit", url, time, record.location, _names_of_original(record, url, response))
     if response.status not in (200, 203):
         raise BadRecord("partial_response" if response.status == 206 else "http_status")
-    return _content(record, url, time, response)
+    return _content(record, url, time, response, read_pdfs)
 
 
 def read_image(data: bytes) -> Image:
@@ -103,11 +106,15 @@ def read_image(data: bytes) -> Image:
 
 
 def embedded_images(record: Record, page_numbers: set[int | None]) -> Iterator[bytes]:
-    """Yields the images that a record holds inside its payload. Raises `BadRecord`."""
+    """Yields the images inside a record's page or PDF, those of `page_numbers` first. Raises `BadRecord`."""
     response = response_of(record)
     data = payload_of(response).data
-    page = _parse_text(target_url(record.fields), data, response.headers.get("content-type", ""))[1]
-    yield from (reference.data for reference in page.references if reference.data)
+    label = response.headers.get("content-type", "")
+    if is_pdf(data, media_type(label)):
+        yield from pictures_in(data, page_numbers)
+    else:
+        page = _parse_text(target_url(record.fields), data, label)[1]
+        yield from (reference.data for reference in page.references if reference.data)
 
 
 def _redirect(record: Record, url: str, time: int, response: Response) -> Capture:
@@ -120,7 +127,7 @@ def _redirect(record: Record, url: str, time: int, response: Response) -> Captur
     return Capture("redirect", url, time, record.location, target=target)
 
 
-def _content(record: Record, url: str, time: int, response: Response) -> Capture:
+def _content(record: Record, url: str, time: int, response: Response, read_pdfs: bool) -> Capture:
     label = response.headers.get("content-type", "")
     if _PACKED_FILE.search(url) and not label.lower().startswith(("image/", "text/")):
         raise BadRecord("other_type")
@@ -134,6 +141,11 @@ def _content(record: Record, url: str, time: int, response: Response) -> Capture
             return Capture("unfit", url, time, record.location, _names(record, url, time, response), unfit=error.reason)
         names = list(dict.fromkeys([*_names(record, url, time, response), f"sha256:{image.digest}"]))
         return Capture("image", url, time, record.location, names, image)
+    if is_pdf(payload.data, media_type(label)):
+        if not read_pdfs:
+            raise BadRecord("pdf_turned_off")
+        page, counters = parse_pdf(payload.data)
+        return Capture("page", url, time, record.location, _names(record, url, time, response), page=page, pdf=counters)
     kind, page = _parse_text(url, payload.data, label)
     return Capture(kind, url, time, record.location, _names(record, url, time, response), page=page)
 
@@ -175,7 +187,7 @@ def _text_kind(url: str, media: str, head: bytes) -> str:
 
 
 def _names(record: Record, url: str, time: int, response: Response) -> list[str]:
-    """Every name by which a revisit may point here. ARC declares no digest, and revisits of it use SHA-1."""
+    """Returns every name by which a revisit may point here. ARC declares no digest, and revisits of it use SHA-1."""
     declared = digest_name(record.fields.get("warc-payload-digest", ""))
     names = [declared, clean_url(record.fields.get("warc-record-id", "")), f"{time} {exact_key(url)}"]
     if not (declared or "").startswith("sha1:"):

@@ -70,7 +70,7 @@ def estimate(settings: Settings, collection: str, sources: Sequence[str]) -> Est
     listed = {url: facts.get("size") for files in left.values() for url, facts in files.items()}
     known = [size for size in listed.values() if size] or [_size(url) for url in islice(listed, 5)]
     sizes = {url: size or sum(known) // len(known) for url, size in listed.items()}  # a list of URLs gives none
-    sample = _sampled(sizes)
+    sample = _sampled(sizes, settings.pdfs == "on")
     total = sum(sizes.values())
     share = min(1.0, sample.size / total) if sample.size else 1.0
     images = _distinct(sample.seen, share)
@@ -104,7 +104,7 @@ def _size(url: str) -> int:
     return 0
 
 
-def _sampled(sizes: dict[str, int]) -> _Sample:
+def _sampled(sizes: dict[str, int], read_pdfs: bool) -> _Sample:
     """Reads stretches chosen at random, since even distances would meet the same images in two crawls of one site."""
     sample = _Sample()
     urls = list(sizes)
@@ -113,7 +113,7 @@ def _sampled(sizes: dict[str, int]) -> _Sample:
         at = bisect_right(firsts, place) - 1
         start = (place - firsts[at]) * _BYTES_AT_EACH
         with suppress(ReadError, NotAnArchive, NoSeam), closing(Archive(urls[at])) as archive:
-            _add(sample, _stretch(archive, start, _BYTES_AT_EACH))
+            _add(sample, _stretch(archive, start, _BYTES_AT_EACH), read_pdfs)
         sample.size += min(_BYTES_AT_EACH, sizes[urls[at]] - start)
     return sample
 
@@ -133,10 +133,10 @@ def _stretch(archive: Archive, start: int, length: int) -> Iterator[Record | Dam
         yield item
 
 
-def _add(sample: _Sample, records: Iterator[Record | Damage]) -> None:
+def _add(sample: _Sample, records: Iterator[Record | Damage], read_pdfs: bool) -> None:
     held = list(records)
     started = _cpu_seconds()
-    for capture in captures(held, Counter(), []):
+    for capture in captures(held, Counter(), [], read_pdfs=read_pdfs):
         references = capture.page.references if capture.page else []
         inline = [reference.data for reference in references if reference.data and len(reference.data) > 1000]
         for data in [capture.image.data] if capture.image else inline:

@@ -13,12 +13,13 @@ from imgsearch.archive.sources import ReadError, Source
 from imgsearch.core.errors import BadRecord, UserError
 from imgsearch.pages.html import looks_like_html, parse_page
 from imgsearch.pages.references import Page
+from imgsearch.pdfs.reading import is_pdf, parse_pdf
 
 _Line = dict[str, Any]
 
 
 def inspect_file(url: str, page_url: str, counters: Counter[str], flaws: list[str]) -> Iterator[_Line]:
-    """`page_url` is where an HTML file is taken to be from."""
+    """`page_url` is where an HTML file or a PDF is taken to be from."""
     try:
         try:
             with closing(Archive(url)) as archive:
@@ -28,20 +29,21 @@ def inspect_file(url: str, page_url: str, counters: Counter[str], flaws: list[st
         except NotAnArchive:
             counters.clear()
             flaws.clear()
-            yield from _references(page_url, None, _html(url, page_url))
+            yield from _references(page_url, None, _loose_page(url, page_url))
     except ReadError as error:
         raise UserError(f"{url} {error}.") from error
 
 
-def _html(url: str, page_url: str) -> Page:
+def _loose_page(url: str, page_url: str) -> Page:
     with Source(url) as file:
         body = file.read(MAX_RECORD_BYTES + 1)
-    if not (looks_like_html(body[:1024]) or url.lower().endswith((".html", ".htm", ".xhtml"))):
-        raise UserError(f"{url} is not an ARC, WARC, WACZ or HTML file.")
+    is_html = looks_like_html(body[:1024]) or url.lower().endswith((".html", ".htm", ".xhtml"))
+    if not (is_html or is_pdf(body, url.lower())):
+        raise UserError(f"{url} is not an ARC, WARC, WACZ or HTML file, nor a PDF.")
     try:
         if len(body) > MAX_RECORD_BYTES:
             raise BadRecord("too_large")
-        return parse_page(page_url, body, None)
+        return parse_page(page_url, body, None) if is_html else parse_pdf(body)[0]
     except BadRecord as error:
         raise UserError(f"{url} would be left out: {error.reason.replace('_', ' ')}.") from error
 

@@ -1,6 +1,7 @@
 """Reads each pending archive file once, into captures and references.
 
-Images are hashed and only their headers are read. A large file is split between tasks at record boundaries, and
+Images are hashed and only their headers are read. A PDF is a page whose pictures are inline.
+ A large file is split between tasks at record boundaries, and
 tiny ones share a task. Video and audio that a CDX index lists are passed over.
 """
 
@@ -58,7 +59,7 @@ def _run_tasks(
 
     tasks = bundled(splits, [files[split.file_id] for split in splits])
     files_after = [done + len(files) * at // len(splits) for at in accumulate(map(len, tasks), initial=0)]
-    extract = partial(extract_bundle, Job(run.store.folder, run.collection, run.retries))
+    extract = partial(extract_bundle, Job(run.store.folder, run.collection, run.retries, run.settings.pdfs == "on"))
     results = frames.map_items(run.spark(), tasks, extract, "extract", lambda ended: advance(files_after[ended]))
     return [result for bundle in results for result in bundle]
 

@@ -25,6 +25,7 @@ class Job:
     folder: Folder
     collection: str
     retries: Retries
+    read_pdfs: bool = True
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def _extract(writers: Mapping[str, Writer], job: Job, split: Split) -> Extracted
     with closing(Archive(split.url, Skipper(split.url, result.counters))) as archive, closing(Apart()) as apart:
         rows = Rows(writers, job.collection, result.counters, archive.can_seek, apart)
         records = archive.records_between(split.start, split.end) if split.start or split.end else archive.records()
-        kept = captures(records, result.counters, result.flaws, apart.call)
+        kept = captures(records, result.counters, result.flaws, apart.call, job.read_pdfs)
         for number, capture in enumerate(kept, split.first_number):
             rows.add(split.file_id << 32 | number, capture)
             result.first_capture = min(capture.time, result.first_capture or capture.time)

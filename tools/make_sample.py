@@ -5,6 +5,7 @@ pip install --no-deps --target /tmp/photos scikit-image==0.26.0
 """
 
 import base64
+import ctypes
 import gzip
 import hashlib
 import io
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
+import pypdfium2 as pdfium
 from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps
 
 from imgsearch.images.probe import sniff
@@ -55,8 +57,35 @@ def picture(name: str, photos: Path) -> bytes:
     return out.getvalue()
 
 
+def leaflet(page: dict[str, Any], photos: Path) -> bytes:
+    """Returns a PDF with a page for each of the leaflet's pictures, which has its caption under it."""
+    document = pdfium.PdfDocument.new()
+    for name, caption in page["leaflet"].items():
+        sheet = document.new_page(420, 595)
+        image = pdfium.PdfImage.new(document)
+        data = picture(name, photos)
+        if name.endswith(".jpg"):
+            image.load_jpeg(io.BytesIO(data), inline=True)
+        else:
+            image.set_bitmap(pdfium.PdfBitmap.from_pil(Image.open(io.BytesIO(data)).convert("RGB")))
+        width, height = image.get_px_size()
+        bottom = 490 - 340 * height / width
+        image.set_matrix(pdfium.PdfMatrix(340, 0, 0, 490 - bottom, 40, bottom))
+        sheet.insert_obj(image)
+        for text, size, baseline in ((page["title"], 20, 545), (caption, 10, bottom - 14)):
+            line = pdfium.raw.FPDFPageObj_NewTextObj(document, b"Helvetica", size)
+            pdfium.raw.FPDFText_SetText(line, (ctypes.c_ushort * (len(text) + 1))(*map(ord, text)))
+            pdfium.raw.FPDFPageObj_Transform(line, 1, 0, 0, 1, 40, baseline)
+            pdfium.raw.FPDFPage_InsertObject(sheet, line)
+        sheet.gen_content()
+    document.save(out := io.BytesIO())
+    # PDFium writes the present time and a random id. What replaces them has the same length.
+    data = re.sub(rb"(?<=/CreationDate\(D:)\d{14}", f"{page['date']:%Y%m%d%H%M%S}".encode(), out.getvalue())
+    return re.sub(rb"(?<=<)[0-9A-F]{32}(?=>)", b"0" * 32, data)
+
+
 def record(kind: str, url: str, date: datetime, http: str, body: bytes, **more: str) -> bytes:
-    """One gzip member. A revisit states the digest of `body` and leaves it out."""
+    """Returns one gzip member. A revisit states the digest of `body` and leaves it out."""
     block = f"HTTP/1.1 {http}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + (b"" if kind == "revisit" else body)
     fields = {
         "WARC-Type": kind,
@@ -77,15 +106,18 @@ def warc_date(date: datetime) -> str:
 
 
 def crawl(page: dict[str, Any], photos: Path, captured: dict[str, datetime]) -> Iterator[bytes]:
-    """The records of a page and of what it shows. `captured` holds the pictures already in its collection."""
+    """Yields the records of a page and of what it shows. `captured` holds the pictures already in its collection."""
     url, date = page["url"], page["date"]
+    if "leaflet" in page:
+        yield record("response", url, date, "200 OK\r\nContent-Type: application/pdf", leaflet(page, photos))
+        return
     site = CONTENT["sites"][urlsplit(url).hostname]
     html, charset = site["frame"].format(**page), site.get("charset", "utf-8")
     yield record("response", url, date, f"200 OK\r\nContent-Type: text/html; charset={charset}", html.encode(charset))
     wanted = [urljoin(url, path) for path in _PICTURE_PATH.findall(html)]
     for path, css in site.get("files", {}).items():
         yield record("response", urljoin(url, path), date, "200 OK\r\nContent-Type: text/css", css.encode())
-        wanted += [urljoin(urljoin(url, path), found) for found in _PICTURE_PATH.findall(css)]
+        wanted += [urljoin(urljoin(url, path), name) for name in _PICTURE_PATH.findall(css)]
     for source in dict.fromkeys(wanted):
         date += timedelta(seconds=2)
         if moved := page.get("redirects", {}).get(urlsplit(source).path):

@@ -109,6 +109,13 @@ def test_strips_and_tiles_are_one_picture(across, down):
     assert Image.open(io.BytesIO(only_picture(pdf))).tobytes() == PHOTO.tobytes()
 
 
+@pytest.mark.parametrize("picture", [JPEG, PHOTO], ids=["jpeg", "flate"])
+def test_a_picture_that_the_page_crops_is_kept_whole(picture):
+    pdf = Pdf()
+    data = only_picture(pdf.page(f"q 110 560 50 75 re W n {draw(pdf.image(picture, '/Decode [0 1 0 1 0 1]'))} Q"))
+    assert data == JPEG if picture is JPEG else Image.open(io.BytesIO(data)).tobytes() == PHOTO.tobytes()
+
+
 def test_photos_that_touch_stay_apart():
     pdf, other = Pdf(), saved(blotches(2), "jpeg")
     pdf.page(draw(pdf.image(JPEG)), draw(pdf.image(other), top=250))

@@ -4,6 +4,7 @@ import ctypes
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -12,7 +13,8 @@ import pypdfium2.raw as api
 from imgsearch.pdfs.boxes import Box
 
 _MAX_FORM_DEPTH = 15
-_MAX_CLIP_POINTS = 1000
+_MAX_CLIP_POINTS = 10_000
+_WIDENED = 50
 _CORNERS = ((0, 0), (0, 1), (1, 0), (1, 1))
 
 Turn = tuple[int, int, int, int]  # the matrix, without its scale, that takes stored pixels to shown ones
@@ -57,12 +59,15 @@ def _among(
             continue
         item = pdfium.PdfObject(handle, page=page, pdf=page.pdf)
         matrix = item.get_matrix().multiply(outer)
-        clipped = _clipped(handle, outer, window)
+        paths = list(_clip_paths(handle))
+        outlines = (Box.around(outer.on_point(*point) for point in points) for points in paths)
+        clipped = reduce(Box.overlap, outlines, window)
         mark = api.FPDFPageObj_GetMarkedContentID(handle) if outer_mark < 0 else outer_mark
         if kind == api.FPDF_PAGEOBJ_IMAGE:
             box = Box.around(matrix.on_point(*corner) for corner in _CORNERS)
             width, height = item.get_px_size()
             if (visible := box.overlap(clipped)).area and width and height:
+                _uncrop(item, paths)
                 turn = _turn_of(matrix)
                 yield Piece(item, box, visible, turn, (width, height) if turn[0] else (height, width), mark)
         elif depth < _MAX_FORM_DEPTH:
@@ -81,16 +86,25 @@ def _turn_of(matrix: pdfium.PdfMatrix) -> Turn:
     return 0, -sign(matrix.b), sign(matrix.c), 0
 
 
-def _clipped(handle: Any, matrix: pdfium.PdfMatrix, window: Box) -> Box:
+def _clip_paths(handle: Any) -> Iterator[list[tuple[float, float]]]:
+    """Yields the points of each path that clips an object, in the coordinates of its page or form."""
     clip = api.FPDFPageObj_GetClipPath(handle)
     x = ctypes.c_float()
     y = ctypes.c_float()
     for path in range(api.FPDFClipPath_CountPaths(clip) if clip else 0):
-        count = api.FPDFClipPath_CountPathSegments(clip, path)
-        if 0 < count <= _MAX_CLIP_POINTS:
-            points = []
-            for at in range(count):
-                api.FPDFPathSegment_GetPoint(api.FPDFClipPath_GetPathSegment(clip, path, at), x, y)
-                points.append(matrix.on_point(x.value, y.value))
-            window = window.overlap(Box.around(points))
-    return window
+        points = []
+        for at in range(min(_MAX_CLIP_POINTS, api.FPDFClipPath_CountPathSegments(clip, path))):
+            api.FPDFPathSegment_GetPoint(api.FPDFClipPath_GetPathSegment(clip, path, at), x, y)
+            points.append((x.value, y.value))
+        if points:
+            yield points
+
+
+def _uncrop(image: Any, paths: list[list[tuple[float, float]]]) -> None:
+    """Widens a rectangular clip beyond the image, which PDFium would otherwise draw with an empty margin."""
+    if paths and all(len(points) <= 5 for points in paths):
+        crop = reduce(Box.overlap, map(Box.around, paths))
+        whole = Box(*image.get_bounds())
+        x = (max(crop.left, whole.left) + min(crop.right, whole.right)) / 2
+        y = (max(crop.top, whole.top) + min(crop.bottom, whole.bottom)) / 2
+        api.FPDFPageObj_TransformClipPath(image, _WIDENED, 0, 0, _WIDENED, (1 - _WIDENED) * x, (1 - _WIDENED) * y)

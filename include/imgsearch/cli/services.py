@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from imgsearch.core.masking import masked
 from imgsearch.core.progress import say
 
 
@@ -16,7 +17,7 @@ def up() -> None:
 
     settings = load_settings()
     for name, address in stack.up(settings).items():
-        print(f"{name:<8} {address}")
+        print(f"{name:<8} {masked(address)}")
     # A pipe may end in a log, where no password belongs.
     password = f"{airflow_setup.password(settings)}, kept " if sys.stdout.isatty() else ""
     print(f"Airflow's user is {airflow_setup.USER}. Its password is {password}in {airflow_setup.passwords(settings)}")

@@ -138,6 +138,9 @@ def show(out: Console, report: dict[str, Any], *, every_file: bool = False, step
     for outcome in ("kept", "skipped", "failed"):
         if report["records"][outcome]:
             line(f" {outcome}", _listed(report["records"][outcome]))
+    pdfs = {name.removeprefix("pdf."): count for name, count in report["counters"].items() if name.startswith("pdf.")}
+    if pdfs:
+        line("PDFs", _listed({name.replace(".", ": "): count for name, count in pdfs.items()}))
     if shares := [f"{share:.1%} {_SHARES[name]}" for name, share in report["shares"].items() if share is not None]:
         line("quality", ", ".join(shares))
     if steps and report["steps"]:

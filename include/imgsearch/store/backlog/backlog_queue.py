@@ -95,7 +95,8 @@ def commit(lease: leases.Lease, piece: Piece, written: Iterable[Part]) -> bool:
 def release(ledger: Ledger, watch: leases.Watch) -> None:
     """Gives the claims of workers that have died or left back to the others."""
     watch.end_dead(ledger, WORKER)
-    orphaned = _pieces.c.worker.is_not(None) & _pieces.c.worker.not_in(select(schema.leases.c.name))
+    workers = select(schema.leases.c.name).where(schema.leases.c.name.startswith(WORKER))
+    orphaned = _pieces.c.worker.is_not(None) & _pieces.c.worker.not_in(workers)
     if _rows(ledger, select(_pieces.c.id).where(orphaned).limit(1)):
         with ledger.transaction() as change:
             change.execute(update(_pieces).where(orphaned).values(worker=None))

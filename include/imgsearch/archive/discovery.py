@@ -121,7 +121,8 @@ def _add(source: str, facts: dict[str, Any] | None, contents: SourceFiles, known
 
 
 def _below(source: str, *, is_glob: bool) -> Iterator[tuple[str, dict[str, Any]]]:
-    fs, seen = file_system(source), set()
+    fs = file_system(source)
+    seen = set()
     with reading():
         unvisited = list((fs.glob(source, detail=True) if is_glob else {source: {"type": "directory"}}).items())
         while unvisited:

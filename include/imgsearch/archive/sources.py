@@ -54,7 +54,8 @@ class Source(io.RawIOBase):
             if is_web(url):
                 self._file, self._can_seek = _open_web(url)
             else:
-                self._file, self._can_seek = file_system(url).open(url, "rb", block_size=_REMOTE_BLOCK), True
+                self._file = file_system(url).open(url, "rb", block_size=_REMOTE_BLOCK)
+                self._can_seek = True
 
     def readable(self) -> bool:
         return True
@@ -81,7 +82,7 @@ class Source(io.RawIOBase):
 
 
 def _open_web(url: str) -> tuple[Any, bool]:
-    """The file, and whether it can seek."""
+    """Returns the file, and whether it can seek."""
     import requests
 
     with requests.get(

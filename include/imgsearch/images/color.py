@@ -20,7 +20,7 @@ _TINT = 8  # the spread between channels that compression and rounding leave in 
 
 
 def dominant_color(image: "Image.Image") -> str:
-    """One of COLORS, for an RGB image. `bw` is a picture without colour; a single tone keeps its own name."""
+    """Returns one of COLORS for an RGB image. `bw` is a picture without colour, but a single tone keeps its name."""
     import numpy as np
     from PIL import Image
 
@@ -40,7 +40,7 @@ def dominant_color(image: "Image.Image") -> str:
 
 @cache
 def _tables() -> tuple["np.ndarray", "np.ndarray", "np.ndarray"]:
-    """Each five-bit colour's name and whether it has a tint, and each pixel's weight: the middle counts more."""
+    """Returns each five-bit colour's name and whether it has a tint, and each pixel's weight, highest in the middle."""
     import numpy as np
     from PIL import Image
 

@@ -23,7 +23,8 @@ _MAX_ANIMATED_CANVAS = 8_500_000
 _STRIP_PIXELS = 4_000_000
 _OPAQUE_MODES = ("L", "RGB", "RGBX", "CMYK")
 _PIXELS = {1: PixelType.U8, 3: PixelType.U8x3, 4: PixelType.U8x4}
-_WHITE, _GRAY = (255, 255, 255), (110, 110, 110)
+_WHITE = (255, 255, 255)
+_GRAY = (110, 110, 110)
 _PALE = 215
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -37,7 +38,7 @@ _TURNS = {
 
 
 def small_frames(payload: bytes, mime: str, most_bytes: float = math.inf, side: int = SIDE) -> list[Image.Image]:
-    """One frame, or a few spread over an animation. Raises BadRecord, also if they need over `most_bytes` to decode."""
+    """Returns one frame, or a few of an animation. Raises BadRecord, also if decoding needs over `most_bytes`."""
     with as_bad_image():
         if mime == SVG:
             return [_on_ground(draw_svg(payload, side))]
@@ -66,7 +67,7 @@ def _prepare_jp2(image: Image.Image, payload: bytes) -> None:
 
 
 def _plain_png(image: Image.Image, size: tuple[int, int]) -> list[Image.Image]:
-    """The frame of the commonest PNGs, by libspng, in half of Pillow's time. For any other, nothing."""
+    """Decodes the commonest PNGs with libspng, in half of Pillow's time. Returns no frame for any other."""
     if image.mode not in ("RGB", "RGBA") or "transparency" in image.info or getattr(image, "is_animated", False):
         return []
     if image.width * image.height > _STRIP_PIXELS:
@@ -82,7 +83,8 @@ def _plain_png(image: Image.Image, size: tuple[int, int]) -> list[Image.Image]:
 
 
 def _sampled(image: Image.Image, payload: bytes, mime: str) -> list[int]:
-    count, canvas = 1, image.width * image.height
+    count = 1
+    canvas = image.width * image.height
     if mime == "image/gif":
         count, canvas = _gif_extent(payload)
     elif mime in ("image/png", "image/webp", "image/avif"):
@@ -96,17 +98,20 @@ def _sampled(image: Image.Image, payload: bytes, mime: str) -> list[int]:
 
 
 def _gif_extent(payload: bytes) -> tuple[int, int]:
-    """The number of frames and the pixels that they span. Raises if the file ends inside a block."""
+    """Returns the number of frames and the pixels that they span. Raises if the file ends inside a block."""
 
     def palette(flags: int) -> int:
         return 3 << (flags & 7) + 1 if flags & 0x80 else 0
 
     width, height, flags = struct.unpack_from("<HHB", payload, 6)
-    frames, at = 0, 13 + palette(flags)
+    frames = 0
+    at = 13 + palette(flags)
     while (block := payload[at : at + 1]) in (b"!", b","):
         if block == b",":
             left, top, across, down, flags = struct.unpack_from("<HHHHB", payload, at + 1)
-            frames, width, height = frames + 1, max(width, left + across), max(height, top + down)
+            frames = frames + 1
+            width = max(width, left + across)
+            height = max(height, top + down)
             at += 9 + palette(flags)
         at += 2
         while length := payload[at]:
@@ -116,7 +121,7 @@ def _gif_extent(payload: bytes) -> tuple[int, int]:
 
 
 def _shrink(image: Image.Image, size: tuple[int, int], box: tuple[float, ...] | None) -> Image.Image:
-    """`image` at `size`, opaque or in premultiplied RGBa."""
+    """Returns `image` at `size`, opaque or in premultiplied RGBa."""
     image.load()
     width, height = box[2:] if box else image.size
     factor = max(1, int(min(width / size[0], height / size[1])))
@@ -139,9 +144,10 @@ def _shrink(image: Image.Image, size: tuple[int, int], box: tuple[float, ...] | 
 def _resized(
     pixels: bytes, mode: str, whole: tuple[int, int], size: tuple[int, int], shown: tuple[float, float]
 ) -> Image.Image:
-    """The top left `shown` of the pixels at `size`, by vector instructions, in a quarter of Pillow's time."""
+    """Scales the top left `shown` of the pixels to `size`, by vector instructions, in a quarter of Pillow's time."""
     if whole != size:
-        small, bilinear = ImageData(*size, _PIXELS[len(mode)]), ResizeAlg.convolution(FilterType.bilinear)
+        small = ImageData(*size, _PIXELS[len(mode)])
+        bilinear = ResizeAlg.convolution(FilterType.bilinear)
         options = ResizeOptions(bilinear, use_alpha=mode == "RGBA", crop_box=CropBox(0, 0, *shown))
         Resizer().resize(ImageData(*whole, _PIXELS[len(mode)], pixels), small, options)
         pixels = small.get_buffer()
@@ -160,7 +166,7 @@ def _plain(image: Image.Image) -> Image.Image:
 
 
 def _on_ground(image: Image.Image) -> Image.Image:
-    """Transparency on white, or on gray where a figure with a pale outline would vanish."""
+    """Puts transparency on white, or on gray where a figure with a pale outline would vanish."""
     if image.mode in _OPAQUE_MODES:
         return image.convert("RGB")  # a copy, which outlives the next seek
     image = image.convert("RGBA")

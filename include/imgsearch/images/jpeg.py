@@ -45,7 +45,7 @@ def lacks_only_end_marker(image: Image.Image, payload: bytes) -> bool:
 
 
 def _drawn(payload: bytes, junk: bytes) -> int:
-    """The checksum of the pixels."""
+    """Returns the checksum of the pixels that the JPEG gives with `junk` after it."""
     from PIL.JpegImagePlugin import JpegImageFile
 
     restarts = b"".join(bytes([0xFF, 0xD0 + number]) + junk for number in range(8))
@@ -55,5 +55,5 @@ def _drawn(payload: bytes, junk: bytes) -> int:
 
 
 def _first_scan(image: Image.Image) -> int:
-    """Where its marker is, if it holds every component. Opening reads up to that scan's data."""
+    """Returns where the first scan's marker is, if it holds every component. Opening reads up to its data."""
     return int(image.fp.tell()) - 8 - 2 * len(image.getbands())  # type: ignore[attr-defined]

@@ -6,7 +6,7 @@ _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
 
 def jxl_size(payload: bytes) -> tuple[int, int]:
-    """As shown, after rotation."""
+    """Returns the size as it is shown, after rotation."""
     start = _codestream(payload)
     if not payload.startswith(b"\xff\x0a", start) or len(payload) < start + 12:
         raise ValueError("no codestream")
@@ -21,9 +21,12 @@ def jxl_size(payload: bytes) -> tuple[int, int]:
         return 8 * (take(5) + 1) if in_eighths else take((9, 13, 18, 30)[take(2)]) + 1
 
     in_eighths = take(1)
-    height, ratio = side(), take(3)
+    height = side()
+    ratio = take(3)
     width = height * _RATIOS[ratio - 1][0] // _RATIOS[ratio - 1][1] if ratio else side()
-    all_default, extra_fields, orientation = take(1), take(1), take(3) + 1
+    all_default = take(1)
+    extra_fields = take(1)
+    orientation = take(3) + 1
     return (height, width) if not all_default and extra_fields and orientation > 4 else (width, height)
 
 
@@ -33,7 +36,7 @@ def _codestream(payload: bytes) -> int:
         size, name, long_size = struct.unpack_from(">I4sQ", payload, at)
         size, head = (long_size, 16) if size == 1 else (size, 8)
         if name in (b"jxlc", b"jxlp"):
-            return at + head + 4 * (name == b"jxlp")  # a part starts with its number
+            return at + head + (4 if name == b"jxlp" else 0)  # a part starts with its number
         if size < head:
             raise ValueError("no codestream")
         at += size

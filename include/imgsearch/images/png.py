@@ -15,7 +15,10 @@ _NEEDED = (b"tRNS", b"acTL", b"fcTL", b"eXIf")  # of the ancillary chunks, whose
 def open_png(payload: bytes) -> Image.Image:
     from PIL.PngImagePlugin import PngImageFile
 
-    view, kept, profile, done = memoryview(payload), io.BytesIO(), None, 0
+    view = memoryview(payload)
+    kept = io.BytesIO()
+    profile = None
+    done = 0
     for name, start, end in ancillary_chunks(payload):
         kept.write(view[done:start])
         done = end
@@ -33,7 +36,7 @@ def open_png(payload: bytes) -> Image.Image:
 
 
 def ancillary_chunks(payload: bytes) -> Iterator[tuple[bytes, int, int]]:
-    """Name, start and end of each but an animation's pixels. One that is cut reaches past the payload."""
+    """Yields the name, start and end of each, but for an animation's pixels. A cut one reaches past the payload."""
     at = 8
     while at + 8 <= len(payload):
         length, name = struct.unpack_from(">I4s", payload, at)

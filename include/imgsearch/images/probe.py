@@ -86,7 +86,7 @@ def probe(payload: bytes) -> ImageFacts:
 
 
 def open_raster(payload: bytes, mime: str, most_bytes: float = math.inf) -> Image.Image:
-    """The image, not yet decoded, if decoding it fits the limits and `most_bytes`."""
+    """Returns the image, not yet decoded, if decoding it fits the limits and `most_bytes`."""
     image, needed = _open(payload, mime)
     if needed > most_bytes:
         raise BadRecord("too_many_pixels")
@@ -94,7 +94,7 @@ def open_raster(payload: bytes, mime: str, most_bytes: float = math.inf) -> Imag
 
 
 def decoding_bytes(payload: bytes, mime: str) -> int:
-    """The most memory that its header lets an image need. Raises BadRecord."""
+    """Returns the most memory that its header lets an image need. Raises BadRecord."""
     with as_bad_image():
         if mime == "image/jxl":
             return _checked_bytes(mime, jxl_size(payload))
@@ -102,7 +102,7 @@ def decoding_bytes(payload: bytes, mime: str) -> int:
 
 
 def orientation(image: Image.Image) -> int:
-    """The EXIF orientation still to be applied: 1 to 8. The decoders of TIFF and JPEG XL turn a picture themselves."""
+    """Returns the EXIF orientation still to be applied, from 1 to 8. TIFF and JPEG XL are turned by their decoders."""
     if not (data := image.info.get("exif")) or image.format == "TIFF":
         return 1
     if image.format == "JXL" and not image.jpeg:  # type: ignore[attr-defined]
@@ -155,7 +155,7 @@ def _checked_bytes(mime: str, size: tuple[int, ...], depth: int = 4, held: int =
 
 
 def _open_icon(payload: bytes) -> Image.Image:
-    """The largest picture in an icon. Its own header counts, since the directory cannot say more than 256."""
+    """Opens the largest picture in an icon. Its own header counts, since the directory cannot say more than 256."""
     from PIL import IcoImagePlugin
 
     icon = IcoImagePlugin.IcoFile(io.BytesIO(payload))

@@ -14,7 +14,7 @@ _UNSEEN = 2  # levels of 255
 
 
 def in_srgb(small: Image.Image, original: Image.Image) -> Image.Image:
-    """`small`, which was scaled down from `original`. A profile that is damaged or does not fit is ignored."""
+    """Converts `small`, which was scaled down from `original`. A profile that is damaged or does not fit is ignored."""
     if not isinstance(profile := original.info.get("icc_profile"), bytes):
         return small
     mode = {"CMYK": "CMYK", "P": "RGB"}.get(original.mode) or Image.getmodebase(original.mode)
@@ -30,7 +30,7 @@ def in_srgb(small: Image.Image, original: Image.Image) -> Image.Image:
 
 @lru_cache(maxsize=32)
 def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
-    """None also for the many spellings of sRGB itself, which are most of the profiles on the web."""
+    """Returns None also for the many spellings of sRGB itself, which are most of the profiles on the web."""
     from PIL import ImageCms
 
     try:

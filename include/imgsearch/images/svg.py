@@ -27,7 +27,8 @@ def svg_size(payload: bytes) -> tuple[int, int]:
     if not (root := _ROOT.match(payload, 0, _HEADER_BYTES)):
         raise ValueError("no <svg> element")
     attributes = dict(_ATTRIBUTE.findall(root[1]))
-    width, height = _pixels(attributes.get(b"width", b"")), _pixels(attributes.get(b"height", b""))
+    width = _pixels(attributes.get(b"width", b""))
+    height = _pixels(attributes.get(b"height", b""))
     box = [_pixels(number) for number in attributes.get(b"viewBox", b"").replace(b",", b" ").split()[2:]]
     if len(box) == 2 and box[0] and box[1]:
         if width is None:

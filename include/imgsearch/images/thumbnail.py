@@ -48,7 +48,7 @@ def decoded_frames(payload: bytes, side: int = SIDE) -> list[Image.Image]:
 
 
 def first_not_blank(frames: list[Image.Image]) -> Image.Image:
-    """Judged against the frame with the most contrast, so that the start of a fade counts as blank."""
+    """Returns the first frame with half the contrast of the best, so that the start of a fade counts as blank."""
     if len(frames) == 1:
         return frames[0]
     contrasts = [max(ImageStat.Stat(frame).stddev) for frame in frames]

@@ -48,7 +48,7 @@ def captions_of(pictures: Sequence[Box], blocks: Sequence[Block], page: Box) -> 
             chosen[candidate.picture] = candidate
             places[candidate.block] = candidate.place
     free = [block for at, block in enumerate(blocks) if at not in places and block.lines <= 2 and block.style != body]
-    captions = [Caption()] * len(pictures)
+    captions = [Caption() for _ in pictures]
     for candidate in chosen.values():
         text = _with_its_other_lines(blocks[candidate.block], candidate.place, free)
         is_sure = worth[candidate.place] + candidate.merit >= _SURE_SCORE

@@ -95,7 +95,8 @@ def _has_no_seam(axis: int, first: Part, second: Part) -> bool:
         return False
     upper, lower = (np.asarray(drawn(part.piece, part.size).convert("L")) for part in (first, second))
     if axis == _ACROSS:
-        upper, lower = upper.T, lower.T
+        upper = upper.T
+        lower = lower.T
     rows = np.concatenate([upper[-3:], lower[:3]]).astype(int)
     steps = np.abs(np.diff(rows, axis=0)).mean(axis=1).tolist()
     seam = steps.pop(len(upper[-3:]) - 1)

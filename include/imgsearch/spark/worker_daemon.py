@@ -23,7 +23,7 @@ class _NoPandas:
 
 
 def drop_spark_archives() -> None:
-    """From those on Python's path, every process compiles PySpark anew and every task reads their indexes again."""
+    """Takes Spark's ZIP files off Python's path. With them, every process compiles PySpark anew."""
     archives = tuple(entry for entry in sys.path if entry.endswith((".jar", "pyspark.zip", "-src.zip")))
     sys.path[:] = [entry for entry in sys.path if entry not in archives]
     for entry in [entry for entry in sys.path_importer_cache if entry.startswith(archives)]:

@@ -20,7 +20,8 @@ from imgsearch.archive.containers.reader import Reader
 from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
 
-_HEAD_BYTES, _TAIL_BYTES = 8 << 10, 16 << 10
+_HEAD_BYTES = 8 << 10
+_TAIL_BYTES = 16 << 10
 _LEFT_OUT = ("other_type", "partial_response", "http_status")
 
 
@@ -32,7 +33,8 @@ class Skipper:
     """Given to `Archive`, it wraps the reader of the file or of each member. `counters` gets `unfit_indexes`."""
 
     def __init__(self, url: str, counters: Counter[str] | None = None) -> None:
-        self._url, self._counters = url, Counter[str]() if counters is None else counters
+        self._url = url
+        self._counters = Counter[str]() if counters is None else counters
         self._checked: dict[Location, tuple[Record, int] | None] = {}
 
     def __call__(self, reader: Reader) -> Reader:
@@ -52,16 +54,16 @@ class Skipper:
             if (at := Location(url, member, entry.offset)).offset < offset or self._counters["unfit_indexes"]:
                 continue
             try:
-                found = self._checked[at] = (
+                media = self._checked[at] = (
                     self._checked[at] if at in self._checked else _media(stream, at, entry, size)
                 )
             except _Unfit:
                 self._counters["unfit_indexes"] = 1
                 break
-            if found:
+            if media:
                 yield from reader(_from(stream, offset, entry.offset), url, member, offset, b"")
-                yield found[0]
-                offset = found[1]
+                yield media[0]
+                offset = media[1]
         yield from reader(_from(stream, offset, size), url, member, offset, b"")
 
     def _entries(self, member: str) -> list[Entry]:
@@ -74,7 +76,7 @@ def _from(stream: Any, start: int, end: int) -> Any:
 
 
 def _media(stream: Any, at: Location, entry: Entry, size: int) -> tuple[Record, int] | None:
-    """The record that is passed over, and its end. None if it has to be read."""
+    """Returns the record that is passed over and its end, or None if it has to be read."""
     raw = _from(stream, at.offset, size).read(_HEAD_BYTES)
     data = bytearray((first_bytes(raw, _HEAD_BYTES) or b"") if (zipped := raw.startswith(GZIP_MAGIC)) else raw)
     is_warc = data.startswith(b"WARC/")
@@ -87,9 +89,9 @@ def _media(stream: Any, at: Location, entry: Entry, size: int) -> tuple[Record, 
     if zipped:  # a gzip member ends with the size of what it holds
         end = min(entry.end or size, size)
         tail = _from(stream, max(at.offset, end - _TAIL_BYTES), end).read()
-        if (found := tail.rfind((whole % 2**32).to_bytes(4, "little"))) < 0:
+        if (size_at := tail.rfind((whole % 2**32).to_bytes(4, "little"))) < 0:
             raise _Unfit
-        end += found + 4 - len(tail)
+        end += size_at + 4 - len(tail)
     else:
         end = at.offset + whole
     after = _from(stream, end, size).read(1024)

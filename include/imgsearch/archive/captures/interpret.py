@@ -72,7 +72,8 @@ def interpret(record: Record, read_pdfs: bool = True) -> Capture:
     record_type = fields.get("warc-type", "").lower()
     if record_type not in ("response", "resource", "revisit"):
         raise BadRecord("not_a_capture")
-    url, time = target_url(fields), parse_time(fields.get("warc-date", ""))
+    url = target_url(fields)
+    time = parse_time(fields.get("warc-date", ""))
     if url.startswith(("dns:", "metadata:", "whois:", "urn:pageinfo:", "urn:text")):
         raise BadRecord("not_a_capture")
     if not url or len(url) > MAX_URL_LENGTH:

@@ -34,25 +34,25 @@ _Listed = dict[str, list[Entry]]  # by the name of the archive file
 
 
 def beside(url: str) -> list[Entry]:
-    """From the index that has the file's name or, if there is none, from those that serve the whole folder."""
+    """Reads the index that has the file's name or, if there is none, those that serve the whole folder."""
     folder, slash, name = url.rpartition("/")
     stem = _stem(name)
     by_stem = {stem: [f"{stem}.cdxj", f"{stem}.cdx"]} if is_web(url) else _indexes_in(folder + slash)
     for index in by_stem.get(stem, by_stem.get("", [])):
         listed = _read(folder + slash + index)
-        if found := listed.get(name) or (stem in by_stem and len(listed) == 1 and next(iter(listed.values()))):
-            return found
+        if entries := listed.get(name) or (stem in by_stem and len(listed) == 1 and next(iter(listed.values()))):
+            return entries
     return []
 
 
 @ttl_cache(1, _KEPT_SECONDS)
 def inside(url: str) -> _Listed:
-    found: _Listed = {}
+    listed: _Listed = {}
     with suppress(ReadError, OSError, *wacz.ZIP_ERRORS), Source(url) as source:
         for name, entry in wacz.members(source).items():
             if _INDEX_NAME.search(name):
-                found |= _listed(wacz.open_member(source, *entry))
-    return found
+                listed |= _listed(wacz.open_member(source, *entry))
+    return listed
 
 
 def _stem(name: str) -> str:
@@ -61,14 +61,14 @@ def _stem(name: str) -> str:
 
 @ttl_cache(4, _KEPT_SECONDS)
 def _indexes_in(folder: str) -> dict[str, list[str]]:
-    """By the stem of the file that each is named after; under "" those that are named after none."""
-    found = defaultdict(list)
+    """Returns a folder's indexes by the stem of the file that each is named after, or under "" if there is none."""
+    by_stem = defaultdict(list)
     with suppress(ReadError), reading():
         names = sorted(path.rpartition("/")[2] for path in file_system(folder).ls(folder, detail=False))
         stems = {_stem(name) for name in names if not _INDEX_NAME.search(name)}
         for name in filter(_INDEX_NAME.search, names):
-            found[_stem(name) if _stem(name) in stems else ""].append(name)
-    return dict(found)
+            by_stem[_stem(name) if _stem(name) in stems else ""].append(name)
+    return dict(by_stem)
 
 
 @ttl_cache(16, 60 * _KEPT_SECONDS)
@@ -83,7 +83,8 @@ def _listed(stream: Any) -> _Listed:
     data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(_MOST_BYTES) if data.startswith(GZIP_MAGIC) else data
     if b"video/" not in data and b"audio/" not in data:
         return {}
-    starts, media = defaultdict(list), defaultdict(list)
+    starts = defaultdict(list)
+    media = defaultdict(list)
     for fields in _lines(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace")):
         name, offset, length = (str(fields.get(key, "")) for key in ("filename", "offset", "length"))
         if offset.isdecimal():

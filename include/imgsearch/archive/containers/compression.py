@@ -36,14 +36,18 @@ class _ZstdInflater:
 
     def __init__(self, decompressor: zstandard.ZstdDecompressor) -> None:
         self._decoder = decompressor.decompressobj()
-        self.eof, self.unconsumed_tail, self.unused_data = False, b"", b""
+        self.eof = False
+        self.unconsumed_tail = b""
+        self.unused_data = b""
 
     def decompress(self, raw: bytes, most: int = 1 << 20) -> bytes:
-        out, at = bytearray(), 0
+        out = bytearray()
+        at = 0
         while at < len(raw) and len(out) < most and not self._decoder.eof:
             out += self._decoder.decompress(raw[at : at + _ZSTD_FEED])
             at += _ZSTD_FEED
-        self.eof, self.unconsumed_tail = self._decoder.eof, raw[at:]
+        self.eof = self._decoder.eof
+        self.unconsumed_tail = raw[at:]
         self.unused_data = self._decoder.unused_data + raw[at:] if self.eof else b""
         return bytes(out)
 
@@ -53,12 +57,12 @@ ZSTD_LEAD = zstandard.BLOCKSIZE_MAX + 1024
 
 
 def starts_as_zstd(head: bytes) -> bool:
-    """With a frame, or a skippable one such as the dictionary."""
+    """Says whether the bytes start with a frame, or with a skippable one such as the dictionary."""
     return head.startswith(ZSTD_MAGIC) or (head[1:4] == _DICTIONARY_MAGIC[1:] and head[0] >> 4 == 5)
 
 
 def dictionary_end(head: bytes) -> int:
-    """Where the dictionary of a file that starts so ends: 0 without one."""
+    """Returns where a file's dictionary ends, or 0 if it has none."""
     size = 8 + int.from_bytes(head[4:8], "little") if head.startswith(_DICTIONARY_MAGIC) else 0
     if size > MAX_DICTIONARY_BYTES:
         raise BadRecord("dictionary_too_large")

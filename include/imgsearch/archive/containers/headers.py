@@ -18,7 +18,7 @@ _HEX_LENGTHS = {"md5": 32, "sha1": 40, "sha256": 64, "sha512": 128}
 
 
 def parse_fields(head: bytes) -> dict[str, str]:
-    """By lower-case name, after the first line. Of a repeated field the first counts, but encodings add up."""
+    """Returns the fields after the first line, by lower-case name. The first of a name counts, but encodings add up."""
     fields: dict[str, str] = {}
     name = ""
     for line in head.decode("utf-8", "surrogateescape").split("\n")[1:]:
@@ -37,7 +37,7 @@ def parse_fields(head: bytes) -> dict[str, str]:
 
 
 def clean_url(value: str) -> str:
-    """Without the brackets of WARC 1.0's grammar, and with bytes that are no UTF-8 escaped."""
+    """Removes the brackets of WARC 1.0's grammar, and escapes the bytes that are no UTF-8."""
     url = value.strip()
     if url.startswith("<"):
         url = url[1:].removesuffix(">").strip()
@@ -45,14 +45,14 @@ def clean_url(value: str) -> str:
 
 
 def target_url(fields: dict[str, str]) -> str:
-    """A record's URL. One that starts with its host is taken for `http`, as its keys are."""
+    """Returns a record's URL. One that starts with its host is taken for `http`, as its keys are."""
     url = clean_url(fields.get("warc-target-uri", ""))
     return f"http://{url[bare.end() :]}" if (bare := _BARE_HOST.match(url)) else url
 
 
 @lru_cache(maxsize=64)
 def parse_time(value: str) -> int | None:
-    """An ARC or WARC date of any precision as yyyyMMddHHmmss in UTC."""
+    """Returns an ARC or WARC date of any precision as yyyyMMddHHmmss in UTC."""
     with suppress(ValueError, OverflowError):
         if _DAY_OF_YEAR.match(value):
             value = datetime.strptime(value[:4] + value[7:], "%Y-%jT%H:%M:%S%z").isoformat()
@@ -72,11 +72,11 @@ def media_type(content_type: str) -> str:
 
 
 def charset(content_type: str) -> str | None:
-    return found[1] if (found := _CHARSET.search(content_type)) else None
+    return match[1] if (match := _CHARSET.search(content_type)) else None
 
 
 def digest_name(declared: str) -> str | None:
-    """`algorithm:hex`, whether it was written in hex, Base32 or Base64."""
+    """Returns `algorithm:hex`, whether it was written in hex, Base32 or Base64."""
     algorithm, _, value = declared.strip().rpartition(":")
     algorithm = algorithm.lower().replace("-", "") or "sha1"
     if not value or not declared.isascii():

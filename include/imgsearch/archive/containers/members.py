@@ -22,7 +22,9 @@ class _Window:
     """Recent raw bytes, by offset in the file."""
 
     def __init__(self, read: Callable[[int], bytes], offset: int) -> None:
-        self._read, self._data, self.start = read, bytearray(), offset
+        self._read = read
+        self._data = bytearray()
+        self.start = offset
 
     def get(self, offset: int, size: int) -> bytes:
         at = offset - self.start
@@ -55,7 +57,7 @@ def inflate(
 
 
 def first_bytes(member: bytes, size: int = 4096, compression: Compression = GZIP) -> bytes | None:
-    """The start of what a member holds; None if it is damaged from the outset."""
+    """Returns the start of what a member holds, or None if it is damaged from the outset."""
     try:
         return compression.exact_inflater().decompress(member, size)[:size]
     except ERRORS:
@@ -65,7 +67,9 @@ def first_bytes(member: bytes, size: int = 4096, compression: Compression = GZIP
 def _member(window: _Window, start: int, compression: Compression) -> Generator[Piece, None, int | None]:
     """Returns the offset of the member's end, or None if it has no sound one."""
     inflater = compression.inflater()
-    offset, first, held = start, True, bytearray()
+    offset = start
+    first = True
+    held = bytearray()
     while not inflater.eof:
         if not (raw := inflater.unconsumed_tail):
             raw = window.get(offset, _FEED)
@@ -93,14 +97,15 @@ def _member(window: _Window, start: int, compression: Compression) -> Generator[
 
 
 def _runs_into_member(raw: bytes, held: bytearray, compression: Compression) -> bool:
-    """Whether a lone record, cut short, has taken in the members that were written after it."""
+    """Says whether a lone record, cut short, has taken in the members that were written after it."""
     at = raw.find(compression.magic, 1)
     return at > 0 and b"\r\n\r\nWARC/" not in held and b"WARC/" in (first_bytes(raw[at:], 16, compression) or b"")
 
 
 def _salvage(raw: bytes, compression: Compression) -> bytes:
-    """What comes out before the error. A call that fails returns nothing, so this one feeds a little at a time."""
-    inflater, sound = compression.exact_inflater(), bytearray()
+    """Returns what comes out before the error. A call that fails returns nothing, so it is fed a little at a time."""
+    inflater = compression.exact_inflater()
+    sound = bytearray()
     try:
         for at in range(0, len(raw), 64):
             sound += inflater.decompress(raw[at : at + 64])

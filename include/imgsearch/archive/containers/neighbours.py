@@ -11,7 +11,7 @@ _MAX_NEIGHBOURS = 20
 
 
 def neighbours(url: str, member: str, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Any]]:
-    """The name and stream of the next files in the WACZ, or else the folder, as far as they can be opened."""
+    """Yields the name and stream of the next files in the WACZ, or else the folder, as far as they can be opened."""
     with suppress(ReadError, *wacz.ZIP_ERRORS):
         if member:
             with Source(url) as source, wacz.seekable(source, b"") as stream:
@@ -28,5 +28,5 @@ def neighbours(url: str, member: str, is_wanted: Callable[[str], bool]) -> Itera
 
 
 def _next(own: str, names: Iterable[str]) -> list[str]:
-    """Those after `own` in the alphabet, then those before it."""
+    """Returns the names after `own` in the alphabet, then those before it."""
     return sorted(set(names) - {own}, key=lambda name: (name < own, name))[:_MAX_NEIGHBOURS]

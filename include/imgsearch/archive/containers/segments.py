@@ -14,7 +14,7 @@ _Items = Iterator[Record | Damage]
 
 
 def joined(items: _Items, elsewhere: Callable[[], Iterator[Record]]) -> _Items:
-    """The same items in the same order. `elsewhere` gives the continuations with which other files start.
+    """Yields the same items, with segments joined. `elsewhere` gives the continuations with which other files start.
 
     A record that stays incomplete keeps its `warc-segment-number`.
     """
@@ -26,7 +26,7 @@ def joined(items: _Items, elsewhere: Callable[[], Iterator[Record]]) -> _Items:
 
 
 def _following(items: _Items, ahead: deque[Record | Damage], elsewhere: Callable[[], Iterator[Record]]) -> _Items:
-    """What it takes from `items`, it leaves in `ahead`."""
+    """Yields the items that come next, and leaves in `ahead` those that it takes from `items`."""
     yield from ahead
     held = sum(map(_size, ahead))
     while len(ahead) < _MAX_AHEAD and held <= MAX_RECORD_BYTES:
@@ -46,12 +46,14 @@ def _whole(first: Record, following: _Items) -> Record:
         if isinstance(item, Record) and clean_url(item.fields.get("warc-segment-origin-id", "-")) == origin
     )
     blocks: list[bytes] = []
-    fields, waiting, size = dict(first.fields), {}, 0
-    for found in chain([first], own):
-        size += len(found.block or b"")
-        if found.block is None or size > MAX_RECORD_BYTES:
+    fields = dict(first.fields)
+    waiting = {}
+    size = 0
+    for record in chain([first], own):
+        size += len(record.block or b"")
+        if record.block is None or size > MAX_RECORD_BYTES:
             return Record(first.location, fields, None)
-        waiting[found.fields.get("warc-segment-number")] = found
+        waiting[record.fields.get("warc-segment-number")] = record
         while segment := waiting.pop(str(len(blocks) + 1), None):
             blocks.append(segment.block or b"")
             if total := segment.fields.get("warc-segment-total-length"):

@@ -19,7 +19,10 @@ class Stored(io.RawIOBase):
     """An uncompressed member. zipfile's own reader seeks by reading."""
 
     def __init__(self, outer: Any, start: int, size: int) -> None:
-        self._outer, self._start, self._size, self._position = outer, start, size, 0
+        self._outer = outer
+        self._start = start
+        self._size = size
+        self._position = 0
 
     def seekable(self) -> bool:
         return True
@@ -49,7 +52,7 @@ def seekable(stream: Any, head: bytes) -> Iterator[Any]:
 
 
 def members(stream: Any) -> dict[str, tuple[zipfile.ZipFile, zipfile.ZipInfo]]:
-    """By name. Empty if the table of contents is lost."""
+    """Returns a ZIP's files by name, or nothing if its table of contents is lost."""
     try:
         archive = zipfile.ZipFile(stream)
     except ZIP_ERRORS:

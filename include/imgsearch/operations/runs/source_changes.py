@@ -15,28 +15,34 @@ def remove(run: Run, typed: list[str]) -> None:
         leaving = {_registered(run, source) for source in typed}
         with lease.commit() as change:
             sources = catalog.collection(run.store.ledger, run.collection).sources
-            catalog.update_collection(change, run.collection, sources=[each for each in sources if each not in leaving])
+            catalog.update_collection(
+                change, run.collection, sources=[source for source in sources if source not in leaving]
+            )
     flow.run_steps(run, ["discover"])
 
 
 def move(run: Run, typed: str, new: str) -> None:
     """A file with the same path below the source and the same size is not opened. Discover recognises the others."""
-    ledger, new = run.store.ledger, discovery.normalise(new)
+    ledger = run.store.ledger
+    new = discovery.normalise(new)
     with leases.hold(ledger, leases.of_files(run.collection)) as lease:
-        old, files = _registered(run, typed), {file.url: file for file in catalog.files(ledger, run.collection)}
+        old = _registered(run, typed)
+        files = {file.url: file for file in catalog.files(ledger, run.collection)}
         moving = {root(new) + rest: file for url, file in files.items() if (rest := below(old, url)) is not None}
-        found = discovery.find(new, frozenset(moving)).files
+        at_new_place = discovery.find(new, frozenset(moving)).files
         with lease.commit() as change:
             for url, file in moving.items():
-                if url not in files and found.get(url) and found[url]["size"] == file.size:
-                    places.move(change, file, url, found[url])
-            sources = (new if each == old else each for each in catalog.collection(ledger, run.collection).sources)
+                if url not in files and at_new_place.get(url) and at_new_place[url]["size"] == file.size:
+                    places.move(change, file, url, at_new_place[url])
+            sources = (
+                new if source == old else source for source in catalog.collection(ledger, run.collection).sources
+            )
             catalog.update_collection(change, run.collection, sources=list(dict.fromkeys(sources)))
     flow.run_steps(run, ["discover"])
 
 
 def _registered(run: Run, typed: str) -> str:
-    """Also as it stands, since a link to its new place may have been left there."""
+    """Returns the source that was meant. A link to its new place may have been left at the old one."""
     sources = catalog.collection(run.store.ledger, run.collection).sources
     spellings = (typed, os.path.abspath(typed), discovery.normalise(typed))  # noqa: PTH100 (resolve follows links)
     by_spelling = {source.rstrip("/"): source for source in sources}

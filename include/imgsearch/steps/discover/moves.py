@@ -28,8 +28,9 @@ def new_urls(
     captures: Mapping[int | None, Sequence[Part]],
     candidates: Mapping[str, Mapping[str, Any]],
 ) -> dict[str, ArchiveFile]:
-    """For each of `candidates` that is one of the `missing` files, that file. `captures` are by file id."""
-    alike, moved = defaultdict[object, list[str]](list), dict[str, ArchiveFile]()
+    """Returns the `missing` files that are among the `candidates`, by their new URL. `captures` are by file id."""
+    alike = defaultdict[object, list[str]](list)
+    moved = dict[str, ArchiveFile]()
     for url, facts in sorted(candidates.items()):
         alike[facts["size"] or _name(url)].append(url)  # a list of URLs gives no sizes
     for file in missing:
@@ -47,7 +48,7 @@ def _name(url: str) -> str:
 
 
 def _sample(folder: Folder, captures: Sequence[Part]) -> list[dict[str, Any]]:
-    """The first and last captures, and some between."""
+    """Returns the first and last captures, and some between."""
     if not captures:
         return []
     rows = pa.concat_tables(rows for part in captures for rows in parquet.scan(folder, part, _COLUMNS))

@@ -1,4 +1,4 @@
-"""A page's text as a person sees it: characters that form lines, and lines that form blocks."""
+"""A page's text as a person sees it: words that form lines, and lines that form blocks."""
 
 import ctypes
 import math
@@ -24,6 +24,7 @@ LABEL = re.compile(
     re.I,
 )
 _HYPHEN = "\x02"  # PDFium's sign for a hyphen at the end of a line
+_WORD = re.compile(rf"[^\s{_HYPHEN}]+{_HYPHEN}?")
 
 
 class Style(NamedTuple):
@@ -45,8 +46,8 @@ class Block:
         return self.styles.most_common(1)[0][0]
 
 
-class _Character(NamedTuple):
-    text: str  # with the space before it
+class _Word(NamedTuple):
+    text: str
     left: float
     right: float
     baseline: float
@@ -75,13 +76,14 @@ def painted_characters(page: pdfium.PdfPage, cover: Any) -> int:
 def blocks_of(page: pdfium.PdfPage, pictures: Sequence[Box]) -> list[Block]:
     """Returns the blocks of horizontal text. `pictures` keep apart the captions that share a line."""
     blocks: list[Block] = []
-    for line in _lines(_characters(page), pictures):
+    for line in _lines(_words(page), pictures):
         if block := next((block for block in blocks[: -_OPEN_BLOCKS - 1 : -1] if _continues(block, line)), None):
             is_broken_word = block.text.endswith(_HYPHEN) or (block.text.endswith("-") and line.text[0].islower())
             block.text = block.text[:-1] + line.text if is_broken_word else f"{block.text} {line.text}"
+            if line.box.bottom > block.box.bottom + 1:
+                block.lines += 1
             block.box = block.box.union(line.box)
             block.styles += line.styles
-            block.lines += 1
         else:
             blocks.append(line)
     for block in blocks:
@@ -91,6 +93,8 @@ def blocks_of(page: pdfium.PdfPage, pictures: Sequence[Box]) -> list[Block]:
 
 def _continues(block: Block, line: Block) -> bool:
     size = line.style.size
+    if block.lines > 1 and line.style in block.styles and line.box.overlap(block.box).area > 0.9 * line.box.area:
+        return abs(line.box.bottom - block.box.bottom) < 1  # the rest of a justified line with wide spaces
     gap = line.box.top - block.box.bottom
     if block.lines > 1:
         widest_gap = (block.box.height - block.lines * size) / (block.lines - 1) + 0.3 * size
@@ -107,71 +111,74 @@ def _continues(block: Block, line: Block) -> bool:
     return is_same_size and (line.style in block.styles or (is_close and block.lines < 3))
 
 
-def _lines(characters: Iterator[_Character], pictures: Sequence[Box]) -> Iterator[Block]:
-    line: list[_Character] = []
-    for character in characters:
-        if line and not _follows(line, character, pictures):
+def _lines(words: Iterator[_Word], pictures: Sequence[Box]) -> Iterator[Block]:
+    line: list[_Word] = []
+    for word in words:
+        if line and not _follows(line, word, pictures):
             yield _as_block(line)
             line = []
-        line.append(character)
+        line.append(word)
     if line:
         yield _as_block(line)
 
 
-def _follows(line: list[_Character], character: _Character, pictures: Sequence[Box]) -> bool:
+def _follows(line: list[_Word], word: _Word, pictures: Sequence[Box]) -> bool:
     last = line[-1]
-    size = max(last.style.size, character.style.size)
-    gap = max(character.left - last.right, last.left - character.right) / size  # either way, for Arabic and Hebrew
-    if abs(character.baseline - last.baseline) > 0.5 * size:
+    size = max(last.style.size, word.style.size)
+    gap = max(word.left - last.right, last.left - word.right) / size  # either way, for Arabic and Hebrew
+    if abs(word.baseline - last.baseline) > 0.5 * size:
         return False
     if gap < 0.8:
         return True
-    if len(line) < 16 and LABEL.fullmatch("".join(earlier.text for earlier in line).strip()):
+    if len(line) < 4 and LABEL.fullmatch(" ".join(earlier.text for earlier in line)):
         return gap < 6
-    return gap < 2 and _picture_over(last, pictures) == _picture_over(character, pictures)
+    return gap < 2 and _picture_over(word, pictures) in (None, _picture_over(last, pictures))
 
 
-def _picture_over(character: _Character, pictures: Sequence[Box]) -> Box | None:
-    reach = 5 * character.style.size
-    over = (box for box in pictures if 0 < character.baseline - box.bottom < reach)
-    return next((box for box in over if box.left - 2 <= character.left <= box.right), None)
+def _picture_over(word: _Word, pictures: Sequence[Box]) -> Box | None:
+    reach = 5 * word.style.size
+    over = (box for box in pictures if 0 < word.baseline - box.bottom < reach)
+    return next((box for box in over if box.left - 2 <= word.left <= box.right), None)
 
 
-def _as_block(line: list[_Character]) -> Block:
-    styles = Counter(character.style for character in line)
+def _as_block(line: list[_Word]) -> Block:
+    styles = Counter[Style]()
+    for word in line:
+        styles[word.style] += len(word.text)
     size = styles.most_common(1)[0][0].size
     baseline = line[len(line) // 2].baseline
-    left = min(character.left for character in line)
-    right = max(character.right for character in line)
-    text = "".join(character.text for character in line).strip()
+    left = min(word.left for word in line)
+    right = max(word.right for word in line)
+    text = " ".join(word.text for word in line)
     return Block(Box(left, baseline - 0.8 * size, right, baseline + 0.2 * size), text, styles)
 
 
-def _characters(page: pdfium.PdfPage) -> Iterator[_Character]:
+def _words(page: pdfium.PdfPage) -> Iterator[_Word]:
+    """PDFium puts in the spaces and line ends that it infers, so only the two ends of a word need be measured."""
     view, whole = view_of(page)
     text = page.get_textpage()
+    codes = (api.FPDFText_GetUnicode(text.raw, at) for at in range(min(MAX_CHARACTERS, text.count_chars())))
+    characters = "".join(chr(min(code, 0x10FFFF)) for code in codes)
     styles: dict[int | None, Style | None] = {}  # by the address of the text object
     rectangle = api.FS_RECTF()
     x = ctypes.c_double()
     y = ctypes.c_double()
-    space = ""
-    for at in range(min(MAX_CHARACTERS, text.count_chars())):
-        letter = chr(min(api.FPDFText_GetUnicode(text.raw, at), 0x10FFFF))
-        if letter.isspace():
-            space = " "
-            continue
-        handle = api.FPDFText_GetTextObject(text.raw, at)
+    for word in _WORD.finditer(characters):
+        middle = (word.start() + word.end()) // 2
+        handle = api.FPDFText_GetTextObject(text.raw, middle)
         if (address := _address(handle)) not in styles:
-            styles[address] = _style(text, at, view) if address and not _is_invisible(handle) else None
-        if style := styles[address]:
+            styles[address] = _style(text, middle, view) if address and not _is_invisible(handle) else None
+        if not (style := styles[address]):
+            continue
+        edges = []
+        for at in (word.start(), word.end() - 1):
             api.FPDFText_GetLooseCharBox(text.raw, at, rectangle)
-            api.FPDFText_GetCharOrigin(text.raw, at, x, y)
-            first = view.on_point(rectangle.left, rectangle.top)[0]
-            second = view.on_point(rectangle.right, rectangle.bottom)[0]
-            baseline = view.on_point(x.value, y.value)[1]
-            if 0 <= baseline <= whole.bottom and 0 <= first <= whole.right:
-                yield _Character(space + letter, min(first, second), max(first, second), baseline, style)
-        space = ""
+            edges.append(view.on_point(rectangle.left, rectangle.top)[0])
+            edges.append(view.on_point(rectangle.right, rectangle.bottom)[0])
+        api.FPDFText_GetCharOrigin(text.raw, middle, x, y)
+        baseline = view.on_point(x.value, y.value)[1]
+        if 0 <= baseline <= whole.bottom and 0 <= min(edges) <= whole.right:
+            yield _Word(word[0], min(edges), max(edges), baseline, style)
 
 
 def _style(text: pdfium.PdfTextPage, at: int, view: pdfium.PdfMatrix) -> Style | None:

@@ -136,11 +136,17 @@ def test_a_word_finds_its_photos(encoder, labels, vectors, word, label):
 
 @pytest.mark.parametrize(
     "query",
-    ["girafa", "lion", "a lion in the savannah", "Nelson Mandela", "fireworks at night", "xqzvbk", "asdfghjkl", "???"],
+    ["girafa", "a lion in the savannah", "Nelson Mandela", "fireworks at night", "xqzvbk", "asdfghjkl", "???"],
 )
 def test_what_the_photos_lack_matches_nothing(encoder, vectors, query):
     target = encoder.target(query)
     assert (vectors @ target.vector).max() < target.match
+
+
+def test_a_word_matches_the_one_photo_that_shows_it(encoder, labels, vectors):
+    target = encoder.target("lion")
+    matches = [labels[photo][0].name for photo in np.flatnonzero(vectors @ target.vector >= target.match)]
+    assert matches == ["000000322864.jpg"]  # two signs with a stone lion
 
 
 def test_hardly_any_nonsense_or_absent_thing_matches(encoder, vectors):

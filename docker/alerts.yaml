@@ -1,4 +1,5 @@
-# Prometheus rules for the metrics of `imgsearch serve`. Scrape /metrics under the job name imgsearch.
+# Prometheus rules for the metrics of `imgsearch serve`. Scrape /metrics under the job name imgsearch,
+# with the setting metrics_token as the credentials.
 groups:
   - name: imgsearch
     rules:

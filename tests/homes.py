@@ -12,7 +12,8 @@ from imgsearch.index import collections
 from imgsearch.index.solr import Solr
 from imgsearch.operations.runs.context import open_run
 from imgsearch.operations.runs.register import register
-from imgsearch.search.request.parameters import SearchRequest
+from imgsearch.search.export.exporter import Export
+from imgsearch.search.results.links import Links
 from imgsearch.search.service import Searcher
 from imgsearch.steps import flow
 from imgsearch.store.store import open_store
@@ -62,7 +63,7 @@ class Home:
 
     def export(self):
         """Without the columns that tell of how the archive files are cut, or of other images."""
-        return placeless(self.searcher().export(SearchRequest()))
+        return placeless(Export(self.searcher(), {}, Links.of(self.settings), everything=True).rows())
 
     def documents(self):
         return {row["imgDigest"]: row for row in self.export()}

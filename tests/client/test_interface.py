@@ -83,11 +83,11 @@ def test_errors_are_the_same_and_name_the_cause(both):
     for archive in both:
         with pytest.raises(imgsearch.UserError, match="from is 'May', which is no date"):
             archive.search(from_="May")
-        with pytest.raises(imgsearch.UserError, match="no image"):
+        with pytest.raises(imgsearch.UserError, match=r"no (such )?image"):
             archive.image("0" * 64)
     with pytest.raises(imgsearch.UserError, match="needs a home"):
         both[1].ingest("a", "/archives")
-    with pytest.raises(imgsearch.UserError, match="Not Found"):
+    with pytest.raises(imgsearch.UserError, match="nothing at this address"):
         imgsearch.open(both[1]._backend.place + "static/").search()
 
 

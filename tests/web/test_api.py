@@ -2,6 +2,9 @@ import asyncio
 import base64
 import json
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
@@ -11,8 +14,11 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
 from imgsearch.core.policy import Rule
+from imgsearch.search.errors import CODES, HINTS, failure
+from imgsearch.search.service import Searcher
 from imgsearch.search.visual.vectors import MAX_UPLOAD_BYTES
 from imgsearch.store.ledger import takedown
+from imgsearch.web import limits
 from imgsearch.web.app import create_app
 from tests.search.corpus import CROWD, corpus
 from tests.search.indexed import digest, jpeg, names
@@ -41,6 +47,7 @@ def test_the_reply_is_arquivos(client):
         *("serviceName", "linkToService", "linkToMoreFields", "nextPage", "previousPage", "totalItems"),
         *("numberOfResponseItems", "offset", "responseItems", "generation"),
     }
+    reply["responseItems"][0].pop("matchedBy", None)
     assert reply["responseItems"] == [
         {
             "imgDigest": digest("ticket"),
@@ -78,23 +85,25 @@ def test_next_page_walks_through_the_export(client):
 
 
 @pytest.mark.parametrize(
-    ("path", "status", "said"),
+    ("path", "status", "code", "said"),
     [
-        ("/imagesearch?offset=10001", 400, "10,000 at most. Use /export"),
-        ("/imagesearch?q=fq:a", 400, "Solr syntax"),
-        ("/imagesearch?from=2010&to=2001", 400, "from (2010)"),
-        ("/imagesearch?ranking=none", 400, "ranking"),
-        ("/export?format=xls", 400, "format"),
-        ("/export?q=collapse:a", 400, "collapse"),
-        ("/images/abc/thumbnail", 400, "digest"),
-        (f"/images/{'0' * 64}", 404, "no image"),
-        (f"/images/{TRAM}/original", 503, "archive file"),
+        ("/imagesearch?offset=10001", 400, "bad_parameter", "10,000 at most. Use /export"),
+        ("/imagesearch?q=fq:a", 400, "bad_parameter", "Solr syntax"),
+        ("/imagesearch?from=2010&to=2001", 400, "bad_date", "from (2010)"),
+        ("/imagesearch?ranking=none", 400, "bad_parameter", "ranking"),
+        ("/export?format=xls", 400, "bad_parameter", "format"),
+        ("/export?q=collapse:a", 400, "bad_parameter", "collapse"),
+        ("/images/abc/thumbnail", 400, "bad_parameter", "digest"),
+        (f"/images/{'0' * 64}", 404, "not_found", "no such image"),
+        ("/absent", 404, "no_route", "nothing"),
+        ("/export?generation=old", 409, "out_of_date", "has changed"),
+        (f"/images/{TRAM}/original", 503, "original_unavailable", "archive file"),
     ],
 )
-def test_refusals_say_why(client, path, status, said):
+def test_refusals_say_why(client, path, status, code, said):
     response = client.get(path)
     assert (response.status_code, response.headers["access-control-allow-origin"]) == (status, "*")
-    assert said in response.json()["error"]
+    assert said in response.json()["error"] and response.json()["code"] == code
 
 
 def test_uploads(client):
@@ -160,7 +169,7 @@ def test_the_server_stays_up_without_solr(index):
         with serving(index.settings, f"http://127.0.0.1:{closed.getsockname()[1]}/solr") as url:
             for path in ("/imagesearch", "/facets", "/export", "/health", f"/images/{TRAM}/thumbnail"):
                 response = httpx.get(url + path, timeout=60)
-                assert (response.status_code, "Solr" in response.json()["error"]) == (503, True)
+                assert (response.status_code, response.json()) == (503, failure("index_unavailable").as_json())
             assert httpx.get(url, timeout=60).status_code == 200
             assert "imgsearch_up 0.0" in httpx.get(f"{url}/metrics", timeout=60).text
 
@@ -187,3 +196,70 @@ def test_schemathesis_finds_no_server_error(client):
 def test_an_unknown_size_means_every_size(client):
     totals = [client.get("/imagesearch", params={"size": size}).json()["totalItems"] for size in ("", "huge", "sm")]
     assert totals[0] == totals[1] > totals[2]
+
+
+def test_the_manual_lists_every_code():
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    assert [code for code in (*CODES, *HINTS) if f"`{code}`" not in manual] == []
+
+
+def test_an_unforeseen_exception_tells_the_public_nothing(client, monkeypatch):
+    monkeypatch.setattr(Searcher, "facets", lambda *_: {}["/srv/secret"])
+    response = client.get("/facets", headers={"Connection": "close"})
+    assert (response.status_code, response.json()) == (500, failure("internal").as_json())
+
+
+def test_a_group_is_not_named_by_a_members_digest(client):
+    items = client.get("/imagesearch?q=tram&fields=imgSrc,group").json()["responseItems"]
+    rows = map(json.loads, client.get("/export?q=tram").text.splitlines())
+    details = client.get(f"/images/{TRAM}").json()
+    (name,) = {image["group"] for image in (*items, *rows, details) if image.get("group")}
+    assert name[:8] not in TRAM
+
+
+@pytest.mark.parametrize(("host", "token"), [("0.0.0.0", None), ("0.0.0.0", "right"), ("127.0.0.1", "right")])
+def test_metrics_want_a_token_unless_the_server_is_private(index, host, token):
+    with serving(index.settings.model_copy(update={"host": host, "metrics_token": token}), index.solr.url) as url:
+        sent = [{}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer right"}]
+        statuses = [httpx.get(f"{url}/metrics", headers=headers, timeout=60).status_code for headers in sent]
+    assert statuses == [401, 401, 200 if token else 401]
+
+
+@pytest.mark.parametrize(
+    ("kind", "method", "path"),
+    [
+        ("upload", "POST", "/imagesearch"),
+        ("copies", "GET", f"/imagesearch?similar={TRAM}&match=copies"),
+        ("copies", "GET", f"/images/{TRAM}/history?versions=copies"),
+        ("export", "GET", "/export?q=tram"),
+    ],
+)
+def test_a_heavy_request_past_its_bound_is_refused_at_once(client, monkeypatch, kind, method, path):
+    has_entered, may_go_on, guard = threading.Event(), threading.Event(), Searcher.guard
+
+    def held_up(searcher):
+        if not has_entered.is_set():
+            has_entered.set()
+            may_go_on.wait(60)
+        return guard(searcher)
+
+    def ask():
+        return client.request(method, path, content=jpeg("yellow") if method == "POST" else None)
+
+    monkeypatch.setitem(limits.MOST_IN_FLIGHT, kind, 1)
+    monkeypatch.setattr(Searcher, "guard", held_up)
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(ask)
+        has_entered.wait(60)
+        refused, light = ask(), client.get("/imagesearch?q=tram")
+        may_go_on.set()
+    assert (refused.status_code, refused.json()["code"], refused.headers["retry-after"]) == (429, "busy", "5")
+    assert light.status_code == first.result().status_code == 200
+
+
+def test_a_long_selection_is_exported_by_a_form(client):
+    digests = ",".join([TRAM, *(digest(f"crowd{number}") for number in range(1500))])
+    form = {"digests": digests, "generation": client.get("/imagesearch").json()["generation"]}
+    assert len(client.post("/export", data=form | {"format": "csv"}).text.splitlines()) == 1 + CROWD + 1
+    checked = client.post("/export", data={"digests": TRAM, "format": "warc", "check": "true"}).json()
+    assert (checked["count"], checked["unreadable"]) == (1, 1)

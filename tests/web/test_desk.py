@@ -16,9 +16,9 @@ import imgsearch
 from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Rule
 from imgsearch.operations.runs import backfill
-from imgsearch.search.export import datasets
 from imgsearch.store.backlog import backlog_queue
 from imgsearch.store.ledger import parts, takedown
+from imgsearch.web import searches
 from tests import warcs
 from tests.images import edits
 from tests.images.test_metadata import exif
@@ -119,7 +119,7 @@ def test_copies_come_oldest_first_and_filters_and_blocks_apply(home, site):
         (2016, True),
     ]
     token = httpx.post(f"{site}/imagesearch", content=shot, timeout=60).json()["example"]
-    takedown.add_rules(home.store.ledger, rules := {Rule("host", "example,first"): ""}, "")
+    request = takedown.add_rules(home.store.ledger, {Rule("host", "example,first"): ""}, "")
     try:
         assert found(similar=DIGESTS["mirrored"]) == COPIES[1:]
         assert (
@@ -131,7 +131,7 @@ def test_copies_come_oldest_first_and_filters_and_blocks_apply(home, site):
         assert not archive.search("credit:tejo", safe=False).total
         assert DIGESTS["first"].encode() not in httpx.get(f"{site}/export?q=harbour&format=dataset").content
     finally:
-        takedown.remove_rules(home.store.ledger, rules, "")
+        takedown.end_request(home.store.ledger, request, "")
 
 
 def test_a_data_set_resumes_lists_what_is_lost_and_equals_the_zip(home, site, tmp_path, monkeypatch):
@@ -155,14 +155,13 @@ def test_a_data_set_resumes_lists_what_is_lost_and_equals_the_zip(home, site, tm
     ]
     assert "another search" in home.command(*command, "harbour").stderr
     found = imgsearch.open(site).search(to=2010, safe=False)
-    assert (
-        found.to_dataset(tmp_path / "served")["count"] == 4
-        and found.to_dataset(tmp_path / "small", thumbnails=True)["count"] == 5
-    )
+    with pytest.warns(UserWarning, match="lacks 1 pictures"):
+        assert found.to_dataset(tmp_path / "served")["count"] == 4
+    assert found.to_dataset(tmp_path / "small", thumbnails=True)["count"] == 5
     assert {file.name for file in (tmp_path / "served/images").iterdir()} == {
         file.name for file in (folder / "images").iterdir()
     }
-    monkeypatch.setattr(datasets, "MOST_SERVED", 4)
+    monkeypatch.setattr(searches, "MOST_PICTURES", 4)
     with pytest.raises(UserError, match="limit with pictures is 4"):
         found.to_warc(tmp_path / "many.warc.gz")
 

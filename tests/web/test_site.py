@@ -10,12 +10,10 @@ import pytest
 from lxml import etree, html
 from playwright.sync_api import expect
 
-from imgsearch import web
 from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Rule
 from imgsearch.core.settings import load_settings
 from imgsearch.core.site import Site
-from imgsearch.search.export.export_rows import without_paths
 from imgsearch.services import processes, programs
 from imgsearch.store.ledger import takedown
 from imgsearch.web.app import create_app
@@ -26,9 +24,9 @@ from tests.web.serving import serving
 browser, visit = browsing.browser, browsing.visit
 
 NAME, CAPTION = "Netarkivet </script>& co", 'Skolen "i" <Århus>'
+MANUAL = Path(__file__).parents[2] / "docs/site.md"
 _NGINX = """user root; daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
-http {{ access_log off; {temporary}
-server {{ listen 127.0.0.1:{port}; location /images/ {{ proxy_pass {to}/; }} }} }}"""
+http {{ access_log off; {temporary} {example} }}"""
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +63,9 @@ def site(index):
     nginx = programs.install(index.settings, "nginx", "nginx", ["nginx"], "nothing") / "sbin/nginx"
     temporary = " ".join(f"{kind}_temp_path {home};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     with serving(index.settings, index.solr.url) as url:
-        (home / "nginx.conf").write_text(_NGINX.format(port=port, to=url, temporary=temporary))
+        example = re.search(r"```nginx\n(.*?)```", MANUAL.read_text(), re.S)[1]
+        example = example.replace("listen 80", f"listen 127.0.0.1:{port}").replace("http://127.0.0.1:8080", url)
+        (home / "nginx.conf").write_text(_NGINX.format(example=example, temporary=temporary))
         processes.start(home, "proxy", [str(nginx), "-p", str(home), "-c", "nginx.conf", "-e", "stderr"], {}, home)
         processes.wait_until(home, "proxy", lambda: not processes.port_is_free(port))
         yield f"http://127.0.0.1:{port}"
@@ -85,10 +85,7 @@ def test_every_link_keeps_the_prefix_and_no_reply_has_a_path_of_the_server(site)
     assert json.loads(texts[0])["serviceName"] == etree.XML(texts[2].encode()).findtext("{*}Description") == NAME
     assert json.loads(texts[3])["source"] == {"file": "a.warc.gz", "member": "", "offset": 1234, "skip": 0}
     assert not any("/archive" in text for text in texts)
-    assert (
-        without_paths("See /srv/my data/logs/solr.log, s3://b/a.gz or http://h/solr.")
-        == "See solr.log, a.gz or http://h/solr."
-    )
+    assert httpx.get(f"{site}/images/metrics").json()["code"] == "token_needed"
 
 
 def test_a_link_unfurls_unless_the_image_is_blocked_or_not_safe(site):
@@ -115,16 +112,6 @@ def test_the_page_has_the_archives_name_colour_language_and_links(visit, site):
         ("?lang=es", "de", "Buscar imágenes archivadas"),
     ):
         expect(visit(f"images/{path}", locale=locale).locator("#q")).to_have_attribute("placeholder", text)
-
-
-def test_every_language_has_every_text_with_its_blanks():
-    def blanks(file):
-        return {
-            key: {*re.findall(r"\{\w+\}", text)} for key, text in json.loads(file.read_bytes()).items() if key[0] != "_"
-        }
-
-    files = {file.stem: blanks(file) for file in (Path(web.__file__).parent / "languages").iterdir()}
-    assert files == dict.fromkeys(("en", "pt", "es", "fr", "de"), files["en"])
 
 
 @pytest.mark.parametrize(

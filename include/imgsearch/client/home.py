@@ -8,17 +8,17 @@ from typing import Any
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import load_settings
 from imgsearch.search.export import datasets
-from imgsearch.search.request.parameters import parse_request
+from imgsearch.search.export.exporter import Export
+from imgsearch.search.export.writers import WRITERS
 from imgsearch.search.results import originals, reply, trend_counts
 from imgsearch.search.results.history import Histories
 from imgsearch.search.results.links import Links
 from imgsearch.search.service import Searcher
 from imgsearch.services.searcher import home_searcher
-from imgsearch.store.files.packs import read_thumbnail
 
 
 class Home:
-    """Its Solr is started when it is first asked."""
+    """A home's Solr is started when it is first asked."""
 
     def __init__(self, folder: Path | None) -> None:
         self._settings = load_settings(folder)
@@ -28,7 +28,7 @@ class Home:
         return reply.answer(self._searcher, parameters, "")
 
     def export(self, parameters: Mapping[str, str]) -> Iterator[dict[str, Any]]:
-        return self._searcher.every_match(parse_request(parameters), scored=True)
+        return self._export(parameters).rows()
 
     def example(self, picture: bytes, crop: str | None) -> str:
         return self._searcher.example(picture, crop)[0]
@@ -37,22 +37,22 @@ class Home:
         return trend_counts.trends(self._searcher, queries, parameters)
 
     def save(self, parameters: Mapping[str, str], to: Path) -> None:
-        links, thumbnails = Links.of(self._searcher.settings), parameters.get("thumbnails") == "True"
-        dataset = datasets.Dataset(self._searcher, parameters, parse_request(parameters), links, thumbnails)
+        export = self._export(parameters)
+        export.need_index()
         if parameters["format"] == "dataset":
-            dataset.to_folder(to)
+            datasets.write_folder(export, to)
         else:
             with to.open("wb") as file:
-                file.writelines(dataset.as_warc())
+                file.writelines(WRITERS[parameters["format"]].write(export))
 
     def details(self, digest: str) -> dict[str, Any]:
-        return self._searcher.image(digest)
+        return reply.details(self._searcher, digest, {}, Links("", None))
 
     def picture(self, digest: str, form: str) -> bytes:
         document = self._searcher.image(digest)
         if form == "original":
-            return originals.original(self._searcher.store.ledger, document)
-        return read_thumbnail(self._searcher.store.folder, document["thumbnail"])
+            return originals.original(self._searcher.store.ledger, document).data
+        return originals.thumbnail(self._searcher.store.folder, document)
 
     def history(self, digest: str, parameters: Mapping[str, str]) -> dict[str, Any]:
         return self._histories.answer(self._searcher, digest, parameters, Links("", None))
@@ -65,6 +65,9 @@ class Home:
             more = f" {len(problems) - 1:,} more failed." if problems[1:] else ""
             raise UserError(f"{problems[0]}{more} The rest of {collection} is indexed.")
         return report
+
+    def _export(self, parameters: Mapping[str, str]) -> Export:
+        return Export(self._searcher, parameters, Links.of(self._searcher.settings))
 
     @cached_property
     def _searcher(self) -> Searcher:

@@ -3,6 +3,7 @@
 import base64
 import html
 import json
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
@@ -29,8 +30,10 @@ _SHARED |= {"page_url": "pageURL", "page_captured": "pageTstamp", "page_title": 
 _TEXTS = {"alt": "imgAlt", "title": "imgTitle", "caption": "imgCaption"}
 _LISTS = _TEXTS | {"collections": "collection", "text": "imgText", "creator": "imgCreator", "rights": "imgRights"}
 _LISTS |= {"description": "imgDescription", "keywords": "imgKeywords"}
+_LISTS |= {"matched_by": "matchedBy", "missing_words": "missingWords"}
 _FACTS = {"mime_type": "imgMimeType", "width": "imgWidth", "height": "imgHeight", "score": "score"}
-_FACTS |= {"taken": "imgTaken", "is_copy": "isCopy"}
+_FACTS |= {"taken": "imgTaken", "is_copy": "isCopy", "page_number": "pageNumber"}
+_FLAGS = {"page_uncertain": "pageUncertain"}
 _COUNTS = {"captures": "matchingImages", "pages": "matchingPages"}
 
 
@@ -70,12 +73,13 @@ class Sighting:
     title: str | None
     caption: str | None
     collection: str
-    edited: bool | None  # from the oldest, in a history of copies
+    edited: bool | None  # it differs from the oldest, in a history of copies
+    uncertain: bool  # the page is over a year from the image's capture
 
 
 @dataclass(frozen=True)
 class Image:
-    """One distinct image. The page is the oldest that shows it, and the texts are those of all."""
+    """One distinct image. Its addresses and times are those of one sighting, and its texts are those of all."""
 
     digest: str
     score: float | None = field(compare=False)  # in the search that found it
@@ -100,53 +104,67 @@ class Image:
     keywords: tuple[str, ...]
     taken: datetime | None
     is_copy: bool | None = field(compare=False)  # of the picture that was searched by
+    matched_by: tuple[str, ...] = field(compare=False)  # words, appearance or both; or nearest
+    missing_words: tuple[str, ...] = field(compare=False)  # of the query, in one of the nearest
+    page_number: int | None  # in a PDF
+    page_uncertain: bool  # the page is over a year from the image's capture
     _backend: Backend = field(repr=False, compare=False)
 
     def thumbnail(self) -> bytes:
-        """A JPEG of at most 256 px on a side."""
+        """Returns a JPEG of at most 256 px on a side."""
         return self._backend.picture(self.digest, "thumbnail")
 
     def original(self) -> bytes:
-        """The archived bytes."""
+        """Returns the archived bytes."""
         return self._backend.picture(self.digest, "original")
 
     def history(self, *, versions: bool | Literal["copies"] = True, safe: bool = True) -> list[Sighting]:
-        """Every sighting, oldest first. `versions` adds its near-duplicates or copies, with `safe` the safe ones."""
+        """Returns every sighting, oldest first. `versions` adds its near-duplicates or copies, safe ones if `safe`."""
         asked = {"versions": str(versions), "safeSearch": "on" if safe else "off", "maxItems": str(_PAGE)}
-        sightings, place = list[Sighting](), {"offset": 0}
+        names = _SHARED | _TEXTS | {"collection": "collection", "edited": "edited"}
+        sightings = []
+        place = {"offset": 0}
         while place:
             reply = self._backend.history(self.digest, asked | {name: str(value) for name, value in place.items()})
-            names = _SHARED | _TEXTS | {"collection": "collection", "edited": "edited"}
-            sightings += [Sighting(**_named(item, names)) for item in reply["responseItems"]]
+            for item in reply["responseItems"]:
+                sightings.append(Sighting(**_named(item, names), uncertain="uncertain" in item))
             place = reply.get("next", {})
         return sightings
 
     def _repr_jpeg_(self) -> bytes:
         return self.thumbnail()
 
-    @classmethod
-    def _of(cls, backend: Backend, item: _Reply) -> "Image":
-        lists: dict[str, Any] = {name: tuple(item.get(key) or ()) for name, key in _LISTS.items()}
-        return cls(**_named(item, _SHARED | _FACTS | _COUNTS), **lists, _backend=backend)
+
+def image_of(backend: Backend, item: _Reply) -> Image:
+    lists: dict[str, Any] = {name: tuple(item.get(key) or ()) for name, key in _LISTS.items()}
+    flags: dict[str, Any] = {name: key in item for name, key in _FLAGS.items()}
+    return Image(**_named(item, _SHARED | _FACTS | _COUNTS), **lists, **flags, _backend=backend)
 
 
 class Results:
     """Iterating fetches one page after another, and can be done again. In a notebook it shows as a grid."""
 
     def __init__(self, backend: Backend, parameters: _Parameters, limit: int | None) -> None:
-        self._backend, self._parameters, self._limit = backend, parameters, limit
+        self._backend = backend
+        self._parameters = parameters
+        self._limit = limit
         self._first = self._page(0, _PAGE)
         self.total: int = self._first["totalItems"]  # whatever `limit`; with `fold`, it may be an upper bound
+        self.total_is_estimate: bool = self._first.get("totalIsEstimate", False)
+        self.cut_at: int | None = self._first.get("cutAt")  # matches by appearance past this many cannot be listed
+        self.nearest: int = self._first.get("nearestItems", 0)  # the weaker results that follow, if they were asked for
+        self.copies_are_complete: bool | None = self._first.get("copiesAreComplete")
         self.hint: str | None = self._first.get("hint")  # such as that safe search hid images without a score
         self.suggestion: str | None = self._first.get("suggestion")  # the query with another spelling
 
     def __iter__(self) -> Iterator[Image]:
-        return (Image._of(self._backend, item) for item in islice(self._items(), self._limit))
+        return (image_of(self._backend, item) for item in islice(self._items(), self._limit))
 
     def __len__(self) -> int:
-        if not self._first.get("totalIsExact", True):
+        if not self._is_exact():
             return sum(1 for _ in self)
-        return self.total if self._limit is None else min(self.total, self._limit)
+        listed = self.total + self.nearest
+        return listed if self._limit is None else min(listed, self._limit)
 
     @overload
     def __getitem__(self, at: int) -> Image: ...
@@ -163,20 +181,25 @@ class Results:
         return f"<{self._summary()}>"
 
     def to_pandas(self) -> "pandas.DataFrame":
-        """A row for each image, and a column for each of its attributes."""
+        """Returns a row for each image, and a column for each of its attributes."""
         import pandas
 
-        names = [each.name for each in fields(Image) if not each.name.startswith("_")]
+        names = [attribute.name for attribute in fields(Image) if not attribute.name.startswith("_")]
         return pandas.DataFrame([[getattr(image, name) for name in names] for image in self], columns=names)
 
     def to_dataset(self, folder: str | PathLike[str], *, thumbnails: bool = False) -> dict[str, Any]:
         """Writes all the matches as `imgsearch export --format dataset` does, and returns the manifest."""
         self._save(folder, format="dataset", thumbnails=str(thumbnails))
-        return dict(json.loads((Path(folder).expanduser() / "manifest.json").read_bytes()))
+        return _checked((Path(folder).expanduser() / "manifest.json").read_bytes())
 
-    def to_warc(self, file: str | PathLike[str]) -> None:
-        """Writes the records of all the matches, gzipped."""
+    def to_warc(self, file: str | PathLike[str]) -> dict[str, Any]:
+        """Writes the records of all the matches, gzipped, and returns the manifest."""
+        from warcio import ArchiveIterator
+
         self._save(file, format="warc")
+        with Path(file).expanduser().open("rb") as stream:
+            manifest = next(record for record in ArchiveIterator(stream) if record.rec_type == "metadata")
+            return _checked(manifest.content_stream().read())
 
     def _save(self, to: str | PathLike[str], **form: str) -> None:
         if self._limit is not None and self._limit < self.total:
@@ -187,8 +210,10 @@ class Results:
         page = self._page(0, min(_IN_A_GRID, _IN_A_GRID if self._limit is None else self._limit), "imgThumbnailBase64")
         tiles = []
         for item in page["responseItems"]:
-            image = Image._of(self._backend, item)
+            image = image_of(self._backend, item)
             words = [*image.title, *image.alt, *image.caption, image.page_title or image.url][0]
+            if image.matched_by == ("nearest",):
+                words = f"(nearest) {words}"
             # Encoded again, since a server's reply is no more trusted than archived text.
             jpeg = base64.b64encode(base64.b64decode(item.get("imgThumbnailBase64", ""))).decode()
             tiles.append(
@@ -197,33 +222,58 @@ class Results:
                 f'<figcaption style="overflow-wrap:anywhere">{image.captured.year}: {html.escape(words[:80])}'
                 "</figcaption></figure>"
             )
-        more = f" The first {len(tiles)} are shown." if len(tiles) < self.total else ""
+        more = f" The first {len(tiles)} are shown." if len(tiles) < self.total + self.nearest else ""
         grid = f'<div style="display:flex;flex-wrap:wrap;gap:12px">{"".join(tiles)}</div>'
         return f"<p>{html.escape(self._summary())}{more}</p>{grid}"
 
     def _summary(self) -> str:
-        meant = f"Did you mean: {self.suggestion}" if self.suggestion else ""
-        about = "" if self._first.get("totalIsExact", True) else "About "
-        return f"{about}{self.total:,} {'image' if self.total == 1 else 'images'}. {self.hint or meant}".strip()
+        about = "" if self._is_exact() else "About "
+        sentences = [f"{about}{self.total:,} {'image' if self.total == 1 else 'images'}."]
+        if self.nearest:
+            sentences.append(f"The {self.nearest:,} nearest follow.")
+        if self.cut_at:
+            sentences.append(f"Only the best {self.cut_at:,} by appearance are listed.")
+        if self.hint or self.suggestion:
+            sentences.append(self.hint or f"Did you mean: {self.suggestion}")
+        return " ".join(sentences)
+
+    def _is_exact(self) -> bool:
+        return self._first.get("totalIsExact", True) and not self.total_is_estimate and not self.cut_at
 
     def _page(self, offset: int, size: int, more: str = "") -> _Reply:
-        wanted = ",".join((_SHARED | _LISTS | _FACTS | _COUNTS).values())
+        wanted = ",".join((_SHARED | _LISTS | _FACTS | _FLAGS | _COUNTS).values())
         paging = {"offset": str(offset), "maxItems": str(size), "fields": wanted, "more": more}
         return self._backend.search({**self._parameters, **paging})
 
     def _items(self) -> Iterator[_Reply]:
-        page, offset = self._first, 0
-        while True:
+        page = self._first
+        offset = _PAGE
+        while page["responseItems"]:
             yield from page["responseItems"]
-            if (offset := offset + _PAGE) >= page["totalItems"] or not page["responseItems"]:
+            if not self.total_is_estimate and offset >= page["totalItems"] + page.get("nearestItems", 0):
                 return
             if offset > _MAX_OFFSET:
-                yield from islice(self._backend.export(self._parameters), offset, None)
+                yield from islice(
+                    self._backend.export({**self._parameters, "more": "score,matchedBy,isCopy"}), offset, None
+                )
                 return
             page = self._page(offset, _PAGE)
+            offset += _PAGE
+
+
+def _checked(manifest_json: bytes) -> dict[str, Any]:
+    manifest = dict(json.loads(manifest_json))
+    if manifest["unreadable"]:
+        warnings.warn(f"The export lacks {len(manifest['unreadable']):,} pictures that cannot be read.", stacklevel=3)
+    if manifest.get("cutAt"):
+        warnings.warn(f"The export is cut at {manifest['cutAt']:,} matches by appearance.", stacklevel=3)
+    return manifest
 
 
 def _named(item: _Reply, names: Mapping[str, str]) -> dict[str, Any]:
-    values = {name: item.get(key) or (item[key] if item.get(key) == 0 else None) for name, key in names.items()}
-    times = (name for name in ("captured", "page_captured", "taken") if values.get(name))
-    return values | {name: datetime.strptime(str(values[name]), "%Y%m%d%H%M%S").replace(tzinfo=UTC) for name in times}
+    """Returns an item's values by their attributes' names."""
+    values = {name: None if item.get(key) == "" else item.get(key) for name, key in names.items()}
+    for name in ("captured", "page_captured", "taken"):
+        if values.get(name):
+            values[name] = datetime.strptime(values[name], "%Y%m%d%H%M%S").replace(tzinfo=UTC)
+    return values

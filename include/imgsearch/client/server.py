@@ -12,9 +12,9 @@ from zipfile import ZipFile
 import httpx
 
 from imgsearch.core.errors import UserError
-from imgsearch.search.errors import BadParameter, NotFound
+from imgsearch.search.errors import BadParameter, CodedError, NotFound
 
-_ERRORS: dict[int, type[UserError]] = {400: BadParameter, 404: NotFound, 413: BadParameter}
+_ERRORS: dict[int, type[CodedError]] = {400: BadParameter, 404: NotFound, 413: BadParameter}
 _SECONDS = 300  # a server's first visual search may have to compile its model
 
 
@@ -28,7 +28,7 @@ class Server:
         return self._json("imagesearch", params=parameters)
 
     def export(self, parameters: Mapping[str, str]) -> Iterator[dict[str, Any]]:
-        with self._asking("export", params={**parameters, "more": "score"}) as response:
+        with self._asking("export", params=parameters) as response:
             yield from map(json.loads, response.iter_lines())
 
     def example(self, picture: bytes, crop: str | None) -> str:
@@ -38,7 +38,8 @@ class Server:
         return self._json("trends", params={**parameters, "q": list(queries)})
 
     def save(self, parameters: Mapping[str, str], to: Path) -> None:
-        if (is_folder := parameters["format"] == "dataset") and to.exists() and any(to.iterdir()):
+        is_folder = parameters["format"] == "dataset"
+        if is_folder and to.exists() and any(to.iterdir()):
             raise UserError(f"{to} holds other files. Give a new or empty folder.")
         with (
             self._asking("export", params=parameters) as response,
@@ -72,7 +73,8 @@ class Server:
         try:
             with self._client.stream(method, f"{self._url}/{path}", **request) as response:
                 if response.is_error:
-                    raise _ERRORS.get(response.status_code, UserError)(json.loads(response.read())["error"])
+                    refusal = json.loads(response.read())
+                    raise _ERRORS.get(response.status_code, CodedError)(refusal["error"], refusal.get("code", ""))
                 yield response
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise UserError(f"{self.place} cannot be reached: {error}. Check the address.") from error

@@ -39,6 +39,7 @@ _FAILURES = {
     "out_of_date": (409, "The archive has changed since that search. Search again."),
     "busy": (429, "Too many requests of this kind are running. Try again in a moment."),
     "internal": (500, "The server failed. Its log has the cause."),
+    "no_index": (503, "Nothing has been indexed yet."),
     "index_unavailable": (503, "The search index is not answering. Try again later."),
     "model_unavailable": (503, "Search by appearance is not available now. Try again later."),
     "original_unavailable": (503, "The archive file that holds this image cannot be read."),

@@ -1,6 +1,5 @@
 """The search page and its API. They need only Solr and the store."""
 
-import logging
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,28 +14,28 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from imgsearch.core.errors import UserError
+from imgsearch.core.masking import mask_logs
 from imgsearch.core.settings import Settings
 from imgsearch.index import down
 from imgsearch.index.solr import Solr
-from imgsearch.search.errors import BadParameter, NotFound
-from imgsearch.search.export.export_rows import without_paths
+from imgsearch.search.errors import BadParameter, failure, for_public
 from imgsearch.search.matching.ranking import ranking_named
 from imgsearch.search.results.history import Histories
 from imgsearch.search.service import Searcher
 from imgsearch.store.store import open_store
 from imgsearch.web import images, monitoring, pages, searches
 from imgsearch.web.headers import DefaultHeaders
-from imgsearch.web.replies import json_reply
+from imgsearch.web.limits import Bounded
+from imgsearch.web.replies import error_reply, log
 
 _STATIC = Path(__file__).with_name("static")
 _SOLR_SECONDS = 15
 _DESCRIPTION = "Image search for web archives. `/imagesearch` speaks Arquivo.pt's ImageSearch API, version 1."
 
-_log = logging.getLogger("uvicorn.error")
-
 
 def create_app(settings: Settings, solr_url: str) -> FastAPI:
-    """Asks nothing of Solr, so that the server starts while it is down."""
+    """Makes the app. It asks nothing of Solr, so that the server starts while it is down."""
+    mask_logs()
     for name in (settings.ranking, *settings.rankings):
         ranking_named(settings, name)
     store = open_store(settings)
@@ -56,10 +55,11 @@ def create_app(settings: Settings, solr_url: str) -> FastAPI:
     for module in (searches, images, monitoring, pages):
         app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=_STATIC))
-    for failure in (UserError, OSError, HTTPException, RequestValidationError):
-        app.add_exception_handler(failure, _explain)
+    for kind in (UserError, OSError, HTTPException, RequestValidationError, Exception):
+        app.add_exception_handler(kind, _explain)
+    app.add_middleware(Bounded)
     app.add_middleware(GZipMiddleware, compresslevel=3)
-    app.add_middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["GET", "POST"])
+    app.add_middleware(CORSMiddleware, allow_origins=["*"], allow_methods=["GET", "POST"], expose_headers=["*"])
     app.add_middleware(DefaultHeaders)
     app.add_middleware(monitoring.Measured, metrics=app.state.metrics)
     return app
@@ -71,7 +71,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         try:
             app.state.searcher.load_model()
         except UserError as error:
-            _log.warning("%s", error)
+            log.warning("%s", error)
 
     threading.Thread(target=load_model, daemon=True).start()
     yield
@@ -79,19 +79,14 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 
 def _explain(request: Request, error: Exception) -> Response:
+    """Answers with an error of the public list. What else the exception says goes to the log."""
     if isinstance(error, HTTPException):
-        return json_reply({"error": error.detail}, error.status_code, error.headers)
+        return error_reply(failure("bad_method" if error.status_code == 405 else "no_route"), error.headers)
     if isinstance(error, RequestValidationError):
-        problem = error.errors()[0]
-        return json_reply({"error": f"{problem['loc'][-1]}: {problem['msg']}."}, 400)
-    if isinstance(error, BadParameter | NotFound):
-        return json_reply({"error": str(error)}, 400 if isinstance(error, BadParameter) else 404)
-    if isinstance(error, UserError):
-        error = down.explained(request.app.state.searcher.settings, error)
-    _log.warning("%s: %s", request.url.path, error)
-    message = (
-        without_paths(str(error))
-        if isinstance(error, UserError)
-        else "The store cannot be read. Run `imgsearch verify`."
-    )
-    return json_reply({"error": message}, 503, {"Retry-After": "5"})
+        error = BadParameter(f"{error.errors()[0]['loc'][-1]} cannot be read.")
+    public = for_public(error)
+    if public.status == 503 or public.code == "no_vectors":
+        if isinstance(error, UserError):
+            error = down.explained(request.app.state.searcher.settings, error)
+        log.warning("%s: %s", request.url.path, error)
+    return error_reply(public)

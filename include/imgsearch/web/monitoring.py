@@ -3,7 +3,9 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from hmac import compare_digest
+from ipaddress import ip_address
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -14,10 +16,12 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from imgsearch.core.errors import UserError
+from imgsearch.core.settings import Settings
+from imgsearch.search.errors import CodedError
 from imgsearch.store.backlog import backlog_queue
 from imgsearch.store.ledger import parts, report
 from imgsearch.store.ledger.database import Ledger
-from imgsearch.web.replies import FAILURES, TheSearcher, json_reply
+from imgsearch.web.replies import FAILURES, TheSearcher, json_reply, log
 
 router = APIRouter(tags=["Operations"])
 
@@ -30,36 +34,35 @@ _WAITING_FOR = {
 
 @dataclass(frozen=True, eq=False)
 class _Ingests(Collector):
-    """Read from the ledger at each scrape, so it covers every machine's work."""
+    """These figures are read from the ledger at each scrape, so they cover every machine's work."""
 
     ledger: Ledger
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        with suppress(UserError):  # imgsearch_up tells
-            rows, outcomes, scoring = (
-                report.summary(self.ledger),
-                report.last_outcomes(self.ledger),
-                backlog_queue.report(self.ledger),
-            )
-            files = {(row["name"], state): count for row in rows for state, count in row["files"].items()}
+        with suppress(UserError):  # imgsearch_up says so
+            collections = report.summary(self.ledger)
+            files = {(row["name"], state): count for row in collections for state, count in row["files"].items()}
             yield _gauge("files", "Archive files", ["collection", "state"], files)
-            problems = {(row["name"],): len(row["problems"]) for row in rows} | {
-                ("",): len(report.problems_of(self.ledger, ""))
-            }
+            problems = {(row["name"],): len(row["problems"]) for row in collections}
+            problems["",] = len(report.problems_of(self.ledger, ""))
             yield _gauge("problems", "Sources and steps that fail", ["collection"], problems)
-            for failed, name in enumerate(("success", "failure")):
+            outcomes = report.last_outcomes(self.ledger)
+            for name, failed in (("success", False), ("failure", True)):
                 times = {(run.collection, run.step): run.ended for run in outcomes if bool(run.failed) == failed}
                 yield _gauge(f"step_last_{name}_timestamp_seconds", f"Its last {name}", ["collection", "step"], times)
-            backlogs = {
-                "extract": sum(row["files"]["pending"] for row in rows),
-                "classify": scoring["unscored"],
-                "ocr": scoring["unread"],
-            }
-            for step, tables in _WAITING_FOR.items():
-                backlogs[step] = sum(part.rows for part in parts.live(self.ledger, *tables, left_for=step))
-            yield _gauge(
-                "backlog", "Files, images or rows that wait", ["step"], {(step,): n for step, n in backlogs.items()}
-            )
+            backlogs = {(step,): count for step, count in self._backlogs(collections).items()}
+            yield _gauge("backlog", "Files, images or rows that wait", ["step"], backlogs)
+
+    def _backlogs(self, collections: list[dict[str, Any]]) -> dict[str, int]:
+        for_models = backlog_queue.report(self.ledger)
+        backlogs = {
+            "extract": sum(row["files"]["pending"] for row in collections),
+            "classify": for_models["unscored"],
+            "ocr": for_models["unread"],
+        }
+        for step, tables in _WAITING_FOR.items():
+            backlogs[step] = sum(part.rows for part in parts.live(self.ledger, *tables, left_for=step))
+        return backlogs
 
 
 def _gauge(name: str, text: str, labels: list[str], values: Mapping[Any, float]) -> GaugeMetricFamily:
@@ -84,10 +87,12 @@ class Metrics:
 
 class Measured:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+        self._app = app
+        self._metrics = metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started, status = time.perf_counter(), 500
+        started = time.perf_counter()
+        status = 500
 
         async def noting(message: Message) -> None:
             nonlocal status
@@ -124,14 +129,32 @@ def healthcheck(searcher: TheSearcher) -> Response:
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def metrics(request: Request, searcher: TheSearcher) -> Response:
-    """Requests, their times and the state of the index, for Prometheus."""
+    """Requests, their times and the state of the index, for Prometheus. A public server wants `metrics_token`."""
+    _need_token(request, searcher.settings)
     kept: Metrics = request.app.state.metrics
     up = False
     with suppress(UserError):
-        guard = searcher.guard()
-        indexed = guard.indexed if guard.policy.has_url_rules else replace(guard.indexed, keyed=True)
-        kept.behind.set(guard.policy != indexed or bool(guard.verdicts))
+        kept.behind.set(searcher.guard().is_behind)
         kept.images.set(searcher.size() or 0)
         up = True
     kept.up.set(up)
     return Response(generate_latest(kept.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+def _need_token(request: Request, settings: Settings) -> None:
+    """The metrics name every collection, even one that is wholly blocked."""
+    if settings.metrics_token:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        is_right = compare_digest(token.strip().encode("latin-1"), settings.metrics_token.encode())
+        if scheme.lower() != "bearer" or not is_right:
+            raise CodedError("The request for /metrics lacks the token.", "token_needed")
+    elif settings.site.public_url or not _is_loopback(settings.host):
+        log.warning("/metrics is closed, since this server is public. Set metrics_token to open it.")
+        raise CodedError("The setting metrics_token is not set.", "token_needed")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

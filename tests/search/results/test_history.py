@@ -44,6 +44,9 @@ def test_oldest_first_across_collections(read):
     assert captions(reply) == [None, "early", "old page, new image", "late"]
     assert (reply["totalItems"], reply["totalPages"], reply["totalSites"], reply.get("next")) == (4, 3, 2, None)
     assert reply["sites"][0] == {"site": "b.pt", "first": "20010101000000", "last": "20150101000000", "count": 2}
+    assert reply["sites"][1]["uncertain"] and reply["responseItems"][2]["uncertain"]
+    assert (reply["firstSeen"]["time"], reply["firstSeen"]["site"]) == ("20000101000000", "img.example.net")
+    assert reply["firstSeen"]["capture"] == reply["responseItems"][0]["capture"]
     assert read("absent")["responseItems"] == []
 
 

@@ -1,174 +1,146 @@
-"""A search's results with their pictures: a folder to cite, the same as a ZIP, or a WARC of their records."""
+"""A data set: the pictures, a table of their rows and a manifest, as a ZIP or in a folder."""
 
-import io
 import json
-import tempfile
-import zipfile
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
+from stat import S_IFREG
 from typing import Any
+
+import pyarrow.compute as pc
+from stream_zip import NO_COMPRESSION_64, ZIP_64, stream_zip
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.progress import progress
-from imgsearch.search.errors import BadParameter
-from imgsearch.search.export import export_rows, warc
-from imgsearch.search.export.formats import csv_of
+from imgsearch.search.errors import NotFound
+from imgsearch.search.export import rows
+from imgsearch.search.export.exporter import Export
+from imgsearch.search.export.formats import as_json, csv_of
 from imgsearch.search.reader import Document
-from imgsearch.search.request.filter_table import FILTERS
-from imgsearch.search.request.parameters import SearchRequest, parse_request
 from imgsearch.search.results import originals
-from imgsearch.search.results.links import Links
 from imgsearch.search.service import Searcher
-from imgsearch.store.files.packs import read_thumbnail
-from imgsearch.store.ledger import meta
+from imgsearch.store.lookup import look_up
 
-MOST_SERVED = 2000  # images in a ZIP or a WARC from the server
-EXTENSIONS = {"jpeg": "jpg", "svg+xml": "svg", "x-icon": "ico"}
-MANIFEST, METADATA = "manifest.json", "metadata.csv"
+MANIFEST = "manifest.json"
+METADATA = "metadata.csv"
 
-_COLUMNS = ("file_name", *export_rows.COLUMNS)
-_SETTINGS = ("mode", "match", "similar", "example", "ranking", "fold")
+_COLUMNS = ("file_name", *rows.COLUMNS)
+_JOURNAL = ".written"  # lists the pictures that this export wrote, until the table has them all
+_DRAFT = ".draft"
+_PICTURE_NAME = re.compile(rb"images/[0-9a-f]{64}\.[\w+-]+(?=[,\n])")
+_FILE_MODE = S_IFREG | 0o644
 
 
-@dataclass
-class Dataset:
-    searcher: Searcher
-    parameters: Mapping[str, str]  # the API's
-    request: SearchRequest
-    links: Links
-    thumbnails: bool = False
-    count: int = 0
-    unreadable: list[dict[str, str]] = field(default_factory=list)
+def write_zip(export: Export) -> Iterator[bytes]:
+    def members() -> Iterator[tuple[str, datetime, int, Any, Iterable[bytes]]]:
+        now = datetime.now(UTC)
+        table = []
+        for row, picture in export.pictures(export.picture):
+            name = _picture_name(export, row)
+            table.append({"file_name": name, **row})
+            yield name, now, _FILE_MODE, NO_COMPRESSION_64, [picture]
+        yield METADATA, now, _FILE_MODE, ZIP_64, csv_of(table, _COLUMNS)
+        yield MANIFEST, now, _FILE_MODE, ZIP_64, [as_json(export.manifest())]
 
-    def __post_init__(self) -> None:
-        self.found = self.searcher.search(replace(self.request, offset=0, limit=0))
+    return iter(stream_zip(members()))
 
-    def refuse_many(self) -> None:
-        if self.found.total > MOST_SERVED:
-            raise BadParameter(
-                f"That is {self.found.total:,} images, and the limit with pictures is {MOST_SERVED:,}. "
-                "Narrow the search, or ask the archive for `imgsearch export`."
-            )
 
-    def asked(self) -> dict[str, Any]:
-        given = {name: value for name, value in self.parameters.items() if value}
-        filters = {name: given[name] for name in ("from", "to", *FILTERS) if name in given}
-        pictures = "thumbnails" if self.thumbnails else "originals"
-        told = {"query": given.get("q", ""), "filters": filters, "safeSearch": self.request.safe, "pictures": pictures}
-        return told | {name: getattr(parse_request(given), name) for name in _SETTINGS}
+def write_folder(export: Export, folder: Path) -> dict[str, Any]:
+    """Goes on where an earlier export of the same search stopped, and returns the manifest.
 
-    def manifest(self, *, complete: bool = True) -> bytes:
-        ledger, settings = self.searcher.store.ledger, self.searcher.settings
-        models = {"model": meta.CURRENT_MODEL, "vectorModel": meta.CURRENT_VECTORS, "textModel": meta.CURRENT_TEXTS}
-        told = {
-            **self.asked(),
-            "ranking": self.request.ranking or settings.ranking,
-            "archive": settings.site.name,
-            "service": f"{self.links.base}/",
-            "time": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-            "version": version("imgsearch"),
-            **{name: key.get(ledger) for name, key in models.items()},
-            "generation": self.found.generation,
-            "complete": complete,
-            "count": self.count,
-            "unreadable": self.unreadable,
-        }
-        return json.dumps(told, ensure_ascii=False, indent=2).encode()
+    It deletes only pictures that it wrote and that are now blocked. Others that no longer match are `leftOver`.
+    """
+    export.need_index()
+    _refuse_other_contents(export, folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    _replace(folder, MANIFEST, as_json(export.manifest(finished=False)))
+    (folder / "images").mkdir(exist_ok=True)
+    unlisted = _written_before(folder)
+    _replace(folder, _JOURNAL, "".join(f"{name}\n" for name in unlisted).encode())
 
-    def to_folder(self, folder: Path) -> dict[str, Any]:
-        """Goes on where an earlier one of the same search stopped, and returns the manifest."""
-        self._claim(folder)
-        kept = set[str]()
+    def read_if_absent(document: Document) -> bytes | None:
+        return None if (folder / _picture_name(export, document)).exists() else export.picture(document)
 
-        def save(name: str, document: Document) -> None:
-            if not (folder / name).exists():
-                _replace(folder / name, self._picture(document))
-            kept.add(name)
-            advance(len(kept))
-
-        with progress("export", self.found.total) as advance, (folder / f".{METADATA}").open("wb") as rows:
-            rows.writelines(csv_of(self._rows(save), _COLUMNS))
-        for file in (folder / "images").iterdir():  # what has been blocked since the start, or was half written
-            if f"images/{file.name}" not in kept and len(file.name.lstrip(".").partition(".")[0]) == 64:
-                file.unlink()
-        (folder / f".{METADATA}").replace(folder / METADATA)
-        _replace(folder / MANIFEST, manifest := self.manifest())
-        return dict(json.loads(manifest))
-
-    def zipped(self) -> Iterator[bytes]:
-        sink = _Sink()
-        with zipfile.ZipFile(sink, "w") as archive, tempfile.TemporaryFile() as rows:
-            for line in csv_of(self._rows(lambda name, each: archive.writestr(name, self._picture(each))), _COLUMNS):
-                rows.write(line)
-                yield sink.taken()
-            rows.seek(0)
-            archive.writestr(METADATA, rows.read(), zipfile.ZIP_DEFLATED)
-            archive.writestr(MANIFEST, self.manifest())
-        yield sink.taken()
-
-    def as_warc(self) -> Iterator[bytes]:
-        """It ends with the manifest, as a metadata record."""
-        made = list[bytes]()
-        yield warc.opening(self.searcher.settings.site.name)
-        for _ in self._rows(lambda _, each: made.append(warc.of_image(self.searcher.store.ledger, each))):
-            yield made.pop()
-        yield warc.closing(self.manifest())
-
-    def _rows(self, save: Callable[[str, Document], None]) -> Iterator[dict[str, Any]]:
-        for row, document in self.searcher.with_rows(self.request, self.links):
-            subtype = "jpeg" if self.thumbnails else row["imgMimeType"].removeprefix("image/")
-            try:
-                save(name := f"images/{row['imgDigest']}.{EXTENSIONS.get(subtype, subtype)}", document)
-            except UserError as error:
-                named = {key: row[key] for key in ("imgDigest", "imgSrc", "archiveFile")}
-                self.unreadable.append(named | {"error": export_rows.without_paths(str(error))})
-            else:
-                self.count += 1
+    def saved_rows() -> Iterator[rows.Row]:
+        with (
+            progress("export", export.results.total) as advance,
+            (folder / _JOURNAL).open("ab", buffering=0) as journal,
+        ):
+            for row, picture in export.pictures(read_if_absent):
+                name = _picture_name(export, row)
+                if picture is not None:
+                    journal.write(f"{name}\n".encode())
+                    _replace(folder, name, picture)
+                unlisted.discard(name)
+                advance(export.count)
                 yield {"file_name": name, **row}
 
-    def _picture(self, document: Document) -> bytes:
-        store = self.searcher.store
-        return (
-            read_thumbnail(store.folder, document["thumbnail"])
-            if self.thumbnails
-            else originals.original(store.ledger, document)
+    with (folder / f".{METADATA}").open("wb") as table:
+        table.writelines(csv_of(saved_rows(), _COLUMNS))
+    blocked = _blocked(export.searcher, {Path(name).stem for name in unlisted})
+    left_over = sorted(name for name in unlisted if Path(name).stem not in blocked)
+    for name in unlisted.difference(left_over):
+        (folder / name).unlink(missing_ok=True)
+    (folder / f".{METADATA}").replace(folder / METADATA)
+    if not left_over:
+        (folder / _JOURNAL).unlink()
+    manifest = export.manifest() | {"leftOver": left_over}
+    _replace(folder, MANIFEST, as_json(manifest))
+    return manifest
+
+
+def _picture_name(export: Export, image: Document) -> str:
+    mime_type = "image/jpeg" if export.thumbnails else image["imgMimeType"]
+    return f"images/{image['imgDigest']}.{originals.extension(mime_type)}"
+
+
+def _refuse_other_contents(export: Export, folder: Path) -> None:
+    if not folder.exists() or all(file.name.startswith(".") for file in folder.iterdir()):
+        return
+    try:
+        before = json.loads((folder / MANIFEST).read_bytes())
+        differing = [name for name, value in export.identity().items() if before[name] != value and name != "ranking"]
+    except (OSError, ValueError, LookupError, TypeError):
+        raise UserError(f"{folder} holds other files. Give a new or empty folder.") from None
+    if differing:
+        raise UserError(
+            f"{folder} holds the data set of another search: its {differing[0]} differs. Give a new folder."
+        )
+    if before.get("archiveId") not in (None, export.manifest()["archiveId"]):
+        home = export.searcher.settings.home
+        raise UserError(
+            f"{folder} holds a data set from another home than {home}. Check the home, or give a new folder."
         )
 
-    def _claim(self, folder: Path) -> None:
-        if folder.exists() and any(file.name[0] != "." for file in folder.iterdir()):
-            try:
-                before = json.loads((folder / MANIFEST).read_bytes())
-                differing = [
-                    name for name, value in self.asked().items() if before[name] != value and name != "ranking"
-                ]
-            except (OSError, ValueError, LookupError, TypeError):
-                raise UserError(f"{folder} holds other files. Give a new or empty folder.") from None
-            if differing:
-                raise UserError(
-                    f"{folder} holds the data set of another search: its {differing[0]} differs. Give a new folder."
-                )
-        folder.mkdir(parents=True, exist_ok=True)
-        _replace(folder / MANIFEST, self.manifest(complete=False))
-        (folder / "images").mkdir(exist_ok=True)
+
+def _written_before(folder: Path) -> set[str]:
+    """Returns the names of the pictures that earlier runs wrote, and that are still there."""
+    names = set()
+    for listing in (folder / METADATA, folder / _JOURNAL):
+        if listing.exists():
+            with listing.open("rb") as lines:
+                names |= {match[0].decode() for match in map(_PICTURE_NAME.match, lines) if match}
+    return {name for name in names if (folder / name).exists()}
 
 
-class _Sink(io.RawIOBase):
-    """What is written to it can be taken away, so ZIP cannot seek back."""
+def _blocked(searcher: Searcher, digests: Collection[str]) -> set[str]:
+    """Returns the images that a block or the embargo hides. An image that is merely absent is not one of them."""
+    policy = searcher.guard().policy
+    blocked = {digest for digest in digests if not policy.shows_digest(digest)}
+    partly_hidden = set()
+    columns = ("img_surt", "img_time", "page_surt", "page_time")
+    for sightings in look_up(searcher.store, "sightings", digests).batches(columns):
+        partly_hidden.update(sightings["digest"].filter(pc.invert(policy.shows(sightings))).to_pylist())
+    for digest in partly_hidden - blocked:
+        try:
+            searcher.image(digest)
+        except NotFound:
+            blocked.add(digest)
+    return blocked
 
-    _held = b""
 
-    def write(self, data: Any) -> int:
-        self._held += data
-        return len(data)
-
-    def taken(self) -> bytes:
-        data, self._held = self._held, b""
-        return data
-
-
-def _replace(file: Path, data: bytes) -> None:
-    (draft := file.with_name(f".{file.name}")).write_bytes(data)
-    draft.replace(file)
+def _replace(folder: Path, name: str, data: bytes) -> None:
+    """Writes a file whole or not at all."""
+    (folder / _DRAFT).write_bytes(data)
+    (folder / _DRAFT).replace(folder / name)

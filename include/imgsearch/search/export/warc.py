@@ -1,65 +1,81 @@
-"""Images as the records of a WARC, each gzipped on its own."""
+"""A WARC/1.1 file of the images' records, each gzipped on its own. It ends with the manifest.
 
+warcio's writer parses an HTTP head and writes it anew, so the records are put together here.
+"""
+
+import base64
+import gzip
 import hashlib
-import io
-from contextlib import closing as closed
-from contextlib import suppress
+import re
+import uuid
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any
+from urllib.parse import quote
 
-from warcio.statusandheaders import StatusAndHeadersParser
 from warcio.timeutils import timestamp_to_iso_date
-from warcio.warcwriter import BufferWARCWriter
 
-from imgsearch.archive.captures.originals import payload_of, response_of
-from imgsearch.archive.containers.framing import Record
-from imgsearch.archive.containers.headers import target_url
-from imgsearch.archive.containers.reader import Archive
-from imgsearch.archive.sources import ReadError
-from imgsearch.core.errors import BadRecord
-from imgsearch.search.reader import Document
+from imgsearch.archive.captures.originals import Original
+from imgsearch.archive.containers.headers import HEAD_END, parse_time, target_url
+from imgsearch.search.export.exporter import Export
+from imgsearch.search.export.formats import as_json
+from imgsearch.search.export.rows import Row
 from imgsearch.search.results import originals
-from imgsearch.store.ledger.database import Ledger
 
-_KEPT = {"warc-record-id": "WARC-Record-ID", "warc-date": "WARC-Date", "warc-ip-address": "WARC-IP-Address"}
+FILE_NAME = "images.warc.gz"
 
-
-def opening(archive: str | None) -> bytes:
-    writer = BufferWARCWriter()
-    told = {"software": f"imgsearch {version('imgsearch')}", "isPartOf": archive}
-    writer.write_record(writer.create_warcinfo_record("images.warc.gz", told))
-    return bytes(writer.get_contents())
+_KEPT_FIELDS = ("WARC-Record-ID", "WARC-IP-Address")
+_WARC_DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,9})?Z")
+_UNFIT_IN_FIELD = re.compile(r"[\x00-\x20\x7f]")
 
 
-def closing(manifest: bytes) -> bytes:
-    return _written("urn:imgsearch:manifest", "metadata", manifest, warc_content_type="application/json")
+def write(export: Export) -> Iterator[bytes]:
+    ledger = export.searcher.store.ledger
+    about = f"software: imgsearch {version('imgsearch')}\r\nformat: WARC File Format 1.1\r\n"
+    if archive := export.searcher.settings.site.name:
+        about += f"isPartOf: {' '.join(archive.split())}\r\n"
+    yield _record("warcinfo", "application/warc-fields", about.encode(), {"WARC-Filename": FILE_NAME})
+    for row, original in export.pictures(lambda document: originals.original(ledger, document)):
+        yield _image_record(row, original)
+    manifest = as_json(export.manifest())
+    yield _record("metadata", "application/json", manifest, {"WARC-Target-URI": "urn:imgsearch:manifest"})
 
 
-def of_image(ledger: Ledger, document: Document) -> bytes:
-    """Its own response, at the address and time of its row. One that lies within a page, which may hold blocked
-    images too, or that came without HTTP, becomes a resource."""
-    url, fields = document["imgSrc"], {"WARC-Date": timestamp_to_iso_date(str(document["imgTstamp"]))}
-    if not (record := _own_response(ledger, document)):
-        data, mime = originals.original(ledger, document), document["imgMimeType"]
-        return _written(url, "resource", data, warc_content_type=mime, warc_headers_dict=fields)
-    if target_url(record.fields) == url and record.fields.get("warc-date", "")[:19] == fields["WARC-Date"][:19]:
-        fields |= {name: record.fields[key] for key, name in _KEPT.items() if key in record.fields}  # it is no revisit
-    block = io.BytesIO(record.block or b"")
-    http = StatusAndHeadersParser([], verify=False).parse(block)
-    return _written(url, "response", block.read(), http_headers=http, warc_headers_dict=fields)
+def _image_record(row: Row, original: Original) -> bytes:
+    """Returns the image's response as it was archived, at the address and time of its row.
+
+    An image that lies within a page or a PDF, which may hold blocked images too, or that came without HTTP, becomes a
+    resource.
+    """
+    fields = {"WARC-Target-URI": row["imgSrc"], "WARC-Date": timestamp_to_iso_date(row["imgTstamp"])}
+    record = original.record
+    if not (record and record.block and record.block.startswith(b"HTTP/")):
+        fields["WARC-Payload-Digest"] = _digest(original.data)
+        return _record("resource", row["imgMimeType"], original.data, fields)
+    date = record.fields.get("warc-date", "")
+    # A revisit's row has another address or time than the record that it refers to, and so gets a new id.
+    if target_url(record.fields) == row["imgSrc"] and str(parse_time(date)) == row["imgTstamp"]:
+        fields |= {name: record.fields[name.lower()] for name in _KEPT_FIELDS if record.fields.get(name.lower())}
+        if _WARC_DATE.fullmatch(date):
+            fields["WARC-Date"] = date
+    if head_end := HEAD_END.search(record.block):
+        fields["WARC-Payload-Digest"] = _digest(record.block[head_end.end() :])
+    return _record("response", "application/http; msgtype=response", record.block, fields)
 
 
-def _own_response(ledger: Ledger, document: Document) -> Record | None:
-    for location in originals.locations(ledger, document):
-        with suppress(ReadError, BadRecord), closed(Archive(location.file)) as archive:
-            for record in archive.records_at([location]):
-                is_own = hashlib.sha256(payload_of(response_of(record)).data).hexdigest() == document["imgDigest"]
-                if is_own and (record.block or b"").startswith(b"HTTP/"):
-                    return record
-    return None
+def _record(kind: str, content_type: str, block: bytes, fields: Mapping[str, str]) -> bytes:
+    head = {
+        "WARC-Type": kind,
+        "WARC-Record-ID": f"<{uuid.uuid4().urn}>",
+        "WARC-Date": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        **{name: _UNFIT_IN_FIELD.sub(lambda unfit: quote(unfit[0]), value) for name, value in fields.items()},
+        "WARC-Block-Digest": _digest(block),
+        "Content-Type": content_type,
+        "Content-Length": len(block),
+    }
+    lines = "".join(f"{name}: {value}\r\n" for name, value in head.items())
+    return gzip.compress(f"WARC/1.1\r\n{lines}\r\n".encode(errors="surrogateescape") + block + b"\r\n\r\n", 6)
 
 
-def _written(url: str, kind: str, payload: bytes, **more: Any) -> bytes:
-    writer = BufferWARCWriter()
-    writer.write_record(writer.create_warc_record(url, kind, io.BytesIO(payload), len(payload), **more))
-    return bytes(writer.get_contents())
+def _digest(data: bytes) -> str:
+    return f"sha1:{base64.b32encode(hashlib.sha1(data, usedforsecurity=False).digest()).decode()}"

@@ -5,76 +5,103 @@ others list theirs in the field `sighted`, as index/documents.py spells them.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from itertools import product
-from typing import Any
 
-from imgsearch.core.urls import site_of
-from imgsearch.index.documents import LISTS_SIGHTED, from_term
+from imgsearch.core.urls import surt_key
+from imgsearch.index.documents import LISTS_SIGHTED, YEAR
 from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.search.request.query import Query
 
 TAG = "sighted"
-FIELDS = ("sighted", "sites", "collection", "years", "days", "pageHost")  # what `match` reads
 
 _LAST = 99991231235959
+_FIRST_YEAR = 1991  # of the web
+_DAY = 10**6  # in a time of the form yyyyMMddHHmmss
 
 
 @dataclass(frozen=True)
 class Sighted:
-    """Each of `sites` and `collections` is the values of one filter: a parameter, or an operator in the query."""
+    """What a search asks of a sighting.
 
-    sites: tuple[Sequence[str], ...]
-    collections: tuple[Sequence[str], ...]
-    start: int
-    end: int
+    Each member of `sites` and `collections` is the values of one filter: a parameter, or an operator in the query.
+    """
+
+    sites: tuple[Sequence[str], ...] = ()
+    collections: tuple[Sequence[str], ...] = ()
+    start: int = 0
+    end: int = _LAST
+    page: str | None = None  # a SURT. The index does not tie it to the others
 
     @staticmethod
     def of(request: SearchRequest, query: Query) -> "Sighted":
-        sites, collections = (
-            tuple(filter(None, [request.filters.get(name), query.filters.get(name)]))
-            for name in ("siteSearch", "collection")
-        )
-        return Sighted(sites, collections, request.start or 0, request.end or _LAST)
+        def asked(parameter: str) -> tuple[Sequence[str], ...]:
+            return tuple(filter(None, [request.filters.get(parameter), query.filters.get(parameter)]))
+
+        pages = request.filters.get("pageURL")
+        page = surt_key(pages[0]) if pages else None
+        return Sighted(asked("siteSearch"), asked("collection"), request.start or 0, request.end or _LAST, page)
 
     def __len__(self) -> int:
-        """How many of site, collection and dates are asked for."""
+        """Counts how many of site, collection and dates are asked for."""
         return bool(self.sites) + bool(self.collections) + ((self.start, self.end) != (0, _LAST))
 
     def clauses(self) -> Iterator[str]:
-        """To go beside the plain filters."""
-        years = f"<{self.start // 10**10:04}-{self.end // 10**10:04}>"
-        for sites, names in product(self.sites or [[""]], self.collections or [[]]) if len(self) > 1 else ():
-            collections = f"({'|'.join(map(_literal, names))})" if names else ".+"
-            lacking = (f"-sighted:/{years} {_reversed(site)} {collections}/" for site in sites)
-            yield f"*:* -(+sighted:{LISTS_SIGHTED} {' '.join(lacking)})"
+        """Yields the Solr clauses that go beside the plain filters."""
+        if len(self) > 1:
+            for patterns in self._patterns():
+                lacking = " ".join(f"-sighted:/{pattern}/" for pattern in patterns)
+                yield f"*:* -(+sighted:{LISTS_SIGHTED} {lacking})"
 
-    def has_site(self, host: str) -> bool:
-        return not self.sites or any(
-            f".{host}".endswith(site[1:]) if site.startswith("*.") else site_of(host) == site for site in self.sites[0]
-        )
+    def shown_time(self) -> tuple[str, dict[str, str]]:
+        """Returns a Solr function for the date under which each match is shown, and the parameters that it names.
+
+        Where that is not the date of the document's own sighting, it gives the image's first date in the same year.
+        """
+        if not self:
+            return "imgTstamp", {}
+        own = [" ".join(f"ownSighting:/{pattern}/" for pattern in patterns) for patterns in self._patterns()]
+        parameters = {"shownOwn": _all([f"imgTstamp:[{self.start} TO {self.end}]", *own])}
+        function = "firstCapture"
+        last_year = min(self.end // YEAR, datetime.now(UTC).year)
+        for year in range(last_year, max(self.start // YEAR, _FIRST_YEAR) - 1, -1):
+            within = replace(self, start=max(self.start, year * YEAR), end=min(self.end, (year + 1) * YEAR - 1))
+            days = f"days:[{within.start // _DAY} TO {within.end // _DAY}]"
+            parameters[f"shownIn{year}"] = _all([days, *within.clauses()])
+            function = f"if(exists(query($shownIn{year})),def(firstIn{year},firstCapture),{function})"
+        return f"if(exists(query($shownOwn)),imgTstamp,{function})", parameters
+
+    def has_site(self, site: str) -> bool:
+        return all(any(_covers(wanted, site) for wanted in sites) for sites in self.sites)
 
     def has_collection(self, name: str) -> bool:
-        return not self.collections or name in self.collections[0]
+        return all(name in names for names in self.collections)
 
-    def match(self, document: Mapping[str, Any]) -> dict[str, str] | None:
-        """The year, site and collection of the image's oldest sighting that is asked for."""
-        years = [str(day // 10**4) for day in document.get("days", ()) if self._has_day(day)] or [
-            year for year in document.get("years", ()) if self.start // 10**10 <= int(year) <= self.end // 10**10
-        ]
-        names = list(filter(self.has_collection, document.get("collection", ())))
-        sites = list(filter(self.has_site, document.get("sites") or [""]))
-        own = site_of(document.get("pageHost", ""))
-        found: Iterable[tuple[str, str, str]] = product(sorted(years)[:1], sites, names[:1])
-        if listed := [from_term(term) for term in document.get("sighted", ()) if term != LISTS_SIGHTED]:
-            asked = {*years}, {*sites, *[""] * (not self.sites)}, {*names}
-            found = (each for each in listed if all(value in its for value, its in zip(each, asked, strict=True)))
-        oldest = min(found, key=lambda each: (each[0], not each[1], each[1] != own, each), default=None)
-        return dict(zip(("year", "site", "collection"), oldest, strict=True)) if oldest else None
+    def has_page(self, url: str | None) -> bool:
+        return not self.page or (url is not None and surt_key(url) == self.page)
 
-    def _has_day(self, day: int) -> bool:
-        return self.start // 10**6 <= day <= self.end // 10**6
+    def has_time(self, time: int) -> bool:
+        return self.start <= time <= self.end
+
+    def has_year(self, year: int) -> bool:
+        return self.start // YEAR <= year <= self.end // YEAR
+
+    def _patterns(self) -> Iterator[list[str]]:
+        """Yields lists of patterns for a term of year, site and collection. One pattern of each list must match."""
+        years = f"<{self.start // YEAR:04}-{self.end // YEAR:04}>"
+        for sites, names in product(self.sites or [[]], self.collections or [[]]):
+            collections = f"({'|'.join(map(_literal, names))})" if names else ".+"
+            yield [f"{years} {site} {collections}" for site in [*map(_reversed, sites)] or ["[^ ]*"]]
+
+
+def _all(clauses: Sequence[str]) -> str:
+    return "{!lucene}" + " ".join(f"+({clause})" for clause in clauses)
+
+
+def _covers(wanted: str, site: str) -> bool:
+    return f".{site}".endswith(wanted[1:]) if wanted.startswith("*.") else site == wanted
 
 
 def _reversed(site: str) -> str:

@@ -152,7 +152,7 @@ def write(store: Store, table: str, scope: str, columns: Columns) -> Part:
         ordered = rows.sort_by("digest") if rows.column_names[0] == "digest" else rows
         pq.write_table(ordered, file, ROW_GROUP_ROWS, compression="zstd", write_statistics=["digest", "kind"])
         size = file.tell()
-    return parquet.describe(store.folder, table, scope, path, size)
+    return parquet.describe(store.folder, Part(table, scope, path, 0, size))
 
 
 def _table(table: str, columns: Columns) -> pa.Table:

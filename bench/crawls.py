@@ -12,7 +12,7 @@ from pathlib import Path
 from isal import igzip
 from PIL import Image, ImageChops
 
-from imgsearch.archive.captures.originals import response_of
+from imgsearch.archive.captures.responses import response_of
 from imgsearch.archive.containers.framing import Record
 from imgsearch.archive.containers.headers import clean_url
 from imgsearch.archive.containers.reader import Archive

@@ -37,8 +37,8 @@ from imgsearch.steps import flow, index
 from imgsearch.steps.run import Run
 from imgsearch.store.files import parquet
 from imgsearch.store.files.tables import STORED
-from imgsearch.store.key_index import key_lookup
 from imgsearch.store.ledger import meta, parts, takedown
+from imgsearch.store.lookup import look_up
 from tests import warcs
 
 _FEW, _MANY, _ADDED = 10, 100, 10_000
@@ -92,10 +92,11 @@ def _grow(path: Path, numbers: range, each: int) -> dict[str, int]:
             corpus.fill_crawl(run.store, f"c{number:03}", each, number, _PLANTED if number < _FEW else {})
             if number % _FEW == _FEW - 1:
                 flow.run_steps(run, ["merge", "keys"])
+        collection = index.ensure(run)
         with ledger.transaction() as change:
             parts.mark(change, index.STEP, parts.live(ledger, *index.TABLES, left_for=index.STEP))
             if not meta.INDEX.get(change):
-                index.save_state(change, meta.IndexState(index.collections.ensure(run.solr(), run.settings), 0))
+                index.save_state(change, meta.IndexState(collection, 0))
         sizes = {table: sum(part.size for part in parts.live(ledger, table)) for table in STORED}
     stop_spark()
     return sizes
@@ -131,7 +132,8 @@ def measure(path: Path, each: int) -> Figures:
         for name in ("adding", "withdrawing"):
             figures[name][_LEAST] = _least_read(run, known)
         figures["the driver"] = {"MB at the peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000}
-        takedown.remove_rules(run.store.ledger, rules, "")
+        for request in takedown.requests(run.store.ledger):
+            takedown.end_request(run.store.ledger, request.id, "")
         flow.run_steps(unnamed, ["merge", "index", "keys"])
     stop_spark()
     return figures
@@ -141,9 +143,7 @@ def _least_read(run: Run, digests: list[str]) -> float:
     """A row group is the least that can be read of a table, and each revisited image needs its rows of three."""
     size = 0
     for part in (
-        part
-        for table in ("sightings", "thumbnails", "scores")
-        for part in key_lookup.holding(run.store, table, digests)
+        part for table in ("sightings", "thumbnails", "scores") for part in look_up(run.store, table, digests).parts
     ):
         footer = parquet.footer_of(run.store.folder, part.path)
         for group in map(footer.metadata.row_group, footer.groups(part)):

@@ -18,7 +18,7 @@ from bench import crawls
 from bench.figures import BYTES_A_DOCUMENT, check, note
 from bench.homes import home
 from bench.processes import Usage
-from imgsearch.archive.captures.originals import response_of
+from imgsearch.archive.captures.responses import response_of
 from imgsearch.archive.containers.framing import Record
 from imgsearch.archive.containers.reader import Archive
 from imgsearch.images.probe import sniff

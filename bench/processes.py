@@ -48,4 +48,6 @@ def _role(process: psutil.Process) -> str:
     command = " ".join(process.cmdline())
     if "start.jar" in command:
         return "solr"
-    return "worker" if ("worker_daemon" in command and "java" not in process.name()) or "isolated" in command else "jvm"
+    return (
+        "worker" if ("worker_daemon" in command and "java" not in process.name()) or "core.child" in command else "jvm"
+    )

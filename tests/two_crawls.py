@@ -46,6 +46,13 @@ def call(home, function, *arguments, **options):
         return function(run, *arguments, **options)
 
 
+def flip_a_bit(file):
+    """In a Parquet file, it is one of the first column's values."""
+    data = bytearray(file.read_bytes())
+    data[40] ^= 1
+    file.write_bytes(data)
+
+
 def copy_home(source, target):
     shutil.copytree(source, target, ignore=shutil.ignore_patterns("ledger.db*"), dirs_exist_ok=True)
     with closing(sqlite3.connect(source / "ledger.db")) as old, closing(sqlite3.connect(target / "ledger.db")) as new:

@@ -2,7 +2,8 @@ import pytest
 
 from imgsearch.cli.backfill import backfill
 from imgsearch.core.errors import UserError
-from imgsearch.operations.runs.backfill import Request, plan, rewind
+from imgsearch.operations.runs.backfill import Request, plan, prepare
+from imgsearch.operations.runs.context import open_run
 from imgsearch.steps import flow
 from imgsearch.store.ledger import catalog
 from tests import warcs
@@ -67,6 +68,7 @@ def test_a_dry_run_lists_the_files_and_changes_nothing(home, capsys, options, ye
         ({"crawled_from": "01/02/2009"}, "no date"),
         ({"crawled_from": "2012", "crawled_to": "2009"}, "run backwards"),
         ({"failed": True, "step": "merge"}, "merge takes neither"),
+        ({"outdated": True, "failed": True}, "chooses its own"),
         ({"step": "classify", "classify": False}, "cannot both"),
     ],
 )
@@ -82,7 +84,8 @@ def test_a_wrong_request_is_refused_before_anything_changes(home, options, messa
 )
 def test_a_step_is_done_again_and_the_export_stays(home, step, following):
     before, request = home.export(), Request(step, skip_classification=True)
-    rewind(home.store.ledger, "crawl", request)
+    with open_run(home.settings, "crawl") as run:
+        prepare(run, request)
     done = home.run(*flow.STEPS[1:5], "index", collection="crawl")
     assert next(iter(done)) == step
     assert request.steps == [*dict.fromkeys([step, *following, "index"]), *["keys"] * (step != "index"), "warm_up"]
@@ -105,5 +108,15 @@ def test_failed_files_are_tried_again_until_they_are_mended(home, crawl):
     new = _write(crawl[1], 2018)
     backfill(["crawl"], failed=True, classify=False)
     assert sorted(row["imgAlt"][0] for row in home.export()) == ["Praia 2009", "Praia 2012", "Praia 2015"]
-    assert plan(home.store.ledger, "crawl", Request(only_failed_files=True)).is_empty
-    assert str(new) in plan(home.store.ledger, "crawl", Request("extract")).files
+    assert plan(home.store.ledger, home.settings, "crawl", Request(only_failed_files=True)).is_empty
+    assert str(new) in plan(home.store.ledger, home.settings, "crawl", Request("extract")).files
+
+
+def test_a_retry_forgets_a_failed_file_that_was_deleted_and_reads_a_partial_one_again(home, crawl):
+    ledger, bad = home.store.ledger, str(crawl[1] / "deleted.warc.gz")
+    partial = catalog.files(ledger, "crawl")[0]
+    with ledger.transaction() as change:
+        catalog.add_files(change, "crawl", [{"url": bad, "size": 1, "version": "1", "state": "failed", "error": "bad"}])
+        catalog.update_file(change, partial.id, state="partial", error="a record crashed a decoder")
+    backfill(["crawl"], failed=True, classify=False)
+    assert [file.state for file in catalog.files(ledger, "crawl")] == ["done"] * 3

@@ -129,11 +129,11 @@ def test_solr_stops_during_indexing(crawls, new_home, solr_url):
             home.run("index")
     home.configure(solr_url=solr_url)
     block = {Rule("digest", taken[0]): taken[0]}
-    takedown.add_rules(home.store.ledger, block, "a complaint")
+    complaint = takedown.add_rules(home.store.ledger, block, "a complaint")
     home.run("merge", "index")
     assert home.export() == [row for row in crawls.both.export if row["imgDigest"] != taken[0]]
 
-    takedown.remove_rules(home.store.ledger, block, "settled")
+    takedown.end_request(home.store.ledger, complaint, "settled")
     home.run("merge", "index")
     crawls.both.assert_same(home)
 

@@ -58,9 +58,9 @@ def test_batches_ranges_and_keys_give_the_same_documents(crawls, new_home, lower
     assert home.ingest("a", crawls.a)["dedup"]["revisits_resolved"] == 1
     crawls.both.assert_same(home)
 
-    takedown.add_rules(home.store.ledger, rules := {Rule("host", "pt,b"): "b.pt"}, "a request")
+    blocked = takedown.add_rules(home.store.ledger, {Rule("host", "pt,b"): "b.pt"}, "a request")
     assert home.run("merge", "index", "keys")["merge"] == {"documents": 2, "removed": 3}
-    takedown.remove_rules(home.store.ledger, rules, "")
+    takedown.end_request(home.store.ledger, blocked, "")
     assert call(home, withdraw.withdraw, "b") == {}
     assert [row | {"group": None} for row in home.export()] == crawls.only_a.export  # groups wait for the purge
     assert call(home, clean.clean)["images_purged"] == 4

@@ -1,10 +1,11 @@
-"""`imgsearch withdraw`, `rebuild`, `verify`, `clean`, `backup`, `restore` and `doctor`."""
+"""`imgsearch withdraw`, `rebuild`, `verify`, `clean`, `backup`, `restore`, `upgrade` and `doctor`."""
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,10 +13,13 @@ import typer
 from rich.filesize import decimal
 
 from imgsearch.core.errors import UserError
-from imgsearch.core.progress import printable, say
+from imgsearch.core.progress import printable, say, warn
 
 if TYPE_CHECKING:
     from imgsearch.steps.run import Run
+
+# These do not open the home, or must work when it cannot be upgraded.
+_ON_ANY_HOME = ("inspect", "enricher", "down", "doctor", "backup", "restore", "verify", "upgrade")
 
 
 def withdraw(
@@ -39,12 +43,15 @@ def withdraw(
 
 def rebuild(
     rollback: Annotated[bool, typer.Option("--rollback", help="Go back to the index before the last rebuild.")] = False,
+    take_over: Annotated[
+        bool, typer.Option("--take-over", help="Take the alias although it names another home's index.")
+    ] = False,
 ) -> None:
     """Load a new Solr collection from the store, check and warm it, and switch searches to it."""
     from imgsearch.operations.maintenance import rebuild as rebuilding
 
     with _operation("rebuild") as run:
-        swap = rebuilding.roll_back(run) if rollback else rebuilding.rebuild(run)
+        swap = rebuilding.roll_back(run) if rollback else rebuilding.rebuild(run, take_over=take_over)
     say(f"Searches now go to {swap.collection}, which has {swap.documents:,} documents.")
     if swap.previous:
         say(f"`imgsearch rebuild --rollback` goes back to {swap.previous}.", "dim")
@@ -54,7 +61,7 @@ def verify(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report. Exits 1 if there is drift.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
-    """Compare the store's files with the ledger and the index with the store, and mend what differs."""
+    """Compare the store's files with their checksums and the index with the store, and mend what differs."""
     from imgsearch.operations.maintenance import verify as verifying
 
     with _operation("verify") as run:
@@ -86,22 +93,65 @@ def clean(
 
 def backup(
     folder: Annotated[Path, typer.Argument(help="Where to keep it. A second backup copies only what is new.")],
+    check: Annotated[
+        bool, typer.Option("--check", help="Also read the whole copy, and mend it from this home.")
+    ] = False,
 ) -> None:
     """Copy the ledger, the settings, the collections and the store, also while ingests run."""
     from imgsearch.core.settings import load_settings
-    from imgsearch.operations.maintenance import backups
+    from imgsearch.operations.maintenance.backups.backup import backup
 
-    made = backups.backup(load_settings(), folder.expanduser().absolute())
-    say(f"Copied {made['files_copied']:,} files, {decimal(made['bytes_copied'])}.")
-    say(f"The backup in {folder} has {made['files']:,} files, {decimal(made['bytes'])}.")
+    report = backup(load_settings(), folder.expanduser().absolute(), check=check)
+    for path in report.mended:
+        say(f"The backup's {path} was lost or damaged, and has been copied again.", "yellow")
+    for path in report.unmended:
+        warn(f"The backup before this one has lost {path}, which this home no longer has.")
+    say(f"Copied {len(report.copied):,} files, {decimal(sum(report.sizes[path] for path in report.copied))}.")
+    checked = " Each was read, and is sound." if check else ""
+    say(f"The backup in {folder} has {len(report.sizes):,} files, {decimal(sum(report.sizes.values()))}.{checked}")
 
 
-def restore(folder: Annotated[Path, typer.Argument(help="A folder that `imgsearch backup` wrote.")]) -> None:
-    """Check a backup, copy it into this home, which must be empty, and make the index from it."""
-    from imgsearch.operations.maintenance import backups
+def restore(
+    folder: Annotated[Path, typer.Argument(help="A folder that `imgsearch backup` wrote.")],
+    previous: Annotated[bool, typer.Option("--previous", help="Take the backup before the last.")] = False,
+) -> None:
+    """Copy what is sound of a backup into this home, which must be empty, and index it. Exits 1 if some is lost."""
+    from imgsearch.operations.maintenance.backups.restore import restore
 
-    made = backups.restore(folder.expanduser().absolute())
-    say(f"Restored {made['files']:,} files. The index has {made['documents']:,} documents.")
+    report = restore(folder.expanduser().absolute(), previous=previous)
+    say(f"Restored {report.files:,} files. The index has {report.documents:,} documents.")
+    if not report.is_whole:
+        raise UserError(f"{len(report.left_out):,} files were left out, and not all that they held was made again.")
+    if report.left_out:
+        say(f"What the {len(report.left_out):,} files that were left out held has been made again.")
+
+
+def upgrade() -> None:
+    """Bring a home of an earlier release to this release's formats. Searches go on, and no archive file is read."""
+    from imgsearch.operations.maintenance.upgrade import upgrade
+    from imgsearch.operations.runs import outdated
+
+    with _operation("upgrade") as run:
+        say("The home is upgraded." if upgrade(run) else "The home has this release's formats already.")
+        for notice in outdated.notices(run.store.ledger, outdated.survey(run.store.ledger, run.settings)):
+            say(notice)
+
+
+def on_usable_home(command: Callable[..., None]) -> Callable[..., None]:
+    """Returns the command so that it first upgrades a home that is too old to be searched as it is."""
+    if command.__name__ in _ON_ANY_HOME:
+        return command
+
+    @wraps(command)
+    def upgrading(*arguments: Any, **options: Any) -> None:
+        from imgsearch.core.settings import load_settings
+        from imgsearch.operations.maintenance.too_old import upgrade_if_too_old
+
+        if not options.get("dry_run"):
+            upgrade_if_too_old(load_settings())
+        command(*arguments, **options)
+
+    return upgrading
 
 
 def doctor() -> None:

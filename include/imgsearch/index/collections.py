@@ -35,8 +35,12 @@ def ensure(solr: Solr, settings: Settings) -> str:
     return name
 
 
-def create(solr: Solr, settings: Settings) -> str:
-    name = f"{settings.solr_alias}_f{INDEX_FORMAT}_{datetime.now(UTC):%Y%m%d%H%M%S}_{secrets.token_hex(2)}"
+def new_name(settings: Settings) -> str:
+    return f"{settings.solr_alias}_f{INDEX_FORMAT}_{datetime.now(UTC):%Y%m%d%H%M%S}_{secrets.token_hex(4)}"
+
+
+def create(solr: Solr, settings: Settings, name: str | None = None) -> str:
+    name = name or new_name(settings)
     files = configset_files(bundled("solr") / "images")
     choices = analysis.placeholders(settings.language) | {b"@QUANTIZATION@": settings.vector_quantization}
     for placeholder, choice in choices.items():
@@ -65,10 +69,6 @@ def owned(solr: Solr, settings: Settings) -> list[str]:
 
 def format_of(name: str) -> int:
     return int(name.split("_")[-3].removeprefix("f"))
-
-
-def is_outdated(name: str) -> bool:
-    return format_of(name) < 2
 
 
 def _pattern(settings: Settings) -> re.Pattern[str]:

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, inspect
 from sqlalchemy.schema import CreateColumn
 
 from imgsearch.core.errors import UserError
-from imgsearch.migrations import format_2, format_3
+from imgsearch.index import collections
+from imgsearch.migrations import format_2, format_3, index_format
 from imgsearch.store.ledger import meta, schema
 from imgsearch.store.ledger.database import Ledger
 
@@ -29,6 +30,20 @@ def open_ledger(url: str, *, only_searching: bool = False) -> Ledger:
         with ledger.transaction() as change:
             migrate_ledger(change)
     return ledger
+
+
+def is_due(ledger: Ledger) -> bool:
+    """Says whether the store or the index has an older format."""
+    state = meta.INDEX.get(ledger)
+    index_is_old = state is not None and collections.format_of(state.collection) < collections.INDEX_FORMAT
+    return index_is_old or meta.STORE_FORMAT.get(ledger) < STORE_FORMAT
+
+
+def is_too_old(ledger: Ledger) -> bool:
+    """Says whether the store or the index is older than the format before the present one."""
+    state = meta.INDEX.get(ledger)
+    index_is_too_old = state is not None and index_format.is_too_old(state.collection)
+    return index_is_too_old or 0 < meta.STORE_FORMAT.get(ledger) < STORE_FORMAT - 1
 
 
 def refuse_newer(ledger: Ledger | Connection, subject: str) -> None:

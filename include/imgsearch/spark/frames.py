@@ -5,6 +5,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -115,7 +116,11 @@ def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -
     frame.sortWithinPartitions(*order).write.options(**options).parquet(_url(folder, path))
     written = {name: size for name, size in folder.sizes(path).items() if name.endswith(".parquet")}
     folder.sync([*written, path])
-    parts = [parquet.describe(folder, table, scope, name, size) for name, size in sorted(written.items())]
+    parts = [Part(table, scope, name, 0, size) for name, size in sorted(written.items())]
+    if count > 1:  # too much for the driver to read
+        parts = map_items(frame.sparkSession, parts, partial(parquet.describe, folder), "checksums")
+    else:
+        parts = [parquet.describe(folder, part) for part in parts]
     return [part for part in parts if part.rows]
 
 

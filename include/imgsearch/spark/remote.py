@@ -43,6 +43,4 @@ def _parts(folder: Folder, table: str, scope: str, batches: Iterator[pa.RecordBa
             for _, row in numbered:
                 writer.add(row)
             (part,) = writer.finish()
-        yield pa.record_batch(
-            {"part": [orjson.dumps(astuple(parquet.describe(folder, table, scope, part.path, part.size)))]}
-        )
+        yield pa.record_batch({"part": [orjson.dumps(astuple(parquet.describe(folder, part)))]})

@@ -22,6 +22,7 @@ _JAVA = (
     "-XX:MetaspaceSize=256m",
     "-XX:-UsePerfData",
 )
+_CORES_PER_JOB = 8  # a standalone cluster would give its first job every core
 _TASK_ATTEMPTS = 4  # a cluster's default. A local master's is 1, and only its name can change that
 
 
@@ -64,6 +65,8 @@ def spark_conf(settings: Settings, *, small_job: bool = False) -> dict[str, str]
     if settings.spark_master.startswith(("local", "spark://")) and not settings.store.startswith("hdfs"):
         # YARN and Hadoop's connectors cast to the usual class.
         conf["spark.hadoop.fs.file.impl"] = "org.apache.hadoop.fs.RawLocalFileSystem"
+    if settings.spark_master.startswith("spark://"):
+        conf["spark.cores.max"] = str(_CORES_PER_JOB)
     if settings.spark_master.startswith("local"):
         conf["spark.local.dir"] = str(settings.home / "scratch")
     return conf | settings.spark_conf

@@ -3,6 +3,7 @@
 import errno
 import math
 import os
+import re
 import threading
 import time
 from collections.abc import Iterable, Sequence
@@ -18,7 +19,7 @@ from imgsearch.index import down
 from imgsearch.spark import death
 from imgsearch.steps import classify, dedup, discover, extract, group, index, keys, merge, ocr, thumbnail, warm_up
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store.ledger import catalog
+from imgsearch.store.ledger import catalog, rule_versions
 
 # A step stands after those whose output it reads.
 _MODULES = (discover, extract, dedup, thumbnail, merge, group, classify, ocr, index, keys, warm_up)
@@ -138,6 +139,9 @@ def _timed(run: Run, step: str) -> Counters:
     started = time.time()
     entry = {"collection": run.collection, "step": step, "started": started}
     try:
+        _note_rules(run, definition(step))
+        if run.settings.spark_master.startswith("spark://") and needs_spark(run, step):
+            run.spark().range(1).count()  # waits for cores, so that no job holds a lease while it has none
         counters = definition(step).work(run)
     except Exception as error:
         explained = explain(run, step, error)
@@ -154,6 +158,13 @@ def _timed(run: Run, step: str) -> Counters:
     return counters
 
 
+def _note_rules(run: Run, step: Step) -> None:
+    """A collection's first step notes the rules of the later ones too, since another run may do those for it."""
+    steps = [step] if step.shared else [other for other in _DEFINITIONS.values() if run.collection and not other.shared]
+    versions = {(other.name, other.scope(run.collection)): other.version(run.settings) for other in steps}
+    rule_versions.put_missing(run.store.ledger, versions)
+
+
 def explain(run: Run, step: str, error: Exception) -> UserError | None:
     """Spark wraps an error of the machine in pages of traceback, so it is known by its words."""
     if isinstance(error, UserError):
@@ -164,6 +175,8 @@ def explain(run: Run, step: str, error: Exception) -> UserError | None:
             f"The disk is full: {step} could not write to {run.settings.store} or to {run.settings.home}. "
             "Nothing that was stored is lost. Free some space and run again."
         )
+    if re.search("DamagedFile|CRC checksum|ChecksumException|CANNOT_READ_FILE_FOOTER|ParquetDecodingException", text):
+        return UserError(f"A file of the store is damaged, so {step} stopped. `imgsearch verify` makes it again.")
     if "OutOfMemoryError" in text:
         return UserError(f"Spark ran out of memory in {step}. Raise the setting spark_memory and run again.")
     log = run.settings.home / "logs" / "spark.log"

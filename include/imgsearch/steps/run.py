@@ -30,6 +30,7 @@ class Run:
     vmtouch: Callable[[], "Path"]
     collection: str = ""  # discover, extract and dedup need one; the later steps do what any collection has left
     retry_failed: bool = True  # whether discover gives failed files another try
+    adds_files: bool = True  # whether discover takes up files that it has not met before
     most_seconds: float = math.inf  # after which a trailing step leaves the rest to a later run
 
     @property
@@ -57,6 +58,17 @@ class Step:
     consults: tuple[str, ...] = ()  # tables that set the order of its work, but give it none
     gradual: bool = False  # it may take days, on many workers, and the steps after it take each commit as it comes
     trailing: bool = False  # not even the steps that read its output wait for it, so it runs them again itself
+    # Raise this whenever the same input gives another output. `backfill --outdated` then redoes what older rules made.
+    rules: int = 1
+    variant: Callable[[Settings], str] = lambda settings: ""  # names the settings that change its output as a rule does
+
+    def version(self, settings: Settings) -> str:
+        """Returns the version of its rules, as the ledger stores it."""
+        return f"{self.rules} {self.variant(settings)}".strip()
+
+    def scope(self, collection: str) -> str:
+        """Returns the name under which the ledger stores that version for a collection."""
+        return "" if self.shared else collection
 
 
 def always(run: Run) -> bool:

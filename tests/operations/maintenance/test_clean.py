@@ -6,7 +6,6 @@ import time
 import pytest
 
 from imgsearch.core.settings import Settings
-from imgsearch.index import collections
 from imgsearch.operations.maintenance import clean, compaction
 from imgsearch.steps import flow, index
 from imgsearch.steps.run import Run
@@ -49,7 +48,7 @@ def test_compaction_leaves_one_generation_and_no_step_any_work(crawls, new_home,
     monkeypatch.setattr(compaction, "_MANY_PARTS", 2)
     home = crawls.scored.copy_to(new_home(keep_retired_hours=0, model_dir=nsfw_model_dir()))
     ledger = home.store.ledger
-    collections.create(home.solr, home.settings)
+    call(home, index.create)
     assert sum(part.rows for part in parts.live(ledger, "documents")) > len(DIGESTS)
     assert call(home, clean.needs_spark)
 

@@ -8,7 +8,7 @@ from imgsearch.core.policy import Rule
 from imgsearch.index import collections
 from imgsearch.operations.maintenance import rebuild
 from imgsearch.steps import index
-from imgsearch.store.ledger import meta, takedown
+from imgsearch.store.ledger import indexes, meta, takedown
 from tests import two_crawls
 from tests.doomed import kill_during
 from tests.two_crawls import DIGESTS, call, everything_indexed
@@ -52,7 +52,7 @@ def test_a_rollback_shows_nothing_that_was_blocked_since(crawls, new_home):
     first = call(home, rebuild.rebuild).collection
     with pytest.raises(UserError, match="no earlier index"):
         call(home, rebuild.roll_back)
-    collections.create(home.solr, home.settings)  # as a rebuild that died leaves it
+    call(home, index.create)  # as a rebuild that died leaves it
     second = call(home, rebuild.rebuild).collection
     assert set(collections.owned(home.solr, home.settings)) == {first, second}
 
@@ -76,3 +76,24 @@ def test_killed_between_the_alias_and_the_ledger(crawls, new_home, spark):
 def test_an_empty_home_does_not_replace_an_index(new_home):
     with pytest.raises(UserError, match="nothing to index"):
         call(new_home(), rebuild.rebuild)
+
+
+def test_an_index_belongs_to_one_ledger(crawls, new_home):
+    first = crawls.only_a.copy_to(new_home())
+    searcher, own = first.searcher(), in_use(first)
+    assert first.export() == crawls.only_a.export
+    second = crawls.both.copy_to(new_home(solr_alias=first.settings.solr_alias), index=False)
+    for attempt in (second.export, lambda: second.run("index"), lambda: call(second, rebuild.rebuild)):
+        with pytest.raises(indexes.ForeignIndex):
+            attempt()
+    searcher.image(DIGESTS["only_a"])
+
+    assert call(second, rebuild.rebuild, take_over=True).previous is None
+    with pytest.raises(UserError):
+        searcher.image(DIGESTS["only_b"])
+    takedown.add_rules(first.store.ledger, {Rule("digest", DIGESTS["shared"]): "shared"}, "a complaint")
+    for attempt in (first.export, lambda: first.run("merge", "index"), lambda: call(first, rebuild.roll_back)):
+        with pytest.raises(indexes.ForeignIndex):
+            attempt()
+    assert call(second, rebuild.drop_old) == 0 and own in first.solr.collections()
+    crawls.both.assert_same(second)

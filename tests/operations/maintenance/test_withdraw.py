@@ -5,7 +5,7 @@ import pytest
 from imgsearch.cli import operations
 from imgsearch.core import registry
 from imgsearch.core.errors import UserError
-from imgsearch.operations.maintenance import clean, withdraw
+from imgsearch.operations.maintenance import clean, rebuild, withdraw
 from imgsearch.store.files import parquet
 from imgsearch.store.files.packs import read_thumbnail
 from imgsearch.store.files.tables import SCHEMAS
@@ -28,8 +28,10 @@ def test_withdrawing_b_leaves_what_a_alone_gave(crawls, new_home):
     home = crawls.both.copy_to(new_home(keep_retired_hours=0))
     address = home.searcher().image(DIGESTS["only_b"])["thumbnail"]
     thumbnail = read_thumbnail(home.store.folder, address)
+    kept_for_rollback = call(home, rebuild.rebuild).previous
 
     assert call(home, withdraw.withdraw, "b") == {"images_purged": 4}
+    assert home.solr.count(kept_for_rollback) == 0
     crawls.only_a.assert_same(home)
     assert [each.name for each in catalog.collections(home.store.ledger)] == ["a"]
     assert [entry.name for entry in registry.entries(home.settings.home)] == ["a"]

@@ -32,8 +32,12 @@ def held_elsewhere(ledger, name, alive):
 
 
 def test_many_may_make_one_ledger_at_once_and_get_distinct_generations(url):
+    def next_generation(_):
+        with Ledger(url).transaction() as change:
+            return meta.next_generation(change)
+
     with ThreadPoolExecutor(6) as threads:
-        assert sorted(threads.map(lambda _: Ledger(url).next_generation(), range(12))) == list(range(1, 13))
+        assert sorted(threads.map(next_generation, range(12))) == list(range(1, 13))
 
 
 def test_a_full_ledger_says_so_gives_its_reserve_back_and_still_opens(ledger, url, tmp_path):

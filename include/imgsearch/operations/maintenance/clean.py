@@ -18,7 +18,7 @@ from imgsearch.steps import flow, index
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store.files.folder import is_ours
 from imgsearch.store.files.tables import STORED
-from imgsearch.store.ledger import leases, meta, parts
+from imgsearch.store.ledger import checksums, leases, meta, parts
 
 _LIST_EVERY_SECONDS = 86_400
 _OWNERS = "ledgers"  # in the store: a file for each ledger that has used it
@@ -63,6 +63,7 @@ def _delete_retired(run: Run) -> Counter[str]:
     if old:
         with ledger.transaction() as change:
             parts.forget(change, old)
+            checksums.forget(change, sizes)
     return Counter(files_deleted=len(sizes), bytes_freed=sum(sizes.values()))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from imgsearch.core.progress import say
 from imgsearch.core.settings import Settings
 from imgsearch.operations.maintenance import clean
+from imgsearch.operations.maintenance.upgrade import upgrade
 from imgsearch.operations.runs.context import open_run
 from imgsearch.operations.runs.register import register
 from imgsearch.services import solr
@@ -27,6 +28,7 @@ def ingest(
             run.solr().aliases()  # and so does a Solr that cannot be reached
         else:
             solr.start(settings)  # it gets ready while Spark works
+        upgrade(run)
         done = flow.run_overlapped(run, [step for step in flow.STEPS if classify or step not in flow.MODEL_STEPS])
         clean.sweep(run)
         report = collection_report(run.store.ledger, collection)

@@ -1,20 +1,16 @@
-"""Sends changed documents to Solr, whole, and checks that all of them arrived.
-
-A collection's run also replaces an index of an older format.
-"""
+"""Sends changed documents to Solr, whole, and checks that all of them arrived."""
 
 import secrets
 import time
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Policy
-from imgsearch.core.progress import say
 from imgsearch.index import collections
+from imgsearch.search import screening
 from imgsearch.steps.index import compaction
 from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store.files.tables import Part
@@ -42,10 +38,8 @@ class Snapshot:
 def has_work(run: Run) -> bool:
     if is_behind(run):
         return True
-    if (state := load_state(run)) is None:
+    if (state := meta.INDEX.get(run.store.ledger)) is None:
         return False
-    if _is_to_be_upgraded(run, state.collection):
-        return True
     solr = run.solr()
     return collections.current(solr, run.settings) != state.collection or solr.count(state.collection) != state.count
 
@@ -78,11 +72,9 @@ def work(run: Run) -> Counters:
         with leases.hold(run.store.ledger, compaction.LEASE) as lease:
             compaction.compact(run, lease, _crowded(run))
     with leases.hold(run.store.ledger, STEP) as lease:
-        state, name = load_state(run), collections.ensure(run.solr(), run.settings)
+        state = meta.INDEX.get(run.store.ledger)
+        name = ensure(run)
         count = run.solr().count(name)
-        refuse_foreign(run, count)
-        if _is_to_be_upgraded(run, name):
-            return _upgrade(run, lease, snapshot(run))
         in_step = state is not None and state.complete and state.collection == name and state.count in (None, count)
         return update(run, lease, name, snapshot(run), () if in_step else None)
 
@@ -95,43 +87,38 @@ def _crowded(run: Run) -> list[list[Part]]:
     return [batch for batch in compaction.overlapping(run, TABLES, _MOST_OVERLAP) if batch[0] in left]
 
 
-def _is_to_be_upgraded(run: Run, name: str) -> bool:
-    """Only by a collection's run: a block must not wait for a whole new index."""
-    return bool(run.collection) and collections.format_of(name) < collections.INDEX_FORMAT
+def in_use(run: Run) -> str | None:
+    """Returns the collection behind the alias, if there is one. Raises ForeignIndex if it is another home's."""
+    name = collections.current(run.solr(), run.settings)
+    if name:
+        indexes.refuse_foreign(run.store.ledger, name)
+    return name
 
 
-def _upgrade(run: Run, lease: leases.Lease, seen: Snapshot) -> Counters:
-    """The index of the older format answers until the new one is whole."""
-    solr = run.solr()
-    for name in set(collections.owned(solr, run.settings)) - {*",".join(solr.aliases().values()).split(",")}:
-        solr.admin("DELETE", name=name)  # what a killed upgrade left, or the one to roll back to until now
-    name, counters = load_new(run, seen)
-    with lease.commit() as change:
-        begin(change, seen)
-    collections.point_alias(solr, run.settings, name)
-    with lease.commit() as change:
-        commit(change, meta.IndexState(name, counters["documents"]), seen)
-    return counters
+def ensure(run: Run) -> str:
+    """Returns the collection behind the alias, and makes an empty one if there is none. It needs the index lease."""
+    name = in_use(run)
+    if name is None:
+        name = create(run)
+        collections.point_alias(run.solr(), run.settings, name)
+    return name
 
 
-def load_new(run: Run, seen: Snapshot) -> tuple[str, Counters]:
-    """A Solr collection with every document, which no alias names yet."""
-    name = collections.create(run.solr(), run.settings)
+def create(run: Run) -> str:
+    """The ledger learns the name first, so that it can delete what a run that is killed leaves."""
+    name = collections.new_name(run.settings)
     indexes.claim(run.store.ledger, name)
-    say(f"Loading {name}", "dim")
-    try:
-        return name, send_all(run, name, seen)
-    except BaseException:
-        with suppress(UserError):
-            run.solr().admin("DELETE", name=name)
-        raise
+    return collections.create(run.solr(), run.settings, name)
 
 
 def prepare(run: Run) -> None:
     """Makes the first Solr collection ahead of `work`, once images have been extracted."""
-    if load_state(run) is None and catalog.totals(catalog.files(run.store.ledger, run.collection))["kept.image"]:
+    if (
+        meta.INDEX.get(run.store.ledger) is None
+        and catalog.totals(catalog.files(run.store.ledger, run.collection))["kept.image"]
+    ):
         with leases.hold(run.store.ledger, STEP):
-            collections.ensure(run.solr(), run.settings)
+            ensure(run)
 
 
 def update(run: Run, lease: leases.Lease, collection: str, seen: Snapshot, also: Collection[str] | None) -> Counters:
@@ -145,19 +132,6 @@ def update(run: Run, lease: leases.Lease, collection: str, seen: Snapshot, also:
     return counters
 
 
-def refuse_foreign(run: Run, count: int) -> None:
-    """`count` is that of the documents behind the alias."""
-    if count and load_state(run) is None:
-        raise UserError(
-            f"Solr's alias {run.settings.solr_alias} holds another home's images. Set solr_alias to another name, "
-            "or take it over with `imgsearch rebuild`."
-        )
-
-
-def load_state(run: Run) -> meta.IndexState | None:
-    return meta.INDEX.get(run.store.ledger)
-
-
 def save_state(change: Connection, state: meta.IndexState) -> None:
     if (before := meta.INDEX.get(change)) and before.collection != state.collection:
         meta.PREVIOUS_INDEX.put(change, before.collection)
@@ -165,19 +139,21 @@ def save_state(change: Connection, state: meta.IndexState) -> None:
 
 
 def snapshot(run: Run) -> Snapshot:
-    """Read in this order, the documents are at least as new as what is said of them."""
+    """Reads in such an order that the documents are at least as new as what is said of them."""
     ledger = run.store.ledger
-    policy, verdicts = meta.MERGED_POLICY.get(ledger).to_json(), takedown.revision(ledger)
-    models, left = [key.get(ledger) for key in _MODELS.values()], parts.live(ledger, *TABLES, left_for=STEP)
-    return Snapshot(policy, verdicts, left, parts.live(ledger, *TABLES, "keys"), models)
+    policy = meta.MERGED_POLICY.get(ledger).to_json()
+    verdicts = takedown.revision(ledger)
+    models = [key.get(ledger) for key in _MODELS.values()]
+    left = parts.live(ledger, *TABLES, left_for=STEP)
+    live = parts.live(ledger, *TABLES, "keys")
+    # Whatever is about to be sent is first compared with the blocked pictures.
+    screening.screen(run.store, run.settings, run.solr, parts.live(ledger, *TABLES, left_for=STEP))
+    return Snapshot(policy, verdicts, left, live, models)
 
 
 def begin(change: Connection, seen: Snapshot) -> None:
     """Until `commit`, searches may meet old or new documents, and so may rely only on what both policies hid."""
-    old, new = meta.INDEXED_POLICY.get(change), Policy.from_json(seen.policy)
-    opening = {rule for rule in old.rules | new.rules if rule.allow}
-    both = Policy((old.rules & new.rules) | opening, max(old.newest, new.newest))
-    meta.INDEXED_POLICY.put(change, both)
+    meta.INDEXED_POLICY.put(change, meta.INDEXED_POLICY.get(change).in_common_with(Policy.from_json(seen.policy)))
     meta.INDEXED_AT.put(change, "")
     meta.PREVIOUS_IS_TWIN.put(change, False)
 
@@ -234,4 +210,5 @@ DEFINITION = Step(
     shared=True,
     needs_spark=_needs_spark,
     prepare=prepare,
+    rules=2,
 )

@@ -1,18 +1,50 @@
 """The store's files, on a local or remote file system. Each is written once, under a name nobody else has."""
 
 import errno
+import hashlib
 import os
 import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
 import fsspec
 
+from imgsearch.core.errors import UserError
+
 _READ_AHEAD = 2 << 20  # about a row group; S3's default is 50 MB
+
+
+class DamagedFile(UserError):
+    """A file of the store does not hold what was written."""
+
+    @staticmethod
+    def at(url: str) -> "DamagedFile":
+        return DamagedFile(f"The store's file {url} is damaged. `imgsearch verify` makes it again.")
+
+
+class NewFile:
+    """A file that is being written, and the SHA-256 of its bytes so far."""
+
+    closed = False  # PyArrow asks
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._hash = hashlib.sha256()
+
+    def write(self, data: bytes) -> int:
+        self._hash.update(data)
+        return self._file.write(data)
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    @property
+    def checksum(self) -> str:
+        return self._hash.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -28,34 +60,61 @@ class Folder:
     def at(self, path: str) -> str:
         return f"{self.url}/{path}"
 
+    def local_path(self, path: str) -> str:
+        """Returns the file's path without a protocol."""
+        return str(fsspec.core.strip_protocol(self.at(path)))
+
     def open(self, path: str) -> IO[bytes]:
         file: IO[bytes] = self.fs.open(self.at(path), "rb", block_size=_READ_AHEAD)
         return file
 
     def read(self, path: str, offset: int, length: int) -> bytes:
-        return bytes(self.fs.cat_file(self.at(path), offset, offset + length))
+        # fsspec opens a file of HDFS as a stream when the offset is 0, and then seeks in it.
+        options = {"seekable": True} if self.url.startswith("hdfs://") else {}
+        return bytes(self.fs.cat_file(self.at(path), offset, offset + length, **options))
+
+    def read_ranges(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
+        """Reads exactly the bytes of each path, offset and length. An object store is asked for many at once."""
+        if not self.fs.async_impl:
+            return [self.read(*wanted) for wanted in ranges]
+        urls = [self.at(path) for path, _, _ in ranges]
+        starts = [offset for _, offset, _ in ranges]
+        ends = [offset + length for _, offset, length in ranges]
+        results = self.fs.cat_ranges(urls, starts, ends)
+        for result in results:
+            if isinstance(result, Exception):
+                raise result
+        return list(results)
+
+    def checksum(self, path: str) -> str:
+        """Reads the whole file, and returns its SHA-256."""
+        checksum = hashlib.sha256()
+        with self.open(path) as file:
+            while data := file.read(_READ_AHEAD):
+                checksum.update(data)
+        return checksum.hexdigest()
 
     @contextmanager
-    def create(self, path: str) -> Iterator[IO[bytes]]:
+    def create(self, path: str) -> Iterator[NewFile]:
         """The bytes are on disk when this ends, as they must be before the ledger names them."""
         if not self.url.startswith("s3"):  # which has no folders, and would be asked to make the bucket
             self.fs.makedirs(self.at(path).rpartition("/")[0], exist_ok=True)
         with self.fs.open(self.at(path), "wb") as file:
-            yield file
+            yield NewFile(file)
             if self.is_local:
                 file.flush()
                 os.fsync(file.fileno())
-                flush_to_disk(self.fs._parent(self.at(path)))
+                flush_to_disk(self.local_path(path).rpartition("/")[0])
 
     def sync(self, paths: list[str]) -> None:
         """Puts on disk the files and folders that another program wrote."""
         for path in paths if self.is_local else ():
-            flush_to_disk(self.fs._strip_protocol(self.at(path)))
+            flush_to_disk(self.local_path(path))
 
     def sizes(self, path: str) -> dict[str, int]:
         """The files below `path`."""
         self.fs.invalidate_cache()
-        start = len(self.fs._strip_protocol(self.url)) + 1
+        start = len(fsspec.core.strip_protocol(self.url)) + 1
         return {name[start:]: facts["size"] for name, facts in self.fs.find(self.at(path), detail=True).items()}
 
     def modified(self, path: str) -> float:

@@ -3,12 +3,15 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import cache
-from itertools import groupby
+from io import BytesIO
+from itertools import islice, pairwise
 from typing import Any
 
 from imgsearch.store.files.folder import Folder, new_path
 from imgsearch.store.files.parquet import write_sorted
 from imgsearch.store.files.tables import Part
+
+_ROWS_AT_ONCE = 256
 
 
 class PackWriter:
@@ -25,7 +28,9 @@ class PackWriter:
         return {"pack": self._path, "offset": offset, "lengths": lengths}
 
     def finish(self) -> list[Part]:
-        return [Part("packs", "", self._path, self._count, self._size)] if self._count else []
+        if not self._count:
+            return []
+        return [Part("packs", "", self._path, self._count, self._size, checksum=self._file().checksum)]
 
 
 def address(row: Mapping[str, Any]) -> str:
@@ -40,12 +45,23 @@ def read_thumbnail(folder: Folder, address: str) -> bytes:
 
 
 def read_frames(folder: Folder, rows: Iterable[Mapping[str, Any]]) -> Iterator[list[bytes]]:
-    """For each row its thumbnail and any other frames. Rows sorted by pack and offset are read in one pass."""
-    for pack, its_rows in groupby(rows, key=lambda row: row["pack"]):
-        with folder.open(pack) as file:
-            for row in its_rows:
-                file.seek(row["offset"])
-                yield [file.read(length) for length in row["lengths"]]
+    """Yields each row's thumbnail and any other frames. Rows that follow each other in a pack are read as one."""
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+        runs = [[batch[0]]]
+        for before, row in pairwise(batch):
+            if (before["pack"], _end(before)) != (row["pack"], row["offset"]):
+                runs.append([])
+            runs[-1].append(row)
+        ranges = [(run[0]["pack"], run[0]["offset"], _end(run[-1]) - run[0]["offset"]) for run in runs]
+        for run, data in zip(runs, folder.read_ranges(ranges), strict=True):
+            stream = BytesIO(data)
+            for row in run:
+                yield [stream.read(length) for length in row["lengths"]]
+
+
+def _end(row: Mapping[str, Any]) -> int:
+    return int(row["offset"] + sum(row["lengths"]))
 
 
 def repack(folder: Folder, emptied: Collection[str], rows: Iterable[dict[str, Any]]) -> list[Part]:

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache
 from itertools import accumulate, groupby, pairwise
 from threading import Lock
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from cachetools import LRUCache, cached
 
-from imgsearch.store.files.folder import Folder, new_path
+from imgsearch.store.files.folder import DamagedFile, Folder, new_path
 from imgsearch.store.files.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, Excerpt, Part, row_group_rows
 
 _BUFFER_BYTES = 8 << 20
@@ -58,7 +59,8 @@ class PartWriter:
         if self._writer is None:
             return []
         self._writer.close()
-        return [Part(self._table, self._scope, self._path, self._rows, self._file.tell(), first, last, self._file_id)]
+        part = Part(self._table, self._scope, self._path, self._rows, self._file.tell(), first, last, self._file_id)
+        return [replace(part, checksum=self._file.checksum)]
 
     def _flush(self) -> None:
         if self._buffer:
@@ -77,13 +79,13 @@ def write_sorted(folder: Folder, table: str, scope: str, rows: Iterable[dict[str
         return writer.finish(ordered[0]["digest"], ordered[-1]["digest"]) if ordered else []
 
 
-def describe(folder: Folder, table: str, scope: str, path: str, size: int) -> Part:
-    """A part that Spark wrote."""
-    footer = footer_of(folder, path)
-    rows, groups = footer.starts[-1], len(footer.starts) - 1
-    if not rows or footer.metadata.schema.names[0] != "digest":
-        return Part(table, scope, path, rows, size)
-    return Part(table, scope, path, rows, size, footer.bounds(0)[0], footer.bounds(groups - 1)[1])
+def describe(folder: Folder, part: Part) -> Part:
+    """Returns a part that Spark wrote, with its number of rows, its range of digests and its checksum."""
+    footer = footer_of(folder, part.path)
+    part = replace(part, rows=footer.starts[-1], checksum=part.checksum or folder.checksum(part.path))
+    if not part.rows or footer.metadata.schema.names[0] != "digest":
+        return part
+    return replace(part, first=footer.bounds(0)[0], last=footer.bounds(footer.metadata.num_row_groups - 1)[1])
 
 
 def scan(folder: Folder, part: Part, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
@@ -202,10 +204,21 @@ def _read(
         return
     schema = SCHEMAS[table]
     wanted = [schema.field(name) for name in dict.fromkeys(columns or schema.names)]
-    with folder.open(path) as file:
+    with folder.open(path) as file, _naming_damage(folder, path):
         reader = pq.ParquetFile(file, metadata=footer_of(folder, path).metadata, page_checksum_verification=True)
         for group in groups:
             yield _with_columns(reader.read_row_group(group, columns, use_threads=False), wanted)
+
+
+@contextmanager
+def _naming_damage(folder: Folder, path: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, OSError) as error:
+        # PyArrow tells of a bad page with a plain OSError. The file system's own errors have a number or a class.
+        if isinstance(error, OSError) and (type(error) is not OSError or error.errno):
+            raise
+        raise DamagedFile.at(folder.at(path)) from error
 
 
 def _with_columns(rows: pa.Table, wanted: Sequence[pa.Field]) -> pa.Table:
@@ -241,5 +254,5 @@ class _Footer:
 
 @cached(LRUCache(_FOOTER_BYTES, lambda kept: min(kept.metadata.serialized_size, _FOOTER_BYTES // 8)), lock=Lock())
 def footer_of(folder: Folder, path: str) -> _Footer:
-    with folder.open(path) as file:
+    with folder.open(path) as file, _naming_damage(folder, path):
         return _Footer(pq.read_metadata(file))

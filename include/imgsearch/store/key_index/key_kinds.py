@@ -44,7 +44,7 @@ def policy_keys(before: Policy, after: Policy) -> dict[Kind, np.ndarray] | None:
     changed = before.rules ^ after.rules
     domains = {_domain_of(rule) for rule in changed if rule.kind != "digest"}
     first, last = (date.fromisoformat(str(time)[:8]) for time in sorted((before.newest, after.newest)))
-    if "" in domains or (last - first).days > _MOST_DAYS or before.keyed != after.keyed:
+    if "" in domains or (last - first).days > _MOST_DAYS:
         return None
     days = (f"{first + timedelta(day):%Y%m%d}" for day in range((last - first).days + 1) if first != last)
     wanted = {DIGESTS["sightings"]: keys(before.digests ^ after.digests), DOMAINS: keys(domains), DAYS: keys(days)}

@@ -80,11 +80,6 @@ def look_up(
     return parquet.look_up(folder, index.narrow(live, index.find(keys(digests))), digests, columns)
 
 
-def holding(store: Store, table: str, digests: Collection[str]) -> list[Part]:
-    index = Keys.of(store, DIGESTS[table])
-    return index.holding(store.ledger, index.find(keys(digests)))
-
-
 def judged_differently(folder: Folder, live: Sequence[Part], before: Policy, after: Policy) -> list[Part]:
     """What must be read of the sightings in `live` to meet all that one policy shows and the other hides."""
     if (wanted := policy_keys(before, after)) is None:

@@ -57,7 +57,7 @@ def _write(folder: Folder, scope: str, slices: Iterable[np.ndarray], bits: int, 
         directory.write(np.array(rows, _OFFSET).tobytes())
         directory.seek(0)
         shutil.copyfileobj(directory, file)
-        return Part("keys", scope, path, rows, file.tell())
+        return Part("keys", scope, path, rows, file.tell(), checksum=file.checksum)
 
 
 def _starting(folder: Folder, run: Part, dtype: np.dtype, start: int, cuts: int) -> np.ndarray:
@@ -70,7 +70,7 @@ def _starting(folder: Folder, run: Part, dtype: np.dtype, start: int, cuts: int)
 def _in_buckets(folder: Folder, run: Part, dtype: np.dtype, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
     """The records from each bucket of `lows` up to that of `highs`, and perhaps some between."""
     with ExitStack() as files:
-        local = folder.is_local and files.enter_context(open(folder.fs._strip_protocol(folder.at(run.path)), "rb", 0))  # noqa: PTH123
+        local = folder.is_local and files.enter_context(open(folder.local_path(run.path), "rb", 0))  # noqa: PTH123
         if local and len(lows) > 1 and hasattr(os, "posix_fadvise"):
             os.posix_fadvise(local.fileno(), 0, 0, os.POSIX_FADV_RANDOM)  # or the kernel reads far ahead
 

@@ -34,5 +34,5 @@ def retire(change: Connection, folder: Folder, file_ids: Collection[int]) -> boo
             kept = (of_files(its, [part.file_id for part in staying]) for its in parquet.scan(folder, old))
             (new,) = parquet.write_in_order(folder, old.table, old.scope, kept)
             for part in staying:
-                parts.succeed(change, [part], [replace(part, path=new.path, size=new.size)])
+                parts.succeed(change, [part], [replace(part, path=new.path, size=new.size, checksum=new.checksum)])
     return bool(leaving)

@@ -59,6 +59,17 @@ def collections(ledger: Ledger) -> list[Collection]:
     return [Collection(*row) for row in ledger.rows(select(schema.collections).order_by(schema.collections.c.name))]
 
 
+def has_data(ledger: Ledger) -> bool:
+    return any(ledger.rows(select(table).limit(1)) for table in (schema.collections, schema.parts, schema.audit))
+
+
+def newest_first(ledger: Ledger) -> list[str]:
+    """Returns the names of the collections, by their latest capture."""
+    query = select(schema.files.c.collection, func.max(schema.files.c.last_capture)).group_by(schema.files.c.collection)
+    latest = dict(ledger.rows(query))
+    return sorted((known.name for known in collections(ledger)), key=lambda name: -(latest.get(name) or 0))
+
+
 def collection(ledger: Ledger, name: str) -> Collection:
     if found := ledger.rows(select(schema.collections).filter_by(name=name)):
         return Collection(*found[0])
@@ -71,9 +82,9 @@ def update_collection(change: Connection, name: str, **values: Any) -> None:
 
 
 def remove(change: Connection, name: str) -> None:
-    """Forgets the collection, its files and its runs."""
+    """Forgets the collection, its files, its runs and the versions of the rules that made it."""
     change.execute(delete(schema.collections).filter_by(name=name))
-    for table in (schema.files, schema.runs):
+    for table in (schema.files, schema.runs, schema.rule_versions):
         change.execute(delete(table).filter_by(collection=name))
 
 
@@ -116,5 +127,5 @@ def outdate(change: Connection, name: str) -> None:
     """Rows of the collection have gone, so it and those that borrowed originals from it need dedup again."""
     for other in change.execute(select(schema.collections)).all():
         lenders = meta.lenders(other.name).get(change) if other.counters.get("revisits_resolved") else []
-        if other.name == name or lenders is None or name in lenders:
+        if other.name == name or name in (lenders or ()):
             update_collection(change, other.name, stale=True)

@@ -78,12 +78,6 @@ class Ledger:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
 
-    def next_generation(self) -> int:
-        from imgsearch.store.ledger import meta
-
-        with self.transaction() as change:
-            return meta.next_generation(change)
-
     def close(self) -> None:
         self._engine.dispose()
 

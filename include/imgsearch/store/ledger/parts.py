@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, Select, bindparam, delete, exists, func, insert, select, update
 
 from imgsearch.store.files.tables import ROW_GROUP_ROWS, Part
+from imgsearch.store.ledger import checksums
 from imgsearch.store.ledger.database import Ledger
 from imgsearch.store.ledger.schema import handled, parts
 
@@ -59,6 +60,8 @@ def of(table: str, among: Iterable[Part]) -> list[Part]:
 def add(change: Connection, new: Iterable[Part]) -> list[Part]:
     """Makes parts visible, and returns them with their ids."""
     added = []
+    new = list(new)
+    checksums.put(change, {part.path: part.checksum for part in new if part.checksum})
     for part in new:
         values = {key: value for key, value in asdict(part).items() if key not in ("id", "checksum")}
         added.append(replace(part, id=change.scalar(insert(parts).values(values).returning(parts.c.id))))
@@ -123,6 +126,10 @@ def retire_table(change: Connection, table: str) -> None:
 
 def live_ids(ledger: Ledger, table: str) -> list[int]:
     return [row.id for row in ledger.rows(select(parts.c.id).filter_by(table=table, retired=None))]
+
+
+def rows_in(ledger: Ledger, table: str) -> int:
+    return int(ledger.rows(select(func.sum(parts.c.rows)).filter_by(table=table, retired=None))[0][0] or 0)
 
 
 def last_id(ledger: Ledger) -> int:

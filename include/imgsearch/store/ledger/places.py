@@ -14,10 +14,6 @@ from imgsearch.store.ledger.database import Ledger
 _places, _files = schema.places, schema.files
 
 
-def migrate(change: Connection) -> None:
-    """Nothing is left to do: the ledger is migrated when it is opened."""
-
-
 def gone(ledger: Ledger, collection: str) -> set[int]:
     """The ids of the files that its sources lacked when they were last listed."""
     query = select(_files.c.id).join(_places, _places.c.file_id == _files.c.id)
@@ -26,11 +22,12 @@ def gone(ledger: Ledger, collection: str) -> set[int]:
 
 def present(ledger: Ledger, location: Location, time: int) -> list[Location]:
     """Where a record of about that time may be now, likeliest first: several files may have been read at one URL."""
-    query = select(_files).join(_places, _places.c.file_id == _files.c.id).where(_places.c.read_at == location.file)
+    known = select(_files.c.url, _files.c.first_capture, _files.c.last_capture)
+    query = known.join(_places, _places.c.file_id == _files.c.id).where(_places.c.read_at == location.file)
     if not (moved := ledger.rows(query)):
         return [location]
     names = select(schema.collections.c.name)  # so that the index on collection and URL is used
-    there = ledger.rows(select(_files).where(_files.c.collection.in_(names), _files.c.url == location.file))
+    there = ledger.rows(known.where(_files.c.collection.in_(names), _files.c.url == location.file))
     files = sorted([*moved, *there], key=lambda file: not (file.first_capture or 0) <= time <= (file.last_capture or 0))
     return [replace(location, file=url) for url in dict.fromkeys(file.url for file in files)]
 

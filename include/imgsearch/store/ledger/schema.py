@@ -37,6 +37,7 @@ files = Table(
     Column("counters", JSON, nullable=False),
     Column("first_capture", BigInteger),
     Column("last_capture", BigInteger),
+    Column("rules", Text),  # the version of extract's rules that read it
     Index("imgsearch_files_url", "collection", "url", unique=True),
     sqlite_autoincrement=True,
 )
@@ -83,6 +84,15 @@ handled = Table(
     Column("step", String(200), primary_key=True),
 )
 
+# The version of a step's rules that made what is stored of a collection, or with "" of all.
+rule_versions = Table(
+    "imgsearch_rule_versions",
+    metadata,
+    Column("step", String(30), primary_key=True),
+    Column("collection", String(100), primary_key=True),
+    Column("version", Text, nullable=False),
+)
+
 # The rows of a `backlog` part from `start` up to `stop`, with the models whose output they lack.
 pieces = Table(
     "imgsearch_pieces",
@@ -121,17 +131,6 @@ runs = Table(
     Column("counters", JSON, nullable=False),
     Column("error", Text),
     sqlite_autoincrement=True,
-)
-
-rules = Table(
-    "imgsearch_rules",
-    metadata,
-    Column("kind", String(10), primary_key=True),
-    Column("key", Text, primary_key=True),
-    Column("imported", Boolean, primary_key=True),
-    Column("allow", Boolean, nullable=False),
-    Column("target", Text, nullable=False),  # as it was typed
-    Column("reason", Text, nullable=False),
 )
 
 verdicts = Table(

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from imgsearch.core import registry
 from imgsearch.core.errors import SolrDown
+from imgsearch.operations.maintenance import rebuild
 from imgsearch.steps import dedup, flow, thumbnail
 from imgsearch.steps.run import Counters, Run
 from imgsearch.store.ledger import catalog, leases, meta, parts, places
@@ -47,6 +48,7 @@ def _leave_index(run: Run) -> None:
     for name in set(names) - _known(run):
         registry.remove(run.settings.home, name)
     flow.run_steps(replace(run, collection=""), ["dedup", "merge", "index"])
+    rebuild.drop_old(run)
     with run.store.ledger.transaction() as change:
         later = meta.WITHDRAWALS.get(change)
         meta.WITHDRAWALS.put(change, later[len(names) :] if later[: len(names)] == names else later)
@@ -55,7 +57,7 @@ def _leave_index(run: Run) -> None:
 def _free(run: Run) -> Counters:
     if not (images := meta.UNPURGED.get(run.store.ledger)):
         return {}
-    from imgsearch.operations.maintenance.withdraw.purging import purge
+    from imgsearch.operations.maintenance.purging import purge
 
     counters = purge(run)
     flow.run_steps(replace(run, collection=""), ["merge", "index", "keys"])

@@ -10,7 +10,6 @@ from imgsearch.core.settings import Settings
 from imgsearch.index.documents import STORED_FIELDS
 from imgsearch.index.solr import Solr
 from imgsearch.search.errors import BadParameter, NotFound
-from imgsearch.search.export import export_rows
 from imgsearch.search.guard import Guard, Guards
 from imgsearch.search.matching import filters
 from imgsearch.search.matching.counts import Counter
@@ -26,7 +25,6 @@ from imgsearch.search.reader import Document, NoIndex, Reader
 from imgsearch.search.request import values
 from imgsearch.search.request.parameters import MAX_OFFSET, SearchRequest
 from imgsearch.search.request.query import parse_query
-from imgsearch.search.results.links import Links
 from imgsearch.search.visual.copies import OLDEST_FIRST, Copies
 from imgsearch.search.visual.lookalikes import LookalikeFinder
 from imgsearch.search.visual.uploads import read_upload
@@ -105,20 +103,6 @@ class Searcher:
             yield from labeller.matches(documents, present_filters())
         for documents in fetcher.batches(order.nearest if request.nearest else []):
             yield from labeller.nearest(documents, present_filters())
-
-    def export(self, request: SearchRequest) -> Iterator[dict[str, Any]]:
-        return self.every_match(export_rows.widened(request))
-
-    def every_match(self, request: SearchRequest, *, scored: bool = False) -> Iterator[dict[str, Any]]:
-        return (row for row, _ in self.with_rows(request, Links.of(self.settings), scored=scored))
-
-    def with_rows(self, request: SearchRequest, links: Links, *, scored: bool = False) -> Iterator[export_rows.Found]:
-        with suppress(NoIndex):
-            documents = self.matches(request, (*export_rows.SOURCES, "score") if scored else export_rows.SOURCES)
-            yield from export_rows.with_rows(documents, self.store.ledger, links)
-
-    def edits(self, document: Document, *, safe: bool) -> list[Document]:
-        return self.copies(document, safe=safe)[0]
 
     def facets(self, request: SearchRequest) -> dict[str, Any]:
         """Counts the matches by year and by the values of each filter."""

@@ -19,6 +19,7 @@ from imgsearch.search.matching.ranking import (
     untied,
 )
 from imgsearch.search.matching.sections import Listed, Queried, Section, descending
+from imgsearch.search.matching.sighted import Sighted
 from imgsearch.search.reader import Reader
 from imgsearch.search.visual.copies import OLDEST_FIRST
 from imgsearch.search.visual.lookalikes import LookalikeFinder, Lookalikes
@@ -166,6 +167,9 @@ def _sort(plan: Plan) -> dict[str, Any]:
     sort = plan.query.sort
     if not sort or sort == "score desc":
         return {}
+    if sort.startswith("imgTstamp ") and plan.index.has("ownSighting"):
+        shown_time, parameters = Sighted.of(plan.request, plan.query).shown_time()
+        return {"sort": f"{shown_time} {sort.split()[1]},imgDigest asc", **parameters}
     return {"sort": sort if sort.startswith("imgDigest") else f"{sort},imgDigest asc"}
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from imgsearch.index.documents import YEAR
 from imgsearch.search.errors import BadParameter
-from imgsearch.search.export.formats import csv_of
+from imgsearch.search.export.formats import BYTE_ORDER_MARK, csv_of
 from imgsearch.search.request.parameters import SearchRequest, parse_request
 from imgsearch.search.request.query import parse_query
 from imgsearch.search.service import Searcher
@@ -50,7 +50,7 @@ def table(answer: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def as_csv(answer: Mapping[str, Any]) -> Iterator[bytes]:
     rows = table(answer)
-    return csv_of(rows, list(rows[0]) if rows else ["year", "images"], "\ufeff")
+    return csv_of(rows, list(rows[0]) if rows else ["year", "images"], BYTE_ORDER_MARK)
 
 
 def _is_safe(request: SearchRequest, queries: Sequence[str]) -> bool:

@@ -51,6 +51,7 @@ _COMMANDS: dict[str, list[Any]] = {
         services.up,
         services.down,
         backfill.backfill,
+        operations.upgrade,
         operations.withdraw,
         operations.rebuild,
         operations.verify,
@@ -63,7 +64,7 @@ _COMMANDS: dict[str, list[Any]] = {
 }
 for _panel, _commands in _COMMANDS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
+        app.command(rich_help_panel=_panel)(operations.on_usable_home(_command))
 app.add_typer(evaluate.app, name="evaluate", rich_help_panel="Other tools")
 _PASSED_ON = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 app.command(rich_help_panel="Operations", context_settings=_PASSED_ON)(services.airflow)

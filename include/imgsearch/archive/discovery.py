@@ -71,6 +71,8 @@ def find(source: str, known: frozenset[str] = frozenset()) -> SourceFiles:
             _add(source, facts, contents, known)
     except ReadError as error:
         raise UserError(f"{source} {error}.") from error
+    except UnicodeEncodeError as error:
+        raise UserError(f"{source} names a file that this locale cannot spell. Set LANG=C.UTF-8.") from error
     if misnamed := [url for url in (source, *contents.files) if storable(url) != url]:
         raise UserError(f"The name of {misnamed[0]!r} is not UTF-8. Rename it.")
     if not (contents.files or contents.waiting or contents.problems):

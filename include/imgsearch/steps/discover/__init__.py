@@ -35,7 +35,7 @@ def work(run: Run) -> Counters:
         moved = _moved(run, listing, known, missing, captures)
         moved_ids = {file.id for file in moved.values()}
         listing.judge_empty_sources([file.url for file in missing if file.id not in moved_ids])
-        new_urls = sorted(listing.files.keys() - {*known, *moved})
+        new_urls = sorted(listing.files.keys() - {*known, *moved}) if run.adds_files else []
         counters = listing.counters + Counter(bad_sources=len(listing.errors), moved=len(moved), new=len(new_urls))
         were_gone = places.gone(ledger, run.collection)
         with lease.commit() as change:

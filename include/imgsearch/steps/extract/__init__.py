@@ -79,6 +79,7 @@ def _commit(
         if not result.error:
             outcome |= {"first_capture": result.first_capture, "last_capture": result.last_capture}
             outcome["counters"] = dict(result.counters)
+            outcome["rules"] = DEFINITION.version(run.settings)
             places.read_anew(change, file.id)
             parts.add(change, result.parts)
         catalog.update_file(change, file.id, attempts=file.attempts + result.attempts, **outcome)
@@ -89,5 +90,13 @@ def _commit(
 
 
 DEFINITION = Step(
-    "extract", __doc__, has_work, work, reads=("files",), writes=("captures", "references", "aside"), needs_spark=always
+    "extract",
+    __doc__,
+    has_work,
+    work,
+    reads=("files",),
+    writes=("captures", "references", "aside"),
+    needs_spark=always,
+    rules=2,
+    variant=lambda settings: "" if settings.pdfs == "on" else "without PDFs",
 )

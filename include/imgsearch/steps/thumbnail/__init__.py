@@ -131,4 +131,5 @@ DEFINITION = Step(
     redo=lambda change, collection: parts.unmark_table(change, STEP, "captures", collection),
     redo_means="make the thumbnails and read the metadata that its images lack",
     needs_spark=always,
+    rules=2,
 )

@@ -85,7 +85,10 @@ def test_a_block_says_what_it_hides(crawls, new_home, monkeypatch, capsys, liste
     link = f"https://images.example/?q=a&image={DIGESTS['only_a']}"
     assert "It hides 1 image," in told(block, link, exact=True, dry_run=True)
     assert "go 1 other version.\nIt hides 2 images" in told(block, link, versions=True)
-    assert [(row["target"], row["takes"]) for row in listed()] == [(DIGESTS["only_a"], "picture (2)")]
+    assert {row["relation"]: row["target"] for row in listed()} == {
+        "named": DIGESTS["only_a"],
+        "version": DIGESTS["larger"],
+    }
     assert "Nothing else hides it." in told(unblock, link, versions=True)
     told(block, "https://b.pt", kind="url")
     told(unblock, "https://b.pt")

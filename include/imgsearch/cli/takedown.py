@@ -255,34 +255,25 @@ def _update_index(office: "Office", defer: bool) -> None:
 def _in_force(office: "Office") -> list[dict[str, Any]]:
     from imgsearch.store.ledger import takedown
 
-    rows: dict[object, dict[str, Any]] = {}
-    for request in takedown.requests(office.ledger):
-        for rule, target in sorted(request.rules.items()):  # a prefix is listed once, though it may be several rules
-            row = {
-                "request": request.id,
-                "action": "allow" if rule.allow else "block",
-                "kind": rule.kind,
-                "target": target,
-                "takes": f"picture ({len(request.pictures):,})" if request.pictures and not rule.allow else None,
-                "time": _when(request.time),
-                "user": request.user,
-                "reason": request.reason,
-                "imported": request.imported,
-            }
-            rows.setdefault((request.id, target, rule.allow), row)
+    rows = [row for request in takedown.requests(office.ledger) for row in _rows_of(request)]
     for entry in takedown.verdict_entries(office.ledger):
-        rows[entry.target] = {
-            "request": None,
-            "action": entry.action,
-            "kind": "verdict",
-            "target": entry.target,
-            "takes": None,
-            "time": _when(entry.time),
-            "user": entry.user,
-            "reason": entry.reason,
-            "imported": False,
-        }
-    return list(rows.values())
+        subject = {"request": None, "action": entry.action, "kind": "verdict", "target": entry.target, "relation": None}
+        rows.append(
+            subject | {"time": _when(entry.time), "user": entry.user, "reason": entry.reason, "imported": False}
+        )
+    return rows
+
+
+def _rows_of(request: "Request") -> list[dict[str, Any]]:
+    """Gives a row for each target, though a prefix may be several rules, and for each image of the picture."""
+    subjects: dict[str, dict[str, Any]] = {}
+    for rule, target in sorted(request.rules.items()):
+        action = "allow" if rule.allow else "block"
+        subjects.setdefault(target, {"action": action, "kind": rule.kind, "target": target, "relation": None})
+    for digest, picture in request.pictures.items():
+        subjects[digest] = {"action": "block", "kind": "digest", "target": digest, "relation": picture.relation}
+    about = {"time": _when(request.time), "user": request.user, "reason": request.reason, "imported": request.imported}
+    return [{"request": request.id} | subject | about for subject in subjects.values()]
 
 
 def _changes(office: "Office") -> list[dict[str, Any]]:

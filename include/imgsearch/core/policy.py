@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import InitVar, astuple, dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -35,7 +35,6 @@ class Rule:
     key: str
     allow: bool = False
     scope: str = ""
-    imported: InitVar[bool] = False
 
 
 def scoped(rules: Collection[Rule]) -> frozenset[Rule]:

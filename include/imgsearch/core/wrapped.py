@@ -23,7 +23,7 @@ def wrapped_url(uri: str) -> str | None:
 
 
 def screenshot_of(uri: str) -> str | None:
-    """The page that it shows, if it is a screenshot."""
+    """Returns the page that the URI shows, if it is a screenshot."""
     return wrapped_url(uri) if _SCREENSHOT.match(uri) else None
 
 

@@ -55,7 +55,8 @@ def _stored_policy(change: Connection, key: str) -> Policy:
 
 def _converted(old_rules: Iterable[Sequence[Any]]) -> frozenset[Rule]:
     """All imported rules were one scope, and those typed by hand another."""
-    typed, listed = list[Rule](), list[Rule]()
+    typed = list[Rule]()
+    listed = list[Rule]()
     for kind, key, imported, allow in old_rules:
         (listed if imported else typed).append(Rule(kind, key, allow))
     return scoped(typed) | scoped(listed)

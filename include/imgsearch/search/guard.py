@@ -80,7 +80,7 @@ class Guard:
 class Guards:
     """Asks the ledger on every request, and works the guard out again only when something has changed."""
 
-    def __init__(self, ledger: Ledger, settings: Settings, reader: object = None) -> None:
+    def __init__(self, ledger: Ledger, settings: Settings) -> None:
         self._ledger = ledger
         self._settings = settings
         self._lock = threading.Lock()

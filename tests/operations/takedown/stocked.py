@@ -1,7 +1,8 @@
 """A store that holds what the steps would have written, made without Spark."""
 
 import io
-from contextlib import ExitStack
+import secrets
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 from PIL import Image
@@ -9,18 +10,19 @@ from PIL import Image
 from imgsearch.core.settings import Settings
 from imgsearch.core.urls import host_of, surt_key
 from imgsearch.images.thumbnail import render
+from imgsearch.index import collections
 from imgsearch.operations.takedown import drafts
 from imgsearch.operations.takedown.office import Office
 from imgsearch.search import screening
 from imgsearch.store.files import packs, parquet
-from imgsearch.store.ledger import meta, parts, takedown
+from imgsearch.store.ledger import indexes, meta, parts, takedown
 from tests.images.edits import saved
 from tests.warcs import digest
 
 
 class Stocked:
     def __init__(self, folder, **settings):
-        self.office = Office(Settings(home=folder, **settings))
+        self.office = Office(Settings(home=folder, solr_alias=f"t{secrets.token_hex(5)}", **settings))
         self.store = self.office.store
         self.names = {}
         self.digests = {}
@@ -58,6 +60,19 @@ class Stocked:
     def write(self, table, scope, rows):
         with self.store.ledger.transaction() as change:
             self.unscreened += parts.add(change, parquet.write_sorted(self.store.folder, table, scope, rows))
+
+    @contextmanager
+    def indexed(self, documents):
+        solr = self.office.solr()
+        name = collections.ensure(solr, self.office.settings)
+        indexes.claim(self.store.ledger, name)
+        solr.add(name, documents)
+        solr.commit(name)
+        try:
+            yield
+        finally:
+            solr.admin("DELETEALIAS", name=self.office.settings.solr_alias)
+            solr.admin("DELETE", name=name)
 
     def block(self, target, reason="asked", **options):
         return self.office.block(drafts.of_target(self.digests.get(target, target), **options), reason)

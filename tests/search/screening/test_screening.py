@@ -45,6 +45,8 @@ def test_a_block_of_a_site_or_a_page_takes_no_picture(home, target):
     home.add("inline", OTHER, url="http://a.pt/page#image-0123456789ab", page="http://a.pt/page")
     assert home.block(target).impact.hidden == 2
     assert home.hidden() == set()
+    home.block("http://a.pt/page#image-0123456789ab")
+    assert home.hidden() == {"inline"}
 
 
 def test_an_exact_block_stays_narrow(home):
@@ -154,3 +156,14 @@ def test_in_a_large_store_merge_compares_the_hashes_that_a_block_did_not_wait_fo
     screening.finish_searches(home.store, home.office.settings, None)
     assert home.hidden() == {"photo", "grouped", "smaller"}
     assert takedown.requests(home.store.ledger, searched=False) == []
+
+
+def test_in_a_large_store_the_index_names_the_look_alikes(tmp_path, solr_url, monkeypatch):
+    monkeypatch.setattr(pools, "MOST_VECTORS", 1)
+    home = Stocked(tmp_path, solr_url=solr_url)
+    digests = [home.add("photo", PHOTO), home.add("squared", SQUARED), home.add("other", OTHER)]
+    home.add_vectors("photo", "squared", "other")
+    alike = {"vector": [768**-0.5] * 768, "vectorModel": home.office.settings.hub_model}
+    with home.indexed([{"imgDigest": digest} | alike for digest in digests]):
+        home.block("photo")
+    assert home.hidden() == {"photo", "squared"}

@@ -63,6 +63,6 @@ def of_access_list(path: Path) -> Draft:
 
 
 def of_upload(payload: bytes) -> Draft:
-    """The picture that a complaint came with. The archive need not hold these very bytes."""
+    """Blocks the picture that a complaint came with. The archive need not hold these very bytes."""
     digest = hashlib.sha256(payload).hexdigest()
     return Draft(digest, "the uploaded picture", {Rule("digest", digest): digest}, takes_picture=True, upload=payload)

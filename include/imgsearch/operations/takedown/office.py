@@ -50,7 +50,7 @@ class Office:
 
     def preview(self, draft: Draft, *, listed: bool = False) -> Outcome:
         """A `listed` outcome names all that the request covers, even what another hides: that one may end."""
-        pictures, is_whole = self._find_picture(draft)
+        pictures, is_whole = self._find_picture(draft, _views_of(draft.upload))
         rules = scoped([*draft.rules, *(Rule("digest", digest) for digest in pictures)])
         others = () if listed else takedown.rules_of(takedown.requests(self.ledger))
         return Outcome(pictures, impact(self.store, rules, others, listed=listed), is_whole)
@@ -59,6 +59,7 @@ class Office:
         """The target is hidden first, and the rest of its picture as soon as it is found. A repeat adds no request."""
         if not (reason := storable(reason).strip()):
             raise UserError("A block needs a reason for the audit trail.")
+        views = _views_of(draft.upload)  # which refuses a file that is no picture
         repeated = (old.id for old in takedown.requests(self.ledger, reason=reason) if _is_same(old, draft))
         request = next(repeated, None) or takedown.add_rules(
             self.ledger,
@@ -70,7 +71,7 @@ class Office:
             user=user,
         )
         try:
-            pictures, is_whole = self._find_picture(draft)
+            pictures, is_whole = self._find_picture(draft, views)
         except UserError as error:
             saved = f"Request {request} is saved, but the search for its copies failed."
             raise UserError(f"{saved} {error} The next merge repeats it.") from error
@@ -128,7 +129,7 @@ class Office:
         rows = (row for row in look_up(self.store, "thumbnails", [digest]).rows() if row["pack"])
         return next((packs.read_thumbnail(self.store.folder, packs.address(row)) for row in rows), None)
 
-    def _find_picture(self, draft: Draft) -> tuple[dict[str, Taken], bool]:
+    def _find_picture(self, draft: Draft, views: dict[str, bytes]) -> tuple[dict[str, Taken], bool]:
         """Returns the images that the draft takes, and whether every hash in the store was compared."""
         if not draft.takes_picture:
             return {}, True
@@ -138,10 +139,9 @@ class Office:
         stored = Stored(self.store)
         finder = Finder(stored, self.settings, self.solr)
         case = Case(draft.rules)
-        if draft.upload is not None:
-            for digest, thumbnail in _views_of(draft.upload).items():
-                vector = self._encoder.image(thumbnail) if stored.count("vectors") else None
-                case.take(finder.upload(digest, thumbnail, vector))
+        for digest, thumbnail in views.items():
+            vector = self._encoder.image(thumbnail) if stored.count("vectors") else None
+            case.take(finder.upload(digest, thumbnail, vector))
         finder.name([case], stored)
         # The search leads through spared images too, so that sparing one changes nothing else in what a preview showed.
         finder.spread([case], [stored], [list(case.taken)])
@@ -155,8 +155,10 @@ class Office:
         return load_encoder(self.settings)
 
 
-def _views_of(upload: bytes) -> dict[str, bytes]:
+def _views_of(upload: bytes | None) -> dict[str, bytes]:
     """Returns by digest the thumbnail of an upload and, if it is a screenshot, of the picture that stands out in it."""
+    if upload is None:
+        return {}
     from imgsearch.search.visual.uploads import read_upload
 
     whole, *standing_out = (thumbnail for _, thumbnail in read_upload(upload, None).views)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -15,7 +15,6 @@ from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Rule
 from imgsearch.core.progress import warn
 from imgsearch.core.settings import Settings
-from imgsearch.core.urls import without_session
 from imgsearch.images.copies import Picture, are_twins, is_edited
 from imgsearch.images.pdq import MATCH_DISTANCE, pdq_hash
 from imgsearch.index.solr import Solr
@@ -34,11 +33,16 @@ _KEPT_THUMBNAILS = 512
 _ORDER: list[Relation] = ["named", "linked", "version", "copy"]
 
 
+class _Decoded(NamedTuple):
+    image: Image.Image
+    picture: Picture  # which keeps its features once they have been worked out
+
+
 @dataclass
 class Case:
     """The search for one request's picture."""
 
-    rules: Collection[Rule]
+    rules: Mapping[Rule, str]  # each with its target as typed
     taken: dict[str, Taken] = field(default_factory=dict)
     spared: Collection[str] = ()
     new: dict[str, Taken] = field(default_factory=dict)  # those that this search took, or found the hash of
@@ -51,8 +55,12 @@ class Case:
         self.taken[picture.digest] = picture
         self.new[picture.digest] = picture
 
-    def keys(self, kind: str) -> set[str]:
-        return {without_session(rule.key) for rule in self.rules if rule.kind == kind and not rule.allow}
+    def digests(self) -> set[str]:
+        return {rule.key for rule in self.rules if rule.kind == "digest" and not rule.allow}
+
+    def addresses(self) -> set[str]:
+        blocking = (rule for rule in self.rules if rule.kind == "url" and not rule.allow)
+        return {suspects.address(rule.key, self.rules[rule]) for rule in blocking}
 
     def originals(self) -> list[str]:
         """Returns the images that are the picture itself. A copy may be a collage, whose other pictures must stay."""
@@ -81,8 +89,8 @@ class Finder:
 
     def name(self, cases: Sequence[Case], pool: Pool) -> None:
         """Takes the images that the requests name, by digest or by an address in the pool."""
-        captured = suspects.captured_at(pool, {surt for case in cases for surt in case.keys("url")})
-        named = [case.keys("digest").union(*(captured.get(surt, ()) for surt in case.keys("url"))) for case in cases]
+        captured = suspects.captured_at(pool, {key for case in cases for key in case.addresses()})
+        named = [case.digests().union(*(captured.get(key, ()) for key in case.addresses())) for case in cases]
         unhashed = {digest for case in cases for digest, picture in case.taken.items() if not picture.pdq}
         self._load(unhashed.union(*named))
         for case, digests in zip(cases, named, strict=True):
@@ -104,7 +112,8 @@ class Finder:
     def follow(self, cases: Sequence[Case], pool: Pool, frontiers: Sequence[Collection[str]]) -> None:
         """Takes the images of the pool that are one step away from each case's frontier. One reading serves all."""
         pictures: dict[str, Taken] = {}
-        originals, compared = set[str](), set[str]()
+        originals = set[str]()
+        compared = set[str]()
         for case, frontier in zip(cases, frontiers, strict=True):
             pictures |= {digest: case.taken[digest] for digest in frontier}
             originals |= set(case.originals()).intersection(frontier)
@@ -130,8 +139,9 @@ class Finder:
 
     def _confirm_links(self, case: Case, picture: Taken, linked: Iterable[str]) -> None:
         for digest in filter(case.lacks, self._closest(picture, linked)):
-            one, other = self._decoded(picture.digest), self._decoded(digest)
-            if one and other and are_twins(one[0], other[0]):
+            one = self._decoded(picture.digest)
+            other = self._decoded(digest)
+            if one and other and are_twins(one.image, other.image):
                 case.take(self._hashed(Taken(digest, "linked")))
 
     def _confirm(self, case: Case, picture: Taken, likeliest_first: Iterable[str], relation: Relation) -> None:
@@ -149,13 +159,14 @@ class Finder:
                 misses += 1
 
     def _is_same(self, picture: Taken, suspect: Taken, quickly: bool) -> bool:
-        one, other = self._decoded(picture.digest), self._decoded(suspect.digest)
+        one = self._decoded(picture.digest)
+        other = self._decoded(suspect.digest)
         if one is None or other is None:
             return False
         # A picture that is too plain for its hash or its details to tell is the same if it differs only in size.
-        if suspects.distance(picture.pdq, suspect.pdq) <= MATCH_DISTANCE and not is_edited(other[0], one[0]):
+        if suspects.distance(picture.pdq, suspect.pdq) <= MATCH_DISTANCE and not is_edited(other.image, one.image):
             return True
-        return one[1].is_in(other[1], quickly=quickly)
+        return one.picture.is_in(other.picture, quickly=quickly)
 
     def _closest(self, picture: Taken, digests: Iterable[str]) -> list[str]:
         distances = {
@@ -171,7 +182,9 @@ class Finder:
             return {}
         if (tables := pool.vectors()) is not None:
             return suspects.by_vector(tables, vectors)
-        index = Vectors(self._settings, self._stored.store, Reader(self._settings, self._solr()))
+        index = Vectors(
+            self._settings, self._stored.store, Reader(self._settings, self._solr(), self._stored.store.ledger)
+        )
         alike = {}
         with suppress(NoIndex):  # what the index lacks is screened when it is sent
             for digest, vector in vectors.items():
@@ -187,9 +200,9 @@ class Finder:
         row = self._rows.get(picture.digest)
         return replace(picture, pdq=row["pdq"], pdq_quality=row["pdq_quality"]) if row else picture
 
-    def _decode(self, digest: str) -> tuple[Image.Image, Picture] | None:
+    def _decode(self, digest: str) -> _Decoded | None:
         if digest in self._uploaded:
-            return self._uploaded[digest], Picture(self._uploaded[digest])
+            return _Decoded(self._uploaded[digest], Picture(self._uploaded[digest]))
         if digest not in self._rows:
             return None
         try:
@@ -198,4 +211,4 @@ class Finder:
         except (OSError, UserError) as error:  # the remake of a damaged thumbnail is screened in its turn
             warn(f"The thumbnail of {digest} cannot be compared with a blocked picture: {error}")
             return None
-        return image, Picture(image)
+        return _Decoded(image, Picture(image))

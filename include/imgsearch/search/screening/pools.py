@@ -17,7 +17,8 @@ HASH_COLUMNS = ("digest", "pdq", "pdq_quality")
 SIGHTING_COLUMNS = ("digest", "img_url", "img_surt", "page_surt", "via")
 
 # Up to so many rows are read while a person waits.
-MOST_HASHES, MOST_VECTORS = 2_000_000, 50_000
+MOST_HASHES = 2_000_000
+MOST_VECTORS = 50_000
 
 _DIGESTS_AT_ONCE = 200_000
 _TABLES = ("thumbnails", "vectors", "sightings", "groups", "documents")
@@ -69,8 +70,8 @@ class Stored:
     def among(self, digests: set[str]) -> set[str]:
         return digests
 
-    def _scan(self, these: Sequence[Part], columns: Sequence[str]) -> Iterator[pa.Table]:
-        for part in these:
+    def _scan(self, scanned: Sequence[Part], columns: Sequence[str]) -> Iterator[pa.Table]:
+        for part in scanned:
             yield from parquet.scan(self.store.folder, part, columns)
 
 

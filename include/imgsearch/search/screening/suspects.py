@@ -1,6 +1,7 @@
 """Which images of a pool may hold the same picture as some others. Nothing here reads a pixel."""
 
 import heapq
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ _PICTURES_PER_SUSPECT = 3  # so that an ingest's cost does not grow with the num
 _MOST_PAGES = 200  # of one picture, for its links
 _ROWS_AT_ONCE = 2000
 _BITS = 256
+_INSIDE = re.compile(r"#image-[0-9a-f]+$")
 
 
 @dataclass
@@ -131,14 +133,19 @@ def by_page(stored: Stored, pool: Pool, pictures: Collection[str]) -> dict[str, 
     }
 
 
-def captured_at(pool: Pool, surts: Collection[str]) -> dict[str, set[str]]:
-    """Returns the images that were captured at each SURT. Those inside a page or a PDF have no address."""
+def address(surt: str, url: str) -> str:
+    """Returns the key of an image's address. One inside a page or a PDF has that one's SURT, and a fragment."""
+    return without_session(surt) + (inside[0] if (inside := _INSIDE.search(url)) else "")
+
+
+def captured_at(pool: Pool, addresses: Collection[str]) -> dict[str, set[str]]:
+    """Returns the images that were captured at each address."""
+    surts = {key.partition("#")[0] for key in addresses}
     images = defaultdict[str, set[str]](set)
     for rows in pool.sightings(surts) if surts else ():
         met = [surt for surt in pc.unique(rows["img_surt"]).to_pylist() if without_session(surt or "") in surts]
         for row in rows.filter(pc.is_in(rows["img_surt"], pa.array(met, pa.string()))).to_pylist():
-            if "#image-" not in row["img_url"] and row["img_surt"] != row["page_surt"]:
-                images[without_session(row["img_surt"])].add(row["digest"])
+            images[address(row["img_surt"], row["img_url"])].add(row["digest"])
     return images
 
 

@@ -67,8 +67,8 @@ def policy(ledger: Ledger, settings: Settings) -> Policy:
     return Policy(rules_of(requests(ledger)), embargo_limit(max(embargo_days(ledger), settings.embargo_days)))
 
 
-def rules_of(these: Iterable[Request]) -> frozenset[Rule]:
-    return frozenset(rule for request in these for rule in request.policy.rules)
+def rules_of(chosen: Iterable[Request]) -> frozenset[Rule]:
+    return frozenset(rule for request in chosen for rule in request.policy.rules)
 
 
 def revision(ledger: Ledger) -> int:

@@ -84,8 +84,6 @@ class _Scope:
 class Policy:
     rules: frozenset[Rule] = frozenset()
     newest: int = NO_EMBARGO  # the latest capture time that may be shown
-    keyed: bool = True
-    has_url_rules = False
 
     def shows_digest(self, digest: str) -> bool:
         return digest not in self.digests

@@ -30,6 +30,8 @@ def carry_over(change: Connection) -> None:
     latest = {entry.target: entry for entry in change.execute(blocks)}
     for rules in _as_requests(change.execute(select(_OLD_RULES)).all(), latest):
         _add_request(change, rules, [latest[rule.target] for rule in rules if rule.target in latest])
+    # A server of the older release must fail from now on, since it would not see new blocks.
+    change.execute(text(f"DROP TABLE {_OLD_RULES.name}"))
     if days := _embargo_days(change):
         meta.EMBARGO_DAYS.put(change, days)
         entry = {"user": "imgsearch", "action": "embargo", "target": f"{days} days", "reason": "as last merged"}

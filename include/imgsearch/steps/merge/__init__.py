@@ -96,4 +96,5 @@ DEFINITION = Step(
     redo=lambda change, collection: parts.unmark_table(change, STEP, "sightings", collection),
     redo_means="merge the documents of its images again",
     needs_spark=always,
+    rules=2,
 )

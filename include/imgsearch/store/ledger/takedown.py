@@ -159,12 +159,6 @@ def end_request(ledger: Ledger, request: int, reason: str, user: str | None = No
     return True
 
 
-def remove_rules(ledger: Ledger, rules: Mapping[Rule, str], reason: str) -> None:
-    for request in requests(ledger):
-        if request.rules.keys() == rules.keys():
-            end_request(ledger, request.id, reason)
-
-
 def embargo_days(ledger: Ledger) -> int:
     return meta.EMBARGO_DAYS.get(ledger)
 

@@ -9,7 +9,6 @@ x-environment: &environment
   IMGSEARCH_AIRFLOW_PORT: "8081"
   IMGSEARCH_SOLR_URL: http://solr:8983/solr
   IMGSEARCH_SPARK_MASTER: spark://spark-master:7077
-  # A job that took every core could wait for a lease held by a job that has none.
   IMGSEARCH_SPARK_CONF: '{"spark.cores.max": "${SPARK_CORES_PER_JOB:-2}", "spark.executor.memory": "2g"}'
   AIRFLOW__API__HOST: 0.0.0.0
   AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://airflow-api:8081/execution/

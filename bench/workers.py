@@ -1,8 +1,8 @@
 """What classify costs beside its model: a model that costs nothing, on one worker and then on eight.
 
-    python -m bench.workers [--images N] [--ledger postgresql://...]
+    python -m bench.workers [--images N] [--ledger postgresql://...] [--store s3://...]
 
-The ledger must be empty. Without one, it is SQLite, whose writers take turns.
+The ledger and the store must be empty. The default ledger is SQLite, whose writers take turns.
 """
 
 import argparse
@@ -87,9 +87,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--images", type=int, default=100_000)
     parser.add_argument("--ledger")
+    parser.add_argument("--store")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
-        settings = Settings(home=Path(home), ledger_url=given.ledger, model_dir=None)
+        settings = Settings(home=Path(home), ledger_url=given.ledger, store_url=given.store, model_dir=None)
         store = open_store(settings)
         for round, done in enumerate(("none", f"{given.images:,}")):
             add_images(store, range(round * given.images, (round + 1) * given.images))

@@ -52,6 +52,12 @@ def _form() -> dict[str, Param]:
             title="Only failed files",
             description="Partial ones too, and no new ones.",
         ),
+        "only_outdated": Param(
+            False,
+            type="boolean",
+            title="Only what older rules made",
+            description="Do it again by the present rules. This takes no other choice.",
+        ),
         "start_from": Param(
             "discover",
             type="string",

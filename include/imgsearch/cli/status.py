@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -34,8 +35,10 @@ def status(
     check: Annotated[bool, typer.Option("--check", help="Exit 1 if a person is needed.")] = False,
 ) -> None:
     """Show a line for each collection and what is wrong. With a collection's name, or few, the details too."""
+    from imgsearch import migrations
     from imgsearch.cli import summary
     from imgsearch.core.settings import load_settings
+    from imgsearch.operations.runs import outdated
     from imgsearch.store.backlog import backlog_queue
     from imgsearch.store.ledger import report
     from imgsearch.store.store import open_store
@@ -50,8 +53,10 @@ def status(
     needs = [*_needs(rows), *report.problems_of(ledger, "")]
     if check:
         needs += _solr_down(settings)
+    by_older_rules = outdated.survey(ledger, settings, collection)
     if as_json:
-        everything = {"collections": reports, "classify": backlog, "summary": rows, "problems": needs}
+        everything: dict[str, Any] = {"collections": reports, "classify": backlog, "summary": rows, "problems": needs}
+        everything |= {"outdated": list(map(asdict, by_older_rules)), "upgrade_due": migrations.is_due(ledger)}
         print(json.dumps(everything, ensure_ascii=False, indent=2))
     else:
         if rows and not collection:
@@ -61,7 +66,7 @@ def status(
         for details in reports:
             out.print()
             show(out, details, every_file=files)
-        for text in _waiting(backlog, settings):
+        for text in [*outdated.notices(ledger, by_older_rules), *_waiting(backlog, settings)]:
             out.print(f"\n{text}")
         for text in needs:
             out.print(f"Needs attention: {printable(text)[:400]}", style="red")

@@ -18,7 +18,7 @@ from imgsearch.models import folder, hub, nsfwjs, runtime
 from imgsearch.services import programs, solr
 from imgsearch.store.files.folder import new_path
 from imgsearch.store.files.tables import STORED
-from imgsearch.store.ledger import catalog, meta, parts
+from imgsearch.store.ledger import catalog, indexes, meta, parts
 from imgsearch.store.store import open_store
 
 _LEAST_JAVA = 21
@@ -60,7 +60,10 @@ def _solr(settings: Settings) -> str:
             raise UserError("This installation has no Solr of its own. Set solr_url.")
         return "the home's own is not running. Any command that needs it starts it"
     name = collections.current(client, settings)
-    state = meta.INDEX.get(open_store(settings).ledger)
+    ledger = open_store(settings).ledger
+    if name:
+        indexes.refuse_foreign(ledger, name)
+    state = meta.INDEX.get(ledger)
     count = client.count(name) if name else 0
     if state and (state.collection != name or state.count not in (None, count)):
         raise UserError(

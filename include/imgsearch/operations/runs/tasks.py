@@ -39,10 +39,10 @@ class Submission:
 
 
 def begin(run: Run, request: backfill.Request) -> tuple[Counters, list[str]]:
-    """Does discover. Returns its counters and the steps to follow, which are none if nothing is left to do."""
+    """Upgrades the home if that is due, and does discover. Returns its counters and the steps that have to follow."""
     with run.store.ledger.transaction() as change:
         refusal(run.collection).put(change, None)
-    backfill.rewind(run.store.ledger, run.collection, request)
+    backfill.prepare(run, request)
     counters = perform(run, "discover") if "discover" in request.steps else {}
     later = [step for step in request.steps if step != "discover"]
     if not counters.get("bad_sources") and not any(flow.has_work(run, step) for step in later):

@@ -130,7 +130,7 @@ def _change_sources(settings: "Settings", collection: str, remove: list[str], mo
 def _ingest(
     settings: "Settings", collection: str, sources: "Sequence[str]", classify: bool, schedule: str | None = None
 ) -> bool:
-    """False if a source or a file failed."""
+    """Returns False if a source or a file failed."""
     from imgsearch.cli.status import show
     from imgsearch.operations.runs.ingest import ingest
 

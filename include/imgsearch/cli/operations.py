@@ -159,10 +159,10 @@ def doctor() -> None:
     from imgsearch.core.settings import load_settings
     from imgsearch.operations.reports.doctor import findings
 
-    found = list(findings(load_settings()))
-    for name, is_sound, text in found:
+    results = list(findings(load_settings()))
+    for name, is_sound, text in results:
         print(f"{'ok' if is_sound else 'FAULT':<6}{name:<7} {printable(text)}")
-    if not all(is_sound for _, is_sound, _ in found):
+    if not all(is_sound for _, is_sound, _ in results):
         raise typer.Exit(1)
 
 

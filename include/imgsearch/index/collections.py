@@ -14,20 +14,20 @@ INDEX_FORMAT = 3
 
 
 def current(solr: Solr, settings: Settings) -> str | None:
-    """The collection behind the alias, if there is one."""
+    """Returns the collection behind the alias, if there is one."""
     name = solr.aliases().get(settings.solr_alias)
     if name is None:
         return None
-    found = _pattern(settings).fullmatch(name)
-    if not found:
+    match = _pattern(settings).fullmatch(name)
+    if not match:
         raise UserError(f"Solr's alias {settings.solr_alias} names {name}, which is not imgsearch's. Set solr_alias.")
-    if int(found[1]) > INDEX_FORMAT:
-        raise UserError(f"The index {name} has format {found[1]}, newer than this release's. Upgrade imgsearch.")
+    if int(match[1]) > INDEX_FORMAT:
+        raise UserError(f"The index {name} has format {match[1]}, newer than this release's. Upgrade imgsearch.")
     return name
 
 
 def ensure(solr: Solr, settings: Settings) -> str:
-    """The collection behind the alias, made empty if there is none. Call it under the index lease."""
+    """Returns the collection behind the alias, and makes an empty one if there is none. No ledger learns of it."""
     name = current(solr, settings)
     if name is None:
         name = create(solr, settings)
@@ -62,9 +62,9 @@ def point_alias(solr: Solr, settings: Settings, name: str) -> None:
 
 
 def owned(solr: Solr, settings: Settings) -> list[str]:
-    """The collections made for this alias, oldest first."""
-    found = filter(None, map(_pattern(settings).fullmatch, solr.collections()))
-    return [match[0] for match in sorted(found, key=lambda match: match[2])]
+    """Returns the collections that any home has made for this alias, oldest first."""
+    matches = filter(None, map(_pattern(settings).fullmatch, solr.collections()))
+    return [match[0] for match in sorted(matches, key=lambda match: match[2])]
 
 
 def format_of(name: str) -> int:

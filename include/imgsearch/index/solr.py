@@ -43,7 +43,8 @@ def _quick_to_connect(base: Any) -> type:
         timeout: float
 
         def connect(self) -> None:
-            timeout, self.timeout = self.timeout, _CONNECT_SECONDS
+            timeout = self.timeout
+            self.timeout = _CONNECT_SECONDS
             super().connect()
             self.timeout = timeout
             self.sock.settimeout(timeout)
@@ -73,13 +74,14 @@ class Solr:
         self._session.mount(self.url, _Adapter(pool_maxsize=_CONNECTIONS))
         # Proxies and certificates are read from the environment once here, not on every request.
         environment = self._session.merge_environment_settings(self.url, {}, None, None, None)
-        self._session.proxies, self._session.verify = environment["proxies"], environment["verify"]
+        self._session.proxies = environment["proxies"]
+        self._session.verify = environment["verify"]
         self._session.trust_env = False
 
     def call(
         self, path: str, params: Mapping[str, Any] | None = None, body: bytes | None = None, *, method: str = "GET"
     ) -> dict[str, Any]:
-        """Any request below `url`. `body` is JSON."""
+        """Sends any request below `url`. `body` is JSON."""
         if method == "POST" and body is None:
             return self._send(method, path, data=params)
         return self._send(method, path, params=params, data=body, headers={"Content-Type": "application/json"})
@@ -91,7 +93,7 @@ class Solr:
         return int(self.select(collection, {"q": query, "rows": 0})["response"]["numFound"])
 
     def scroll(self, collection: str, params: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-        """Every match, by cursor. The sort must end in the unique key."""
+        """Yields every match, by cursor. The sort must end in the unique key."""
         cursor = "*"
         while True:
             reply = self.select(collection, {"rows": 1000, **params, "cursorMark": cursor})
@@ -124,7 +126,7 @@ class Solr:
         self._patiently(self.call, f"{collection}/update", body=b'{"commit": {}}', method="POST")
 
     def admin(self, action: str, **params: Any) -> dict[str, Any]:
-        """A Collections API call."""
+        """Calls the Collections API."""
         return self.call("admin/collections", {"action": action, **params})
 
     def collections(self) -> list[str]:

@@ -22,8 +22,9 @@ _REHEARSED = """SELECT k, min(struct(id, s)) AS first, count(DISTINCT s) AS n, c
 
 
 def shared(settings: Settings, conf: Mapping[str, str], environment: Mapping[str, str]) -> dict[str, str]:
-    """`conf`, with the flags that use the file, unless Spark is remote or its user has added to its class path."""
-    spark, java = Path(environment["SPARK_HOME"]), Path(environment["JAVA_HOME"]) / "lib" / "modules"
+    """Adds to `conf` the flags that use the file, unless Spark is remote or its class path has been added to."""
+    spark = Path(environment["SPARK_HOME"])
+    java = Path(environment["JAVA_HOME"]) / "lib" / "modules"
     is_changed = (
         (spark / "conf").exists()
         or any(map(os.environ.get, _ADDING_CLASSES))
@@ -52,7 +53,7 @@ def shared(settings: Settings, conf: Mapping[str, str], environment: Mapping[str
 
 
 def _rehearse(options: str) -> None:
-    """A small job of the steps' kind. The JVM writes the file as it ends."""
+    """Runs a small job of the steps' kind. The JVM writes the file as it ends."""
     from pyspark import SparkContext
     from pyspark.sql import SparkSession
 

@@ -35,7 +35,7 @@ def rows_in(parts: Iterable[Part]) -> int:
 
 
 def task_count(rows: int, per_task: int, cores: int) -> int:
-    """Enough tasks for `rows`, in whole rounds of the cores."""
+    """Returns enough tasks for `rows`, in whole rounds of the cores."""
     return cores * (1 + rows // (per_task * cores))
 
 
@@ -51,7 +51,7 @@ def size_for(spark: SparkSession, rows: int) -> int:
 
 
 def read(spark: SparkSession, folder: Folder, table: str, parts: Sequence[Part]) -> DataFrame:
-    """The rows of those of `parts` that belong to `table`."""
+    """Returns the rows of those of `parts` that belong to `table`."""
     columns = {field.name: _sql_type(field.type) for field in SCHEMAS[table]}
     urls = dict.fromkeys(_url(folder, part.path) for part in parts if part.table == table)
     paths = [re.sub(r"([\[\]{}*?\\])", r"\\\1", url) for url in urls]
@@ -66,7 +66,7 @@ def read(spark: SparkSession, folder: Folder, table: str, parts: Sequence[Part])
 
 
 def digests(spark: SparkSession, folder: Folder, parts: Sequence[Part]) -> DataFrame:
-    """The digests in parts of any tables, with repeats."""
+    """Returns the digests in parts of any tables, with repeats."""
     frames = [read(spark, folder, table, parts).select("digest") for table in {part.table for part in parts}]
     together = frames[0] if frames else read(spark, folder, "touched", [])
     for frame in frames[1:]:
@@ -75,18 +75,18 @@ def digests(spark: SparkSession, folder: Folder, parts: Sequence[Part]) -> DataF
 
 
 def kept(frame: DataFrame, *, eager: bool = True) -> DataFrame:
-    """Computed once, for several uses. The rows wait on disk, so that they take none of the heap."""
+    """Computes the frame once, for several uses. The rows wait on disk, so that they take none of the heap."""
     return frame.localCheckpoint(eager, StorageLevel.DISK_ONLY)
 
 
 def only(rows: DataFrame, wanted: DataFrame, at_most: int | None, on: str = "digest") -> DataFrame:
-    """The rows whose key is in `wanted`, which has `at_most` rows if that is known."""
+    """Returns the rows whose key is in `wanted`, which has `at_most` rows if that is known."""
     few = at_most is not None and at_most <= _BROADCAST_ROWS
     return rows.join(wanted.hint("broadcast") if few else wanted, on, "left_semi")
 
 
 def current(table: str, rows: DataFrame) -> DataFrame:
-    """For each digest, the row that counts."""
+    """Keeps the row that counts for each digest."""
     if table not in PRECEDENCE:
         return rows
     column, direction = PRECEDENCE[table]
@@ -141,7 +141,7 @@ def map_items(
     label: str,
     advance: Callable[[int], None] | None = None,
 ) -> list[_Result]:
-    """A task for each item, started in their order. `advance` shows the progress, if it is part of a longer job."""
+    """Runs a task for each item, in their order. `advance` shows the progress, if it is part of a longer job."""
     with _tasks_shown(spark, label, len(items), advance):
         return spark.sparkContext.parallelize(items, len(items)).map(work).collect()
 
@@ -159,7 +159,9 @@ def _tasks_shown(
     spark: SparkSession, label: str, tasks: int, outer: Callable[[int], None] | None = None
 ) -> Iterator[None]:
     """The tasks that are done go to a bar of their own, or to `outer`."""
-    context, group, done = spark.sparkContext, uuid.uuid4().hex, threading.Event()
+    context = spark.sparkContext
+    group = uuid.uuid4().hex
+    done = threading.Event()
     tracker = context.statusTracker()
 
     def follow(advance: Callable[[int], None]) -> None:

@@ -20,8 +20,8 @@ def is_for(folder: Folder) -> bool:
     return not (folder.is_local or folder.url.startswith("hdfs://"))
 
 
-def read(spark: SparkSession, folder: Folder, these: Sequence[Part], columns: str) -> DataFrame:
-    batches = parts.task_batches(these)
+def read(spark: SparkSession, folder: Folder, table_parts: Sequence[Part], columns: str) -> DataFrame:
+    batches = parts.task_batches(table_parts)
     return spark.range(len(batches), numPartitions=len(batches)).mapInArrow(partial(_rows, folder, batches), columns)
 
 
@@ -37,7 +37,7 @@ def _rows(folder: Folder, batches: list[list[Part]], numbers: Iterator[pa.Record
 
 
 def _parts(folder: Folder, table: str, scope: str, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for _, numbered in groupby(enumerate(parquet.rows_of(batches)), lambda each: each[0] // PART_ROWS):
+    for _, numbered in groupby(enumerate(parquet.rows_of(batches)), lambda numbered_row: numbered_row[0] // PART_ROWS):
         with ExitStack() as files:
             writer = parquet.PartWriter(files, folder, table, scope)
             for _, row in numbered:

@@ -78,7 +78,7 @@ def _with_retries(master: str) -> str:
 
 
 def spark_environment(java_home: Path) -> dict[str, str]:
-    """The variables that make Spark use our Java, our Python and the Spark that came with it."""
+    """Returns the variables that make Spark use our Java, our Python and the Spark that came with it."""
     from importlib.util import find_spec
 
     spec = find_spec("pyspark")
@@ -102,7 +102,8 @@ def start_session(settings: Settings, java_home: Path, *, small_job: bool = Fals
         os.environ.update(environment := spark_environment(java_home))
         for folder in ("scratch", "logs"):
             (settings.home / folder).mkdir(parents=True, exist_ok=True)
-        conf, log = spark_conf(settings, small_job=small_job), settings.home / "logs" / "spark.log"
+        conf = spark_conf(settings, small_job=small_job)
+        log = settings.home / "logs" / "spark.log"
         is_submitted = "PYSPARK_GATEWAY_PORT" in os.environ  # so the JVM runs already
         chosen = list((conf if is_submitted else class_archive.shared(settings, conf, environment)).items())
         with log.open("ab") as output:

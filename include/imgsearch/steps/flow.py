@@ -6,7 +6,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -42,17 +42,18 @@ def writer_of(table: str) -> Step:
 
 
 def upstream(step: str) -> list[str]:
-    """The steps that this one waits for: they write what it reads or consults."""
+    """Returns the steps that this one waits for: they write what it reads or consults."""
     writers = _writers(*definition(step).reads, *definition(step).consults)
     return [name for name in writers if not definition(name).trailing]
 
 
 def downstream(step: str) -> list[str]:
-    """This step, and every one that its output can give work to."""
-    found = [definition(step).name]
+    """Returns this step, and every one that its output can give work to."""
+    reached = [definition(step).name]
     for name in STEPS:
-        found += [name] if set(_writers(*definition(name).reads)) & set(found) else []
-    return found
+        if set(_writers(*definition(name).reads)) & set(reached):
+            reached.append(name)
+    return reached
 
 
 def _writers(*tables: str) -> list[str]:
@@ -68,16 +69,20 @@ def needs_spark(run: Run, step: str) -> bool:
 
 
 def run_steps(run: Run, steps: Iterable[str]) -> dict[str, Counters]:
-    """One after another. Returns the counters of each that had something to do.
+    """Runs the steps one after another, and returns the counters of each that had something to do."""
+    return {step: _timed(run, step) for step in _with_group(steps) if has_work(run, step)}
 
-    To ask for merge is also to ask for group, so that programs which name their steps keep getting near-duplicates.
-    """
-    named = (each for step in steps for each in ([step, group.STEP] if step == merge.STEP else [step]))
-    return {step: _timed(run, step) for step in named if has_work(run, step)}
+
+def _with_group(steps: Iterable[str]) -> Iterator[str]:
+    """Adds group after merge, since whoever wants documents wants their near-duplicates too."""
+    for step in steps:
+        yield step
+        if step == merge.STEP:
+            yield group.STEP
 
 
 def run_together(run: Run, steps: Iterable[str]) -> dict[str, Counters]:
-    """For steps that do not read what the others write. The last runs on this thread, which Ctrl-C interrupts."""
+    """Runs at once steps that do not read each other's output. The last has this thread, which Ctrl-C interrupts."""
     if not (due := [step for step in steps if has_work(run, step)]):
         return {}
     if any(needs_spark(run, step) for step in due[:-1]):
@@ -85,14 +90,15 @@ def run_together(run: Run, steps: Iterable[str]) -> dict[str, Counters]:
     with ThreadPoolExecutor() as threads:
         # A step tunes its session to the size of its own data, so each needs its own.
         apart = {step: replace(run, spark=cache(lambda: run.spark().newSession())) for step in due[:-1]}
-        others = {step: threads.submit(_timed, its_run, step) for step, its_run in apart.items()}
+        others = {step: threads.submit(_timed, own_run, step) for step, own_run in apart.items()}
         last = _timed(run, due[-1])
         return {step: done.result() for step, done in others.items()} | {due[-1]: last}
 
 
 def run_overlapped(run: Run, steps: Sequence[str]) -> dict[str, Counters]:
-    """As `run_steps`, but steps that do not depend on each other run at once, and none waits for a gradual one."""
-    asked, done = sorted({*steps, *([group.STEP] if merge.STEP in steps else [])}, key=_depth), dict[str, Counters]()
+    """Runs the steps, at once where they do not depend on each other. None waits for a gradual one."""
+    asked = sorted(set(_with_group(steps)), key=_depth)
+    done = dict[str, Counters]()
     gradual = [step for step in asked if definition(step).gradual]
     quick = [step for step in asked if step not in gradual]
     for depth, level in groupby(quick, _depth):
@@ -100,10 +106,10 @@ def run_overlapped(run: Run, steps: Sequence[str]) -> dict[str, Counters]:
             later = (definition(step).prepare for step in quick if _depth(step) > depth)
             preparing = [threads.submit(prepare, run) for prepare in later if prepare]
             done |= run_together(run, sorted(level, key=STEPS.index))
-        for each in preparing:
-            each.result()
+        for preparation in preparing:
+            preparation.result()
     for step in gradual:
-        after = [each for each in downstream(step)[1:] if each in asked]
+        after = [later_step for later_step in downstream(step)[1:] if later_step in asked]
         done |= run_gradual(run, step, after) | run_steps(run, after)
     return done
 

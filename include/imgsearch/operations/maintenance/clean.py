@@ -25,7 +25,7 @@ _OWNERS = "ledgers"  # in the store: a file for each ledger that has used it
 
 
 def needs_spark(run: Run) -> bool:
-    """Whether `clean` would start Spark. Asks only the ledger."""
+    """Says whether `clean` would start Spark. It asks only the ledger."""
     return bool(withdraw.unfinished(run) or meta.UNPURGED.get(run.store.ledger)) or compaction.has_work(run)
 
 
@@ -40,7 +40,7 @@ def clean(run: Run) -> Counters:
 
 
 def sweep(run: Run) -> Counters:
-    """The part of `clean` that needs neither Spark nor Solr and waits for nobody. It lists the store once a day."""
+    """Does the part of `clean` that needs no Spark or Solr and waits for nobody. It lists the store once a day."""
     listed = meta.STORE_LISTED.get(run.store.ledger)
     return dict(+_sweep(run, list_store=abs(time.time() - listed) > _LIST_EVERY_SECONDS))
 
@@ -52,7 +52,8 @@ def _sweep(run: Run, *, list_store: bool) -> Counter[str]:
 
 def _delete_retired(run: Run) -> Counter[str]:
     ledger = run.store.ledger
-    retired, busy_since = parts.retired(ledger, _kept_since(run)), leases.busy_since(ledger)
+    retired = parts.retired(ledger, _kept_since(run))
+    busy_since = leases.busy_since(ledger)
     # Solr's documents hold addresses in packs, so a pack stays until those that replace it have been indexed.
     addressed = retired and parts.live(ledger, "thumbnails", "documents", left_for=index.STEP)
     old = [part for part, when in retired.items() if when < busy_since and not (addressed and part.table == "packs")]
@@ -68,17 +69,20 @@ def _delete_retired(run: Run) -> Counter[str]:
 
 
 def _delete_unnamed(run: Run) -> Counter[str]:
-    """What steps wrote and never committed.
+    """Deletes what steps wrote and never committed.
 
     Every writer holds a lease until it commits. So, asked in this order, a file that no running step can have written
     is either in the ledger or never will be.
     """
-    folder, ledger = run.store.folder, run.store.ledger
-    found = {path: size for table in STORED for path, size in folder.sizes(table).items() if is_ours(path)}
-    busy_since, named = leases.busy_since(ledger), parts.paths(ledger)
+    folder = run.store.folder
+    ledger = run.store.ledger
+    sizes = {path: size for table in STORED for path, size in folder.sizes(table).items() if is_ours(path)}
+    busy_since = leases.busy_since(ledger)
+    named = parts.paths(ledger)
     created = meta.CREATED.get(ledger)  # an older file is another ledger's
-    unnamed = [path for path in found.keys() - named if created <= folder.modified(path) < busy_since]
-    owners, own = folder.sizes(_OWNERS), f"{_OWNERS}/{_ledger_id(run)}"
+    unnamed = [path for path in sizes.keys() - named if created <= folder.modified(path) < busy_since]
+    owners = folder.sizes(_OWNERS)
+    own = f"{_OWNERS}/{_ledger_id(run)}"
     if unnamed and (strangers := sorted(owners.keys() - {own})):
         warn(
             f"Another ledger has used the store {folder.url}, so {len(unnamed):,} files that this one does not name "
@@ -92,7 +96,7 @@ def _delete_unnamed(run: Run) -> Counter[str]:
             pass
     with ledger.transaction() as change:
         meta.STORE_LISTED.put(change, time.time())
-    return Counter(files_deleted=len(unnamed), bytes_freed=sum(found[path] for path in unnamed))
+    return Counter(files_deleted=len(unnamed), bytes_freed=sum(sizes[path] for path in unnamed))
 
 
 def _ledger_id(run: Run) -> str:
@@ -103,7 +107,8 @@ def _ledger_id(run: Run) -> str:
 
 def _delete_scratch(run: Run) -> Counter[str]:
     """Spark removes its own scratch unless it is killed. A folder older than every running Spark is none of theirs."""
-    scratch, stale = run.settings.home / "scratch", []
+    scratch = run.settings.home / "scratch"
+    stale = []
     before = min(_kept_since(run), leases.busy_since(run.store.ledger))
     for folder in scratch.glob("*/"):
         with suppress(FileNotFoundError):

@@ -48,5 +48,5 @@ def _documents_have_doubled(run: Run) -> bool:
     return len(indexed) > 1 and _rows(indexed) >= 2 * meta.COMPACTED_ROWS.get(ledger)
 
 
-def _rows(these: Iterable[Part]) -> int:
-    return sum(part.rows for part in these)
+def _rows(documents: Iterable[Part]) -> int:
+    return sum(part.rows for part in documents)

@@ -52,7 +52,9 @@ def forget_rows(run: Run, table: str, named: Sequence[Part]) -> None:
 
 def _purge(run: Run, lease: leases.Lease, *, patient: bool, named: Sequence[Part] = ()) -> Counters | None:
     """Returns None if it was `patient` and an ingest met one of the images meanwhile."""
-    spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
+    spark = run.spark()
+    folder = run.store.folder
+    ledger = run.store.ledger
     with ExitStack() as held:
         steps = leases.hold_all(ledger, group.STEP, thumbnail.STEP)
         if not patient:

@@ -14,7 +14,8 @@ from imgsearch.store.ledger import catalog, leases, meta, parts, places
 
 _OWN_TABLES = ("captures", "references", "aside", "wanted", "sightings")
 # The purge rewrites what all collections share. It is left to `clean` unless that is little, or a few times what left.
-_FEW_IMAGES, _PURGE_PAYS = 2000, 4
+_FEW_IMAGES = 2000
+_PURGE_PAYS = 4
 
 
 def withdraw(run: Run, name: str) -> Counters:
@@ -67,10 +68,12 @@ def _free(run: Run) -> Counters:
 
 
 def _remove(run: Run, name: str) -> None:
-    ledger, folder = run.store.ledger, run.store.folder
+    ledger = run.store.ledger
+    folder = run.store.folder
     catalog.collection(ledger, name)
     with leases.hold_all(ledger, leases.of_files(name), dedup.STEP, thumbnail.STEP) as lease:
-        own, touched = parts.live(ledger, *_OWN_TABLES, scope=name), []
+        own = parts.live(ledger, *_OWN_TABLES, scope=name)
+        touched = []
         if sightings := parts.of("sightings", own):
             from imgsearch.spark import frames
 

@@ -167,7 +167,8 @@ def _chosen(ledger: Ledger, collection: str, request: Request) -> list[catalog.A
 def _is_in_period(file: catalog.ArchiveFile, request: Request) -> bool:
     if (period := request.period) is None:
         return True
-    first, last = file.first_capture, file.last_capture
+    first = file.first_capture
+    last = file.last_capture
     return first is not None and last is not None and first <= period[1] and last >= period[0]
 
 

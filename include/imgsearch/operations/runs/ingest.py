@@ -17,7 +17,7 @@ from imgsearch.store.ledger.report import collection_report
 def ingest(
     settings: Settings, collection: str, sources: Sequence[str], *, classify: bool = True, schedule: str | None = None
 ) -> tuple[dict[str, Any], list[str]]:
-    """The collection's report, and what is wrong with each source or file that failed. The rest is indexed."""
+    """Returns the collection's report, and why each source or file that failed did. The rest is indexed."""
     with open_run(settings, collection) as run:
         problems = register(settings, run.store, collection, sources, schedule)
         for problem in problems:

@@ -39,7 +39,8 @@ class _Differences:
 
 
 def forget_what_differs(run: Run) -> None:
-    ledger, step = run.store.ledger, thumbnail.DEFINITION
+    ledger = run.store.ledger
+    step = thumbnail.DEFINITION
     with leases.hold(ledger, f"redecode {run.collection}") as lease:
         results = _decode_and_compare(run)
         with lease.commit() as change:  # so that any run makes what is forgotten, should this one be killed
@@ -88,12 +89,14 @@ def _first_records(run: Run, captures: Sequence[Part], gone: set[int]) -> DataFr
 
 def _compare(stored: Listing, retries: Retries, urls: Mapping[int, str], records: Iterator[Row]) -> _Differences:
     """Has the thumbnail step's own code decode the records, into files that are deleted again."""
-    folder, differences = stored.folder, _Differences()
+    folder = stored.folder
+    differences = _Differences()
     while batch := list(islice(records, _IMAGES_AT_ONCE)):
         made = make_thumbnails(Job(Listing(folder, []), [], urls, retries), iter(batch))
         fresh = Listing(folder, made.parts)
         digests = [record["digest"] for record in batch]
-        pictures, failures = [], []
+        pictures = []
+        failures = []
         for old, new in _pairs(stored, fresh, "thumbnails", digests):
             if _picture(stored, old) != _picture(fresh, new):
                 (pictures if old["pack"] else failures).append(old["digest"])

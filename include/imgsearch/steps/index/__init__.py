@@ -45,14 +45,15 @@ def has_work(run: Run) -> bool:
 
 
 def is_behind(run: Run) -> bool:
-    """Whether the store has changed since the last index step. Asks only the ledger."""
+    """Says whether the store has changed since the last index step. It asks only the ledger."""
     ledger = run.store.ledger
-    merged, indexed = meta.MERGED_POLICY.get(ledger), meta.INDEXED_POLICY.get(ledger)
+    merged = meta.MERGED_POLICY.get(ledger)
+    indexed = meta.INDEXED_POLICY.get(ledger)
     return bool(merged != indexed or _new_verdicts(run) or parts.live(ledger, *TABLES, left_for=STEP))
 
 
 def has_rested(run: Run, seconds: float) -> bool:
-    """Whether nobody is indexing, or has for so long."""
+    """Says whether nobody is indexing now, and nobody has for so many seconds."""
     ledger = run.store.ledger
     return abs(time.time() - float(meta.INDEXED_AT.get(ledger) or 0)) > seconds and not leases.held_names(ledger, STEP)
 
@@ -80,7 +81,7 @@ def work(run: Run) -> Counters:
 
 
 def _crowded(run: Run) -> list[list[Part]]:
-    """New parts that overlap so deeply that each task would read mostly other tasks' rows."""
+    """Returns the new parts that overlap so deeply that each task would read mostly other tasks' rows."""
     left = set(parts.live(run.store.ledger, *TABLES, left_for=STEP))
     if sum(part.rows for part in left) <= _MOST_ROWS_WITHOUT_SPARK:
         return []
@@ -180,7 +181,9 @@ def send_changes(run: Run, collection: str, seen: Snapshot, also: Collection[str
 
 
 def _send(run: Run, collection: str, seen: Snapshot, judged: list[str] | None) -> Counters:
-    solr, stamp, counters = run.solr(), secrets.token_hex(8), {"sent": 0, "deleted": 0}
+    solr = run.solr()
+    stamp = secrets.token_hex(8)
+    counters = {"sent": 0, "deleted": 0}
     if parts.of("documents", seen.live) and (judged is None or judged or seen.left):
         from imgsearch.steps.index import rows
 

@@ -18,18 +18,19 @@ if TYPE_CHECKING:
 
 LEASE = "clean"  # held by whoever replaces parts of the index's tables
 
-_FIRST_TIER, _TIER_GROWTH = 250_000, 4
+_FIRST_TIER = 250_000
+_TIER_GROWTH = 4
 
 
 def overlapping(run: Run, tables: Iterable[str], depth: int) -> list[list[Part]]:
-    """Sets of parts, of which about `depth` or more cover each digest. A row is rewritten once for each tier."""
+    """Returns sets of parts in which `depth` or more cover each digest. A row is rewritten once for each tier."""
     tiers = defaultdict(list)
-    for at, batch in enumerate(batch for table in tables for batch in batches(run, table)):
+    for number, batch in enumerate(batch for table in tables for batch in batches(run, table)):
         for part in batch:
-            tiers[
-                at, math.ceil(math.log(max(1, part.rows / parts.digest_share(part) / _FIRST_TIER), _TIER_GROWTH))
-            ].append(part)
-    return [tier for tier in tiers.values() if round(sum(map(parts.digest_share, tier))) >= depth]
+            rows_if_whole = part.rows / parts.digest_share(part)
+            tier = math.ceil(math.log(max(1, rows_if_whole / _FIRST_TIER), _TIER_GROWTH))
+            tiers[number, tier].append(part)
+    return [alike for alike in tiers.values() if round(sum(map(parts.digest_share, alike))) >= depth]
 
 
 def compact(run: Run, lease: leases.Lease, sets: list[list[Part]]) -> int:
@@ -43,7 +44,7 @@ def compact(run: Run, lease: leases.Lease, sets: list[list[Part]]) -> int:
 
 
 def batches(run: Run, table: str) -> list[list[Part]]:
-    """The table's live parts, in sets that can be replaced as one without any step having to do its work again."""
+    """Returns the table's live parts, in sets that can be replaced as one without any step having to work again."""
     alike = defaultdict(list)
     for part, marks in parts.with_marks(run.store.ledger, table).items():
         alike[part.scope, marks].append(part)
@@ -53,6 +54,8 @@ def batches(run: Run, table: str) -> list[list[Part]]:
 def rewritten(run: Run, batch: list[Part], change: Callable[["DataFrame"], "DataFrame"]) -> list[Part]:
     from imgsearch.spark import frames
 
-    spark, folder, table = run.spark(), run.store.folder, batch[0].table
+    spark = run.spark()
+    folder = run.store.folder
+    table = batch[0].table
     frames.size_for(spark, rows := frames.rows_in(batch))
     return frames.write(change(frames.read(spark, folder, table, batch)), folder, table, batch[0].scope, rows)

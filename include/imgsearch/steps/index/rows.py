@@ -39,13 +39,13 @@ class Indexable:
     text_model: str | None = None
 
     def rows(self, digest_range: parquet.DigestRange, only: Collection[str] | None = None) -> Iterator[Row]:
-        """A row for each image in the range, or for those of `only`. Solr should have the `wanted` ones."""
+        """Yields a row for each image in the range, or for those of `only`. Solr should have the `wanted` ones."""
 
         def read(table: str, scope: str | None = None) -> Iterator[Row]:
-            these = [part for part in parts.of(table, self.live) if scope in (None, part.scope)]
+            in_scope = [part for part in parts.of(table, self.live) if scope in (None, part.scope)]
             if only is None:
-                return parquet.current(table, parquet.in_range(self.folder, these, digest_range))
-            listing = Listing(self.folder, [*these, *parts.of("keys", self.live)])
+                return parquet.current(table, parquet.in_range(self.folder, in_scope, digest_range))
+            listing = Listing(self.folder, [*in_scope, *parts.of("keys", self.live)])
             return iter(look_up(listing, table, only).current().values())
 
         def preferring(table: str, model: str | None) -> Iterator[Row]:
@@ -71,7 +71,7 @@ class Indexable:
             yield document | {"verdict": self.verdicts.get(document["digest"]), "wanted": wanted}
 
     def digest_ranges(self, cores: int, documents: int | None = None) -> list[parquet.DigestRange]:
-        """One for each task, when about so many `documents` are asked for."""
+        """Returns a range for each task, when about so many `documents` are asked for."""
         every = frames.rows_in(parts.of("documents", self.live))
         count = frames.task_count(every if documents is None else documents, _DOCUMENTS_PER_TASK, cores)
         return parquet.digest_ranges(min(count, 1 + every // _BATCH))
@@ -119,7 +119,8 @@ def _send_range(
     source: Indexable, changes: Changes | None, url: str, collection: str, stamp: str, digest_range: parquet.DigestRange
 ) -> Counter[str] | UserError:
     """Solr's failure is returned, so that it reaches the user as it is and not inside Spark's traceback."""
-    solr, counters = Solr(url), Counter[str]()
+    solr = Solr(url)
+    counters = Counter[str]()
     index_format = IndexFormat.of(collection)
     if changes is None:
         rows: Iterator[Row] = (row for row in source.rows(digest_range) if row["wanted"])

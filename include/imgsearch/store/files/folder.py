@@ -112,20 +112,20 @@ class Folder:
             flush_to_disk(self.local_path(path))
 
     def sizes(self, path: str) -> dict[str, int]:
-        """The files below `path`."""
+        """Returns the size of each file below `path`."""
         self.fs.invalidate_cache()
         start = len(fsspec.core.strip_protocol(self.url)) + 1
         return {name[start:]: facts["size"] for name, facts in self.fs.find(self.at(path), detail=True).items()}
 
     def modified(self, path: str) -> float:
-        """Now, if the file has gone."""
+        """Returns when the file was written, or the present time if it has gone."""
         try:
             return float(self.fs.modified(self.at(path)).timestamp())
         except FileNotFoundError:
             return time.time()
 
     def delete(self, path: str) -> None:
-        """Also the folders that Spark made for it, once they are empty. Writers share the two levels above those."""
+        """Deletes the file, and Spark's folders for it once they are empty. Writers share the two levels above."""
         with suppress(FileNotFoundError):
             self.fs.rm_file(self.at(path))
         with suppress(OSError):
@@ -143,7 +143,7 @@ def new_path(table: str, suffix: str = "") -> str:
 
 
 def is_ours(path: str) -> bool:
-    """Whether `new_path` could have named the file, or a folder that it is in."""
+    """Says whether `new_path` could have named the file, or a folder that it is in."""
     return bool(re.match(r"[a-z]+/[0-9a-f]{2}/[0-9a-f]{16}(\.parquet$|\.pack$|\.keys$|/)", path))
 
 

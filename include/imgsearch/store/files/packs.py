@@ -18,13 +18,17 @@ class PackWriter:
     """Streams thumbnails into one pack, which is made only if one comes. `files` closes what it opens."""
 
     def __init__(self, files: ExitStack, folder: Folder) -> None:
-        self._path, self._count, self._size = new_path("packs", ".pack"), 0, 0
+        self._path = new_path("packs", ".pack")
+        self._count = 0
+        self._size = 0
         self._file = cache(lambda: files.enter_context(folder.create(self._path)))
 
     def add(self, jpegs: Iterable[bytes]) -> dict[str, Any]:
         """Takes an image's thumbnail and other frames, and returns their place as a `thumbnails` row has it."""
-        offset, lengths = self._size, [self._file().write(jpeg) for jpeg in jpegs]
-        self._count, self._size = self._count + 1, offset + sum(lengths)
+        offset = self._size
+        lengths = [self._file().write(jpeg) for jpeg in jpegs]
+        self._count = self._count + 1
+        self._size = offset + sum(lengths)
         return {"pack": self._path, "offset": offset, "lengths": lengths}
 
     def finish(self) -> list[Part]:
@@ -34,12 +38,12 @@ class PackWriter:
 
 
 def address(row: Mapping[str, Any]) -> str:
-    """Where the thumbnail of a `thumbnails` row is, as the index holds it."""
+    """Returns where the thumbnail of a `thumbnails` row is, as the index holds it."""
     return f"{row['pack']}:{row['offset']}:{row['lengths'][0]}"
 
 
 def read_thumbnail(folder: Folder, address: str) -> bytes:
-    """A JPEG."""
+    """Returns the JPEG at an address."""
     pack, offset, length = address.split(":")
     return folder.read(pack, int(offset), int(length))
 
@@ -65,7 +69,7 @@ def _end(row: Mapping[str, Any]) -> int:
 
 
 def repack(folder: Folder, emptied: Collection[str], rows: Iterable[dict[str, Any]]) -> list[Part]:
-    """A `thumbnails` part of the rows, and a new pack for those that were in `emptied`."""
+    """Writes a `thumbnails` part of the rows, and a new pack for those that were in `emptied`."""
     rows = list(rows)
     moving = [row for row in rows if row["pack"] in emptied]
     with ExitStack() as files:

@@ -28,7 +28,11 @@ class PartWriter:
     """Streams rows into one part, which is made only if a row comes. `files` closes what it opens."""
 
     def __init__(self, files: ExitStack, folder: Folder, table: str, scope: str, file_id: int | None = None) -> None:
-        self._files, self._folder, self._table, self._scope, self._file_id = files, folder, table, scope, file_id
+        self._files = files
+        self._folder = folder
+        self._table = table
+        self._scope = scope
+        self._file_id = file_id
         self._path = new_path(table, ".parquet")
         self._writer: pq.ParquetWriter | None = None
         self._buffer: list[dict[str, Any]] = []
@@ -65,12 +69,13 @@ class PartWriter:
     def _flush(self) -> None:
         if self._buffer:
             rows = pa.array(self._buffer, pa.struct(SCHEMAS[self._table]))
-            self._buffer, self._buffered_bytes = [], 0
+            self._buffer = []
+            self._buffered_bytes = 0
             self.add_table(pa.Table.from_struct_array(rows))
 
 
 def write_sorted(folder: Folder, table: str, scope: str, rows: Iterable[dict[str, Any]]) -> list[Part]:
-    """A part of rows that fit in memory, or none if there are no rows."""
+    """Writes one part of rows that fit in memory, or none if there are no rows."""
     ordered = sorted(rows, key=lambda row: row["digest"])
     with ExitStack() as files:
         writer = PartWriter(files, folder, table, scope)
@@ -89,14 +94,14 @@ def describe(folder: Folder, part: Part) -> Part:
 
 
 def scan(folder: Folder, part: Part, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
-    """The part's row groups."""
+    """Yields the part's row groups."""
     return _read(folder, part.table, part.path, footer_of(folder, part.path).groups(part), columns)
 
 
 def look_up(
     folder: Folder, parts: Iterable[Part], digests: Collection[str], columns: Sequence[str] | None = None
 ) -> Iterator[pa.Table]:
-    """The rows of `digests` in sorted parts. Only row groups whose range holds one are read."""
+    """Yields the rows of `digests` in sorted parts. Only row groups whose range holds one are read."""
     import pyarrow.compute as pc
 
     wanted = sorted(digests)
@@ -104,28 +109,30 @@ def look_up(
     def among(first: str, last: str) -> list[str]:
         return wanted[bisect_left(wanted, first) : bisect_right(wanted, last)]
 
-    found, count = list[pa.Table](), 0
+    gathered = list[pa.Table]()
+    count = 0
     for rows in _row_groups(folder, parts, lambda *bounds: bool(among(*bounds)), columns):
         values = pa.array(among(rows["digest"][0].as_py(), rows["digest"][-1].as_py()), pa.string())
         if rows := rows.filter(pc.is_in(rows["digest"], values)):
-            if found and (count >= _ROWS_TOGETHER or rows.schema != found[0].schema):
-                yield pa.concat_tables(found).combine_chunks()
-                found, count = [], 0
-            found.append(rows)
+            if gathered and (count >= _ROWS_TOGETHER or rows.schema != gathered[0].schema):
+                yield pa.concat_tables(gathered).combine_chunks()
+                gathered = []
+                count = 0
+            gathered.append(rows)
             count += len(rows)
-    if found:
-        yield pa.concat_tables(found).combine_chunks()
+    if gathered:
+        yield pa.concat_tables(gathered).combine_chunks()
 
 
 def digest_ranges(count: int) -> list[DigestRange]:
-    """All digests, in equal shares."""
+    """Cuts all digests into equal shares."""
     return list(pairwise(["", *(f"{(at << 32) // count:08x}" for at in range(1, count)), END]))
 
 
 def in_range(
     folder: Folder, parts: Iterable[Part], digest_range: DigestRange, columns: Sequence[str] | None = None
 ) -> Iterator[pa.Table]:
-    """The rows of a range of digests in sorted parts."""
+    """Yields the rows of a range of digests in sorted parts."""
     low, high = digest_range
     for rows in _row_groups(folder, parts, lambda first, last: first < high and last >= low, columns):
         start, end = (bisect_left(rows["digest"], bound, key=lambda digest: digest.as_py()) for bound in digest_range)
@@ -133,16 +140,16 @@ def in_range(
             yield rows[start:end]
 
 
-def current(table: str, found: Iterable[pa.Table]) -> Iterator[dict[str, Any]]:
-    """For each digest in turn, the row that counts."""
-    if tables := list(found):
+def current(table: str, batches: Iterable[pa.Table]) -> Iterator[dict[str, Any]]:
+    """Yields the row that counts for each digest in turn."""
+    if tables := list(batches):
         order = [("digest", "ascending"), *([PRECEDENCE[table]] if table in PRECEDENCE else [])]
         rows = rows_of(pa.concat_tables(tables, promote_options="permissive").sort_by(order).to_batches())
         yield from (next(same) for _, same in groupby(rows, key=lambda row: row["digest"]))
 
 
 def rows_of(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
-    """A few hundred at a time, since a whole batch is large as Python objects."""
+    """Converts a few hundred rows at a time, since a whole batch is large as Python objects."""
     return (row for batch in batches for at in range(0, len(batch), 512) for row in batch[at : at + 512].to_pylist())
 
 
@@ -151,7 +158,7 @@ def digests(tables: Iterable[pa.Table]) -> set[str]:
 
 
 def rows_between(folder: Folder, path: str, start: int, stop: int) -> pa.Table:
-    """Rows by their numbers."""
+    """Returns the rows from number `start` up to `stop`."""
     starts = footer_of(folder, path).starts
     groups = range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
     return pa.concat_tables(_read(folder, path.partition("/")[0], path, groups, None)).slice(
@@ -160,7 +167,7 @@ def rows_between(folder: Folder, path: str, start: int, stop: int) -> pa.Table:
 
 
 def named_rows(folder: Folder, part: Excerpt) -> Iterator[pa.Table]:
-    """Only the rows that an excerpt names."""
+    """Yields only the rows that an excerpt names."""
     footer = footer_of(folder, part.path)
     for group, rows in zip(footer.groups(part), scan(folder, part), strict=True):
         start, stop = (bisect_left(part.numbers, bound) for bound in footer.starts[group : group + 2])
@@ -168,7 +175,7 @@ def named_rows(folder: Folder, part: Excerpt) -> Iterator[pa.Table]:
 
 
 def references_of(folder: Folder, part: Part, sources: Sequence[int]) -> Iterator[pa.Table]:
-    """The references that the captures of these ids, in order, hold. Format 1 kept no ranges of them."""
+    """Yields the references in the captures of the sorted ids. A row group that states no range may hold any."""
     import pyarrow.compute as pc
 
     footer = footer_of(folder, part.path)
@@ -179,7 +186,7 @@ def references_of(folder: Folder, part: Part, sources: Sequence[int]) -> Iterato
 
 
 def write_in_order(folder: Folder, table: str, scope: str, tables: Iterable[pa.Table]) -> list[Part]:
-    """One part, in the order given."""
+    """Writes one part, in the order given."""
     with ExitStack() as files:
         writer = PartWriter(files, folder, table, scope)
         for row in rows_of(batch for rows in tables for batch in rows.to_batches()):
@@ -238,11 +245,12 @@ def _with_columns(rows: pa.Table, wanted: Sequence[pa.Field]) -> pa.Table:
 class _Footer:
     def __init__(self, metadata: pq.FileMetaData) -> None:
         def bounds(group: int) -> Any:
-            """The least and greatest value of the first column, if they were kept."""
+            """Returns the least and greatest value of the first column, if they were kept."""
             kept = metadata.row_group(group).column(0).statistics
             return kept and (kept.min, kept.max)
 
-        self.metadata, self.bounds = metadata, cache(bounds)
+        self.metadata = metadata
+        self.bounds = cache(bounds)
         sizes = (metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
         self.starts = list(accumulate(sizes, initial=0))
 

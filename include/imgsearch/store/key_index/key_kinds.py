@@ -40,7 +40,7 @@ def keys(texts: Iterable[str]) -> np.ndarray:
 
 
 def policy_keys(before: Policy, after: Policy) -> dict[Kind, np.ndarray] | None:
-    """Keys that every sighting has which the two treat differently. None if any may be."""
+    """Returns keys that find every sighting which the two policies treat differently, or None if any may be."""
     changed = before.rules ^ after.rules
     domains = {_domain_of(rule) for rule in changed if rule.kind != "digest"}
     first, last = (date.fromisoformat(str(time)[:8]) for time in sorted((before.newest, after.newest)))
@@ -48,19 +48,20 @@ def policy_keys(before: Policy, after: Policy) -> dict[Kind, np.ndarray] | None:
         return None
     days = (f"{first + timedelta(day):%Y%m%d}" for day in range((last - first).days + 1) if first != last)
     wanted = {DIGESTS["sightings"]: keys(before.digests ^ after.digests), DOMAINS: keys(domains), DAYS: keys(days)}
-    return {kind: its for kind, its in wanted.items() if len(its)}
+    return {kind: kind_keys for kind, kind_keys in wanted.items() if len(kind_keys)}
 
 
 def _domain_of(rule: Rule) -> str:
-    """The first two or three labels of every SURT that it can match; empty if it does not fix two."""
+    """Returns the first two or three labels of every SURT that it can match; empty if it does not fix two."""
     host = re.match(_HOST, rule.key)[0]  # type: ignore[index]
     labels = host.split(",")[: -1 if rule.kind == "prefix" and host == rule.key else None]
     return ",".join(labels[:3]) if len(labels) > 1 else ""
 
 
-def _records(found: np.ndarray, rows: np.ndarray | int = 0, dtype: np.dtype = RECORD) -> np.ndarray:
-    records = np.zeros(len(found), dtype)
-    records["key"], records["row"] = found, rows
+def _records(row_keys: np.ndarray, rows: np.ndarray | int = 0, dtype: np.dtype = RECORD) -> np.ndarray:
+    records = np.zeros(len(row_keys), dtype)
+    records["key"] = row_keys
+    records["row"] = rows
     return records
 
 
@@ -72,7 +73,7 @@ def _domains(rows: pa.Table) -> np.ndarray:
     """Blocks name hosts of two labels or, as under co.uk, of three or more."""
     surts = pa.concat_arrays([*rows["img_surt"].chunks, *rows["page_surt"].chunks]).drop_null()
     hostless = surts.filter(pc.invert(pc.match_substring_regex(surts, rf"^{_HOST}(:\d+)?\)/"))).unique()
-    inner = pa.array([each for surt in hostless.to_pylist() for each in wrapped_surts(surt)], surts.type)
+    inner = pa.array([wrapped for surt in hostless.to_pylist() for wrapped in wrapped_surts(surt)], surts.type)
     hosts = pc.extract_regex(pa.concat_arrays([surts, inner]), f"^(?P<host>{_HOST})").field(0).unique().to_pylist()
     return _records(keys({",".join(host.split(",")[:labels]) for host in hosts for labels in (2, 3)}))
 

@@ -17,7 +17,9 @@ from imgsearch.store.files.tables import Part
 _RECORDS_PER_BUCKET = 8
 _RECORDS_AT_ONCE = 1 << 20
 _OFFSET = np.dtype("<u8")
-_LOCAL_GAP, _REMOTE_GAP = 128, 1 << 18  # bytes that are read rather than passed over
+# So many bytes between two spans are read rather than passed over.
+_LOCAL_GAP = 128
+_REMOTE_GAP = 1 << 18
 
 
 def write(folder: Folder, scope: str, records: np.ndarray) -> Part:
@@ -25,27 +27,28 @@ def write(folder: Folder, scope: str, records: np.ndarray) -> Part:
 
 
 def merged(folder: Folder, runs: Sequence[Part], dtype: np.dtype, live: np.ndarray) -> Part:
-    """One run with the records of the parts whose ids are `live`. Memory does not grow with the runs."""
+    """Writes one run with the records of the parts whose ids are `live`. Memory does not grow with the runs."""
     total = sum(run.rows for run in runs)
     cuts = min((total // _RECORDS_AT_ONCE).bit_length(), _bits(total))
 
     def slices() -> Iterator[np.ndarray]:
         for at in range(1 << cuts):
-            found = np.concatenate([_starting(folder, run, dtype, at, cuts) for run in runs])
-            yield found[np.isin(found["part"], live)]
+            records = np.concatenate([_starting(folder, run, dtype, at, cuts) for run in runs])
+            yield records[np.isin(records["part"], live)]
 
     return _write(folder, runs[0].scope, slices(), _bits(total), cuts)
 
 
 def find(folder: Folder, run: Part, dtype: np.dtype, keys: np.ndarray) -> np.ndarray:
     buckets = np.unique(_first_bits(keys, _bits_of(run, dtype)))
-    found = _in_buckets(folder, run, dtype, buckets, buckets + 1)
-    return found[np.isin(found["key"], keys)]
+    records = _in_buckets(folder, run, dtype, buckets, buckets + 1)
+    return records[np.isin(records["key"], keys)]
 
 
 def _write(folder: Folder, scope: str, slices: Iterable[np.ndarray], bits: int, cuts: int) -> Part:
     """Each of `slices` has, in any order, the keys whose first `cuts` bits are its number."""
-    path, rows = new_path("keys", ".keys"), 0
+    path = new_path("keys", ".keys")
+    rows = 0
     with folder.create(path) as file, TemporaryFile() as directory:
         for at, records in enumerate(slices):
             records = records[records["key"].argsort(kind="stable")]
@@ -62,22 +65,24 @@ def _write(folder: Folder, scope: str, slices: Iterable[np.ndarray], bits: int, 
 
 def _starting(folder: Folder, run: Part, dtype: np.dtype, start: int, cuts: int) -> np.ndarray:
     bits = _bits_of(run, dtype)
-    low, high = start << bits >> cuts, -(-(start + 1) << bits >> cuts)
-    found = _in_buckets(folder, run, dtype, np.array([low]), np.array([high]))
-    return found[_first_bits(found["key"], cuts) == start]
+    low = start << bits >> cuts
+    high = -(-(start + 1) << bits >> cuts)
+    records = _in_buckets(folder, run, dtype, np.array([low]), np.array([high]))
+    return records[_first_bits(records["key"], cuts) == start]
 
 
 def _in_buckets(folder: Folder, run: Part, dtype: np.dtype, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
-    """The records from each bucket of `lows` up to that of `highs`, and perhaps some between."""
+    """Returns the records from each bucket of `lows` up to that of `highs`, and perhaps some between."""
     with ExitStack() as files:
         local = folder.is_local and files.enter_context(open(folder.local_path(run.path), "rb", 0))  # noqa: PTH123
         if local and len(lows) > 1 and hasattr(os, "posix_fadvise"):
             os.posix_fadvise(local.fileno(), 0, 0, os.POSIX_FADV_RANDOM)  # or the kernel reads far ahead
 
         def read(base: int, kind: np.dtype, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            """The items of these spans, and what to add to each span's start to find it among them."""
+            """Returns the items of these spans, and what to add to each span's start to find it among them."""
             apart = (starts[1:] - ends[:-1]) * kind.itemsize > (_LOCAL_GAP if local else _REMOTE_GAP)
-            firsts, lasts = starts[np.append(True, apart)], ends[np.append(apart, True)]
+            firsts = starts[np.append(True, apart)]
+            lasts = ends[np.append(apart, True)]
             spans = zip(
                 (base + firsts * kind.itemsize).tolist(), ((lasts - firsts) * kind.itemsize).tolist(), strict=True
             )

@@ -15,13 +15,14 @@ from imgsearch.store.ledger import parts, schema
 
 
 def of_files(rows: pa.Table, file_ids: Collection[int | None]) -> pa.Table:
-    """The first column of captures and of references starts with the id of the archive file."""
+    """Keeps the rows of these archive files. The first column of captures and references starts with the file's id."""
     return rows.filter(pc.is_in(pc.shift_right(rows[0], 32), pa.array(list(file_ids), pa.int64())))
 
 
 def retire(change: Connection, folder: Folder, file_ids: Collection[int]) -> bool:
     """Hides these files' parts, and writes their bundles anew without them. False if they had none."""
-    leaving, stored = parts.live_by(change, "file_id", file_ids), schema.parts.c
+    leaving = parts.live_by(change, "file_id", file_ids)
+    stored = schema.parts.c
     parts.retire(change, leaving)
     for old in {part.path: part for part in leaving if part.table != "aside"}.values():
         same = (
@@ -31,7 +32,7 @@ def retire(change: Connection, folder: Folder, file_ids: Collection[int]) -> boo
         )
         rows: Iterable[Any] = change.execute(same)
         if staying := [Part(*row) for row in rows]:
-            kept = (of_files(its, [part.file_id for part in staying]) for its in parquet.scan(folder, old))
+            kept = (of_files(group, [part.file_id for part in staying]) for group in parquet.scan(folder, old))
             (new,) = parquet.write_in_order(folder, old.table, old.scope, kept)
             for part in staying:
                 parts.succeed(change, [part], [replace(part, path=new.path, size=new.size, checksum=new.checksum)])

@@ -71,8 +71,8 @@ def newest_first(ledger: Ledger) -> list[str]:
 
 
 def collection(ledger: Ledger, name: str) -> Collection:
-    if found := ledger.rows(select(schema.collections).filter_by(name=name)):
-        return Collection(*found[0])
+    if rows := ledger.rows(select(schema.collections).filter_by(name=name)):
+        return Collection(*rows[0])
     known = ", ".join(other.name for other in collections(ledger)) or "none yet"
     raise UserError(f"There is no collection {name!r} (known: {known}). `imgsearch ingest {name} SOURCE` makes it.")
 
@@ -94,11 +94,11 @@ def files(ledger: Ledger, collection: str, *states: str) -> list[ArchiveFile]:
     return [ArchiveFile(*row) for row in ledger.rows(query)]
 
 
-def add_files(change: Connection, collection: str, found: Sequence[Mapping[str, Any]]) -> None:
-    """Each has a url, a size and a version."""
+def add_files(change: Connection, collection: str, new_files: Sequence[Mapping[str, Any]]) -> None:
+    """Adds pending files. Each has a url, a size and a version."""
     blank = {"collection": collection, "state": "pending", "attempts": 0, "unreadable": False, "counters": {}}
-    if found:
-        change.execute(insert(schema.files), [{**blank, **file} for file in found])
+    if new_files:
+        change.execute(insert(schema.files), [{**blank, **file} for file in new_files])
 
 
 def update_file(change: Connection, file_id: int, **values: Any) -> None:
@@ -118,7 +118,7 @@ def record_run(ledger: Ledger, **values: Any) -> None:
 
 
 def last_runs(ledger: Ledger, collection: str) -> dict[str, Row[Any]]:
-    """By step, its newest run. Steps that had nothing to do leave none."""
+    """Returns the newest run of each step. Steps that had nothing to do leave none."""
     newest = select(func.max(schema.runs.c.id)).filter_by(collection=collection).group_by(schema.runs.c.step)
     return {run.step: run for run in ledger.rows(select(schema.runs).where(schema.runs.c.id.in_(newest)))}
 

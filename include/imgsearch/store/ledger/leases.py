@@ -78,12 +78,12 @@ def hold_all(ledger: Ledger, *names: str) -> Iterator[Lease]:
 
 
 def of_files(collection: str) -> str:
-    """The lease on a collection's archive files. Every other lease is named after its step."""
+    """Names the lease on a collection's archive files. Every other lease is named after its step."""
     return f"extract {collection}"
 
 
 def busy_since(ledger: Ledger) -> float:
-    """A time before any step that is still running began, by any machine's clock. Infinite if none is running."""
+    """Returns a time before every running step began, by any machine's clock. It is infinite if none is running."""
     held = [row for row in ledger.rows(select(leases)) if not _died_here(row.holder)]
     abandoned = [row for row in held if row.holder.get("alive", 0) < time.time() - _ABANDONED_SECONDS]
     for row in abandoned:  # should its holder wake, it can no longer commit
@@ -110,14 +110,15 @@ class Watch:
 
 
 def held_names(ledger: Ledger, prefix: str) -> list[str]:
-    """The names of the leases whose holders seem to live."""
-    found = ledger.rows(select(leases).where(leases.c.name.startswith(prefix)))
+    """Returns the names of the leases whose holders seem to live."""
+    held = ledger.rows(select(leases).where(leases.c.name.startswith(prefix)))
     recent = time.time() - _SKEW_SECONDS
-    return [row.name for row in found if row.holder.get("alive", 0) > recent and not _died_here(row.holder)]
+    return [row.name for row in held if row.holder.get("alive", 0) > recent and not _died_here(row.holder)]
 
 
 def _acquire(lease: Lease) -> None:
-    watch, rivals = Watch(), leases.c.name.in_({lease.name, lease.name.partition("/")[0]})
+    watch = Watch()
+    rivals = leases.c.name.in_({lease.name, lease.name.partition("/")[0]})
     for attempt in count():
         with lease.ledger.transaction() as change:
             if not (held := [row for row in change.execute(select(leases).where(rivals)) if not watch.is_dead(row)]):
@@ -153,7 +154,7 @@ def _holder(lease: Lease) -> dict[str, Any]:
 
 
 def _here() -> dict[str, str]:
-    """Where a process id has its meaning."""
+    """Names the machine and the namespace within which a process id has its meaning."""
     namespace = Path("/proc/self/ns/pid")
     space = str(namespace.readlink()) if namespace.is_symlink() else ""
     return {"host": socket.gethostname(), "space": space}

@@ -36,7 +36,9 @@ class Key(str, Generic[_Value]):
         cls, name: str, parse: Callable[[str], _Value], default: _Value, spell: Callable[..., str] = str
     ) -> Self:
         key = super().__new__(cls, name)
-        key._parse, key._default, key._spell = parse, default, spell
+        key._parse = parse
+        key._default = default
+        key._spell = spell
         return key
 
     def get(self, source: Ledger | Connection) -> _Value:
@@ -94,15 +96,15 @@ def next_generation(change: Connection) -> int:
 
 
 def deduplicated(collection: str) -> Key[list[int]]:
-    """The collection's newest extracted part at its last dedup, and the number of them then."""
+    """Holds the collection's newest extracted part at its last dedup, and the number of them then."""
     return Key(f"dedup {collection}", json.loads, [0, 0], json.dumps)
 
 
 def lenders(collection: str) -> Key[list[str] | None]:
-    """The collections that hold the originals of its revisits."""
+    """Names the collections that hold the originals of its revisits."""
     return Key(f"lenders {collection}", json.loads, None, json.dumps)
 
 
 def bad_sources(collection: str) -> Key[list[str]]:
-    """Why each of those that the last discover could not list failed."""
+    """Holds the error of each source that the last discover could not list."""
     return Key(f"bad sources {collection}", json.loads, [], json.dumps)

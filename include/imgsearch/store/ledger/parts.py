@@ -21,7 +21,7 @@ _ROWS_PER_BATCH = 200_000
 def live(
     ledger: Ledger, *tables: str, scope: str | None = None, left_for: str | None = None, after: int = 0
 ) -> list[Part]:
-    """The live parts of `tables` at one moment, with ids above `after`.
+    """Returns the live parts of `tables` at one moment, with ids above `after`.
 
     With `left_for`, those that this step has not dealt with.
     """
@@ -34,7 +34,7 @@ def live(
 
 
 def with_marks(ledger: Ledger, table: str) -> dict[Part, frozenset[str]]:
-    """The table's live parts at one moment, each with the steps that have dealt with it."""
+    """Returns the table's live parts at one moment, each with the steps that have dealt with it."""
     query = select_parts().add_columns(handled.c.step).outerjoin(handled, handled.c.part_id == parts.c.id)
     marks = defaultdict[Part, set[str]](set)
     for *part, step in ledger.rows(query.where(parts.c.table == table, parts.c.retired.is_(None))):
@@ -43,13 +43,13 @@ def with_marks(ledger: Ledger, table: str) -> dict[Part, frozenset[str]]:
 
 
 def retired(ledger: Ledger, before: float) -> dict[Part, float]:
-    """The parts retired before a time, each with its own."""
+    """Returns the parts that were retired before a time, and when each was."""
     query = select_parts().add_columns(parts.c.retired).where(parts.c.retired <= before)
     return {Part(*part): when for *part, when in ledger.rows(query)}
 
 
 def paths(ledger: Ledger) -> set[str]:
-    """Of every part, live or retired."""
+    """Returns the path of every part, live or retired."""
     return {row.path for row in ledger.rows(select(parts.c.path))}
 
 
@@ -108,16 +108,20 @@ def unmark_table(change: Connection, step: str, table: str, scope: str | None = 
     change.execute(delete(handled).where(handled.c.step == step, handled.c.part_id.in_(ids)))
 
 
-def are_live(change: Connection, these: Collection[Part]) -> bool:
-    return len(live_by(change, "id", ids := {part.id for part in these})) == len(ids)
+def are_live(change: Connection, given: Collection[Part]) -> bool:
+    return len(live_by(change, "id", ids := {part.id for part in given})) == len(ids)
 
 
 def live_by(source: Ledger | Connection, column: str, values: Iterable[Any]) -> list[Part]:
-    """The live parts with one of these values of `id` or `file_id`."""
-    run, remaining, found = source.rows if isinstance(source, Ledger) else source.execute, iter(values), []
+    """Returns the live parts with one of the values of `id` or `file_id`."""
+    run = source.rows if isinstance(source, Ledger) else source.execute
+    remaining = iter(values)
+    matching = []
     while some := list(islice(remaining, _IDS_AT_ONCE)):
-        found += [Part(*row) for row in run(select_parts().where(parts.c[column].in_(some), parts.c.retired.is_(None)))]
-    return found
+        matching += [
+            Part(*row) for row in run(select_parts().where(parts.c[column].in_(some), parts.c.retired.is_(None)))
+        ]
+    return matching
 
 
 def retire_table(change: Connection, table: str) -> None:
@@ -136,23 +140,25 @@ def last_id(ledger: Ledger) -> int:
     return int(ledger.rows(select(func.max(parts.c.id)))[0][0] or 0)
 
 
-def newest_id(these: Iterable[Part], least: int = 0) -> int:
-    return max([least, *(part.id or 0 for part in these)])
+def newest_id(given: Iterable[Part], least: int = 0) -> int:
+    return max([least, *(part.id or 0 for part in given)])
 
 
-def task_batches(these: Iterable[Part]) -> list[list[Part]]:
-    """Shares for a task each. Tiny archive files share their parts' files, and each of those is given once."""
-    batches, rows = list[list[Part]](), 0
-    for part in {part.path: part for part in these}.values():
+def task_batches(given: Iterable[Part]) -> list[list[Part]]:
+    """Deals the parts into a batch for each task. A file that several parts share is given once."""
+    batches = list[list[Part]]()
+    rows = 0
+    for part in {part.path: part for part in given}.values():
         if not batches or rows + part.rows > _ROWS_PER_BATCH:
-            batches, rows = [*batches, []], 0
+            batches = [*batches, []]
+            rows = 0
         batches[-1].append(part)
         rows += part.rows
     return batches
 
 
 def digest_share(part: Part) -> float:
-    """Of all digests, the share that its range covers. Over several parts, the sum is how deep they overlap."""
+    """Returns the share of all digests that its range covers. The sum over several parts is how deep they overlap."""
     if part.rows < ROW_GROUP_ROWS or not (part.first and part.last):
         return 1.0
     return (1 + int(part.last[:8], 16) - int(part.first[:8], 16)) / 2**32

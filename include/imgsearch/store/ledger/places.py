@@ -11,17 +11,18 @@ from imgsearch.store.files.folder import Folder
 from imgsearch.store.ledger import bundled_files, catalog, schema
 from imgsearch.store.ledger.database import Ledger
 
-_places, _files = schema.places, schema.files
+_places = schema.places
+_files = schema.files
 
 
 def gone(ledger: Ledger, collection: str) -> set[int]:
-    """The ids of the files that its sources lacked when they were last listed."""
+    """Returns the ids of the files that its sources lacked when they were last listed."""
     query = select(_files.c.id).join(_places, _places.c.file_id == _files.c.id)
     return {row.id for row in ledger.rows(query.where(_files.c.collection == collection, _places.c.gone))}
 
 
 def present(ledger: Ledger, location: Location, time: int) -> list[Location]:
-    """Where a record of about that time may be now, likeliest first: several files may have been read at one URL."""
+    """Returns where a record of that time may be now, likeliest first. Several files may have been read at one URL."""
     known = select(_files.c.url, _files.c.first_capture, _files.c.last_capture)
     query = known.join(_places, _places.c.file_id == _files.c.id).where(_places.c.read_at == location.file)
     if not (moved := ledger.rows(query)):
@@ -49,7 +50,7 @@ def read_anew(change: Connection, file_id: int) -> None:
 
 
 def forget(change: Connection, folder: Folder, file_ids: Collection[int]) -> bool:
-    """False if nothing had been extracted from them."""
+    """Forgets the archive files, and returns whether anything had been extracted from them."""
     for file_id in file_ids:
         read_anew(change, file_id)
         change.execute(delete(_files).filter_by(id=file_id))

@@ -14,7 +14,8 @@ from imgsearch.store.ledger.database import Ledger
 FIRST = "1"  # of all that was stored before rules had versions
 SHARED = ""  # in the place of a collection's name
 
-_versions, _files = schema.rule_versions, schema.files
+_versions = schema.rule_versions
+_files = schema.files
 
 
 def stored(ledger: Ledger | Connection) -> dict[tuple[str, str], str]:

@@ -33,7 +33,8 @@ def backup(settings: Settings, folder: Path, *, check: bool = False) -> Report:
     store = open_store(settings)
     _refuse_wrong_places(settings, store, folder)
     folder.mkdir(parents=True, exist_ok=True)
-    target, draft = Folder(str(folder / "store")), folder / f"{LAST}.new"
+    target = Folder(str(folder / "store"))
+    draft = folder / f"{LAST}.new"
     with leases.hold(store.ledger, "backup"):  # while it is held, no part that is retired gets deleted
         earlier = _earlier_backups(folder, store)
         known = {path: checksum for old in earlier.values() for path, checksum in old.checksums.items()}
@@ -132,7 +133,8 @@ def _copy(store: Folder, target: Folder, sizes: dict[str, int], expected: dict[s
 def _publish(folder: Path, draft: Path, new: Contents, earlier: dict[str, Contents]) -> Contents | None:
     """Makes the draft the last backup, and returns the one before it. A backup with nothing new pushes out none."""
     saved_ledger.note_as_sound(folder, [draft, *(folder / name for name in earlier)])
-    last, previous = earlier.get(LAST), earlier.get(PREVIOUS)
+    last = earlier.get(LAST)
+    previous = earlier.get(PREVIOUS)
     if last and (last != new or not previous):
         copy = Path(shutil.copy(folder / LAST, folder / f"{PREVIOUS}.new"))
         flush_to_disk(str(copy))

@@ -27,13 +27,13 @@ class Drift:
 
 def compare(run: Run, collection: str | None, seen: index.Snapshot, limit: int) -> Drift:
     """Covers every field that Solr can give back. With no collection, every document is missing."""
-    spark, solr, source = run.spark(), run.solr(), rows.indexable(run, seen.live)
+    spark = run.spark()
+    solr = run.solr()
+    source = rows.indexable(run, seen.live)
     fields = _readable_fields(solr, collection) if collection else {}
     task = partial(_compare_range, source, solr.url, collection, fields)
-    digest_ranges, drift = (
-        source.digest_ranges(spark.sparkContext.defaultParallelism),
-        Drift(dict.fromkeys(KINDS, 0), {}),
-    )
+    digest_ranges = source.digest_ranges(spark.sparkContext.defaultParallelism)
+    drift = Drift(dict.fromkeys(KINDS, 0), {})
     for start in range(0, len(digest_ranges), _RANGES_AT_ONCE):
         try:
             results = frames.map_items(spark, digest_ranges[start : start + _RANGES_AT_ONCE], task, "verify")
@@ -41,14 +41,14 @@ def compare(run: Run, collection: str | None, seen: index.Snapshot, limit: int) 
             solr.aliases()  # if Solr has gone, say that and not what Spark makes of it
             raise
         for kind in KINDS:
-            found = sorted(digest for result in results for digest in result[kind])
-            drift.counts[kind] += len(found)
-            drift.digests[kind] = [*drift.digests.get(kind, []), *found][:limit]
+            digests = sorted(digest for result in results for digest in result[kind])
+            drift.counts[kind] += len(digests)
+            drift.digests[kind] = [*drift.digests.get(kind, []), *digests][:limit]
     return drift
 
 
 def _readable_fields(solr: Solr, collection: str) -> dict[str, bool]:
-    """For each, whether its values keep their order."""
+    """Returns the fields that Solr can give back, and for each whether its values keep their order."""
     fields = solr.call(f"{collection}/schema/fields", {"showDefaults": "true"})["fields"]
     readable = (field for field in fields if field.get("stored") or field.get("docValues"))
     return {field["name"]: bool(field.get("stored")) for field in readable if field["name"] != "_version_"}

@@ -28,7 +28,8 @@ _SIGHTINGS_AT_ONCE = 2_000_000
 
 def lost_parts(run: Run) -> list[Part]:
     """Returns the live parts whose files are absent or have another size."""
-    folder, ledger = run.store.folder, run.store.ledger
+    folder = run.store.folder
+    ledger = run.store.ledger
     before = set(parts.live(ledger, *STORED))
     sizes = {path: size for table in STORED for path, size in folder.sizes(table).items()}
     live = [part for part in parts.live(ledger, *STORED) if part in before]

@@ -1,8 +1,13 @@
+import re
+from itertools import count, islice, product
 from statistics import mean
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from bench.captions import measure
+from imgsearch.pages.captions import MAX_CONTEXT
 from imgsearch.pages.html import parse_page
 from imgsearch.pages.prose import MAX_TEXT
 
@@ -11,7 +16,7 @@ MENU = "<a href=/>Home</a> | <a href=/n>News</a> | <a href=/c>Contact</a>"
 
 def caption(html):
     page = parse_page("http://a.example/", html.replace("@", "<img src=i.png>").encode(), None)
-    return next((found.caption, found.caption_source) for found in page.references if found.href == "i.png")
+    return next((one.caption.replace("\n", " "), one.caption_source) for one in page.references if one.href == "i.png")
 
 
 @pytest.mark.parametrize(
@@ -34,7 +39,7 @@ def caption(html):
         (f"<div><ul>{MENU}</ul>@Bridge<nav>Up</nav></div><p><p><p>", "Bridge", "ancestor"),
         ("<p>@<script>var a</script><style>p{}</style><noscript>No</noscript>Bridge<p><p><p>", "Bridge", "ancestor"),
         (
-            "<div>@<p>One</p>two<br>th<b>re</b>e <span>four.</span><span>Five</div><p><p><p><p><p><p>",
+            "<div>@<p>One</p>two<br>th<b>re</b>e <span>four.</span><span>Five</div><p>Foot",
             "One two three four. Five",
             "ancestor",
         ),
@@ -43,11 +48,16 @@ def caption(html):
             "Lisboa em 1.500 H2O",
             "ancestor",
         ),
-        ("<p>First<p>Before</p><img src=x>@<hr><p>After<p>Last", "Before After", "sibling"),
+        ("<p>First<p>Before</p><img src=x>@<p>After<p>Last", "Before After", "sibling"),
+        ("<p>First<p>Before</p>@<hr><p>After<p>Last", "Before", "sibling"),
         ("First<br>The <b>old</b> bridge<br>@<br>at <i>dawn</i><br>Last", "The old bridge at dawn", "sibling"),
         (f"{MENU}<br>@<br>Bridge", "Bridge", "sibling"),
         ("<p>See <a href=i.png>the <b>old</b> map</a> here", "the old map", "link"),
-        ("<title>Title</title>@", "", ""),
+        ("<title>The mill</title>@", "The mill", "heading"),
+        ("<title>i.png</title>@", "", ""),
+        ("<h1>The mill</h1><div><a href=a>Anterior</a> <a href=b>Miniaturas</a><br>@</div>", "The mill", "sibling"),
+        ("<a href=a.png data-caption='At the <b>fair</b>'>@</a>Gallery", "At the fair", "attribute"),
+        ("<p>The mill<br><img src=t.jpg><br><a href=i.png>full size, 67 kB</a></p>", "The mill", "ancestor"),
     ],
 )
 def test_caption(html, text, source):
@@ -66,10 +76,94 @@ def test_in_long_text_the_words_next_to_the_image_count():
     assert "Start" not in text
 
 
-def test_every_image_of_a_long_flat_page_gets_its_neighbours():
-    html = "".join(f"<p>t{number}</p><img src={number}>" for number in range(5000)) + "<p>t5000"
-    found = parse_page("http://a.example/", html.encode(), None).references
-    assert [reference.caption for reference in found] == [f"t{number} t{number + 1}" for number in range(5000)]
+def captions(html):
+    """Each @ is another picture."""
+    numbers = count()
+    html = re.sub("@", lambda _: f"<img src={next(numbers)}.jpg>", html)
+    references = parse_page("http://a.example/", html.encode(), None).references
+    return [reference.caption.replace("\n", " ") for reference in references if reference.href.endswith(".jpg")]
+
+
+STORY = "We had waited all spring for the ground to dry, and then the machines came. " * 4
+LAYOUTS = {
+    "below": "<p>@<p>Digging<p>@<p>Pouring",
+    "above": "<p>Digging<p>@<p>Pouring<p>@",
+    "below, after a story": f"<p>{STORY}<p>@<p>Digging<p>@<p>Pouring",
+    "above, before a story": f"<p>Digging<p>@<p>Pouring<p>@<p>{STORY}",
+    "below, under a heading": "<h1>Our house</h1>@<p>Digging</p>@<p>Pouring</p>",
+    "headings below": "<h1>Our house</h1>@<h4>Digging</h4>@<h4>Pouring</h4>",
+    "above, by the gaps": "Intro<br><br>Digging<br>@<br><br><br>Pouring<br>@<br><br><br>The end",
+    "between rules": "Intro<hr>Digging<br>@<hr>Pouring<br>@<hr>The end",
+    "above a footer": "<p>Digging<p>@<p>Pouring<p>@<p>Write to <a href=mailto:me>me</a>",
+    "with no break after": "@<br>Digging @<br>Pouring",
+    "with spacers": "@<img src=s.gif width=5><br>Digging<img src=s.gif width=5><br>@<br>Pouring",
+    "a row below": "<table><tr><th colspan=2>Our house<tr><td>@<td>@<tr><td>Digging<td>Pouring</table>",
+    "a row above": "<table><tr><td>Digging<td><td>Pouring<tr><td>@<td><td>@</table>",
+    "colspan": "<table><tr><td colspan=2>@<td>@<tr><td colspan=2>Digging<td>Pouring</table>",
+    "rowspan": "<table><tr><td rowspan=2><td>@<td>@<tr><td>Digging<td>Pouring</table>",
+    "beside a menu": f"<table><tr><td rowspan=2>{MENU}<td>@<td>@<tr><td>Digging<td>Pouring</table>",
+    "beside a remark": "<table><tr><td>@<td>@<td>Remark<tr><td>Digging<td>Pouring</table>",
+    "a row in another table": "<table><td>@<td>@</table><table><td>Digging<td>Pouring</table>",
+    "a row of links": "<table><tr><td><a href=a>@</a><td><a href=b>@</a><tr><td><a href=a>Digging</a><td>Pouring",
+    "spaced by hand": "@ @<br>Digging&nbsp;&nbsp;&nbsp;&nbsp;&nbsp;Pouring",
+    "the next cell": "<table><tr><td>@<td>Digging<tr><td>Pouring<td>@</table>",
+    "two to a row": "<table><tr><td>@<td>Digging<td>@<td>Pouring</table>",
+    "one column": "<table><tr><td>@<tr><td>Digging<tr><td>@<tr><td>Pouring</table>",
+    "a list": "<dl><dt>@<dd>Digging<dt>@<dd>Pouring</dl>",
+    "with instructions": "<p>@<br>Click to enlarge<p>Digging<p>@<br>(45 KB)<p>Pouring",
+}
+
+
+@pytest.mark.parametrize("html", LAYOUTS.values(), ids=LAYOUTS)
+def test_each_picture_gets_its_own_caption(html):
+    assert captions(html) == ["Digging", "Pouring"]
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<table><td>@<br>Date: 1974<td>The flood</table>", ["Date: 1974 The flood"]),
+        ("<table><tr><td>@<br>Undated<td>Flood<tr><td>@<br>Lent<td>Fair</table>", ["Undated Flood", "Lent Fair"]),
+        ("<table><tr><td rowspan=2>@<td>The flood<tr><td>in the square</table>", ["The flood in the square"]),
+        ("<p>1964: @<p>The Pope<p>1965: @<p>The fair", ["1964: The Pope", "1965: The fair"]),
+        ("<p>@<p>1964<p>@<p>1965", ["1964", "1965"]),
+        ("<h3>Mill</h3>@<p>Built early<h3>Barn</h3>@<p>Built late", ["Mill Built early", "Barn Built late"]),
+        ("<h3>Mill</h3><p>Built early</p>@<h3>Barn</h3><p>Built late</p>@", ["Mill Built early", "Barn Built late"]),
+        ("<p>The vintage<br>@@</p><p>Other news", ["The vintage"] * 2),
+        ("<p>Druk op een foto</p>" + "@" * 21, [""] * 21),
+    ],
+    ids=range(9),
+)
+def test_scraps_and_titles_join_the_caption(html, expected):
+    assert captions(html) == expected
+
+
+@given(st.integers(2, 30), st.integers(1, 4), st.booleans())
+def test_in_a_grid_each_picture_gets_the_cell_next_to_it(pictures, columns, are_above):
+    names = [f"Name {'x' * number}y" for number in range(pictures)]
+    rows = []
+    for start in range(0, pictures, columns):
+        row = names[start : start + columns]
+        pair = ["<tr>" + "<td>@" * len(row), "<tr>" + "".join(f"<td>{name}" for name in row)]
+        rows += reversed(pair) if are_above else pair
+    assert captions(f"<h1>Album</h1><table>{''.join(rows)}</table><p>The end") == names
+
+
+def test_every_picture_of_a_long_flat_page_gets_its_caption():
+    names = ["Name " + "".join(letters) for letters in islice(product("abcdefgh", repeat=4), 3000)]
+    assert captions("".join(f"@<p>{name}</p>" for name in names)) == names
+
+
+def test_the_context_is_the_heading_and_the_text_nearby_that_is_no_caption():
+    far = f"<p>Far {STORY * 9}</p>"
+    html = (
+        f"<h2>The school</h2>{far * 3}<p>Teacher: Ana Lima</p><p>{MENU}</p><div><img src=a.jpg>Class photo</div>"
+        f"<div><img src=b.jpg>Sports day</div><p>Rui Costa is on the left</p>{far}<h2>Later</h2>"
+    )
+    heading, text = parse_page("http://a.example/", html.encode(), None).references[0].context.split("\n")
+    assert heading == "The school"
+    assert "Teacher: Ana Lima Rui Costa is on the left" in text
+    assert MAX_CONTEXT - 30 < len(text) <= MAX_CONTEXT
 
 
 def test_real_pages(shared_data):

@@ -33,7 +33,7 @@ def test_an_empty_tag_in_a_script_does_not_end_it():
 def test_srcdoc_keeps_its_base_and_title_to_itself(rest):
     inner = escape('<base href="/in/"><figure><img src=a alt=Capa><figcaption>Disco</figcaption></figure>')
     html = f'<IFRAME SRCDOC="{inner}"></IFRAME><video poster=b></video>{rest}'
-    first, second = found(html, "url", "alt", "caption")
+    second, first = found(html, "url", "alt", "caption")
     assert (first, second[0]) == (("http://a.example/in/a", "Capa", "Disco"), "http://a.example/d/b")
 
 

@@ -98,7 +98,7 @@ def test_looks_like_html():
 SOUP = (
     "<p>|</p>|<b>|</b>|<a href=a.png>|</a>|<table>|<td>|<figure>|<figcaption>|</figure>|<svg>|<select>|<noscript>"
     "|<template>|<source srcset=s>|<div class=caption>|<img src=i>|<img alt='|'|<!--|-->|<script>|&#0;|&#xD800;"
-    "|é|\0|word| "
+    "|<tr>|<td rowspan=2 colspan=0>|<br>|<hr>|<h1>|1974|<img src=j.jpg>|<a href=p.htm target=x>|</table>|é|\0|word| "
 )
 
 

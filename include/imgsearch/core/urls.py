@@ -1,4 +1,4 @@
-"""Resolving references, and the keys by which they meet captures. Nothing here raises."""
+"""Resolves references, and makes the keys by which they meet captures. Nothing here raises."""
 
 import re
 from functools import lru_cache
@@ -28,7 +28,7 @@ _QUERY_EXTENSION = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|bmp|tiff?|ico|j
 _SEPARATORS = re.compile(r"[\0-/:-@\[-`{-\xa9\xab-\xb4\xb6-\xb9\xbb-\xbf\u2000-\u206f\u3000-\u3002\ufffd]+")
 _WORD_BREAK = re.compile(r"(?<=a)(?=[A0])|(?<=A)(?=0|Aaa)|(?<=0)(?=[Aa])")
 
-_RESIZER_HINT = re.compile(r"[?_]|.:/.*:/|/cdn-cgi/|\.wp\.com/")
+_RESIZER_HINT = re.compile(r"\?|_x?[\d{%]|/http|/cdn-cgi/|\.wp\.com/")
 _SIZE_ARGUMENT = re.compile(
     r"(?:w|h|width|height|(?:max|min)[-_]?(?:w|h|width|height)|size|resize|fit|q|quality|dpr|zc|ssl)=[\d{%][^=]{0,19}"
     r"|format=\d+w|(?:format|fm|output|auto|fit|strip|name|size)=(?:jpe?g|pjpg|png|webp|avif|auto|format|compress"
@@ -46,7 +46,7 @@ _WIDTH_SUFFIX = re.compile(r"_(?:\d{2,4}x|x\d{2,4}|(?:\{|%7B)width(?:\}|%7D)x)(?
 
 
 def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
-    """Where a browser would fetch `href` from, without the fragment; None if nowhere.
+    """Returns the URL that a browser would fetch for `href`, without the fragment, or None if it would fetch none.
 
     With another `encoding`, accents are escaped in it, as old browsers and crawlers did.
     """
@@ -61,11 +61,8 @@ def resolve(base: str, href: str, encoding: str = "utf-8") -> str | None:
     return _join(base, href)
 
 
-def retry_url(base: str, href: str, encoding: str) -> str | None:
-    """Returns the address to try when nothing was captured at the one that a browser would fetch."""
-    url = resolve(base, href)
-    if url is None:
-        return None
+def retry_url(url: str, base: str, href: str, encoding: str) -> str | None:
+    """Returns the address to try when nothing was captured at `url`, to which `base` and `href` resolve."""
     if not href.isascii() and (respelled := resolve(base, href, encoding)) != url:
         return respelled
     return plain_url(url)
@@ -114,11 +111,12 @@ def _without_sizes(url: str) -> str:
 
 @lru_cache(maxsize=_CACHE)
 def surt_key(url: str) -> str:
-    """The Sort-friendly URI Reordering Transform, as in CDX and pywb's access lists: `com,example)/a.png`."""
+    """Returns the Sort-friendly URI Reordering Transform, as CDX and pywb have it: `com,example)/a.png`."""
     if not (parts := _split(url)):
         return _canonical(url.strip().partition("#")[0], _MAX_UNESCAPES).lower().removesuffix("/")
     host, port, path, query = parts
-    path, query = _canonical(path, _MAX_UNESCAPES).lower(), _canonical(query, _MAX_UNESCAPES).lower()
+    path = _canonical(path, _MAX_UNESCAPES).lower()
+    query = _canonical(query, _MAX_UNESCAPES).lower()
     segments: list[str] = []
     for segment in path.split("/"):
         if segment == "..":
@@ -129,7 +127,8 @@ def surt_key(url: str) -> str:
     if len(url) < 4096 and _SESSION_HINT.search(f"{path}?{query}"):
         from surt.URLRegexTransformer import stripPathSessionID, stripQuerySessionID
 
-        path, query = stripPathSessionID(path.encode()).decode(), stripQuerySessionID(query.encode()).decode()
+        path = stripPathSessionID(path.encode()).decode()
+        query = stripQuerySessionID(query.encode()).decode()
     if query:
         path += "?" + "&".join(sorted(query.split("&"), key=lambda argument: argument.split("=", 1)))
     if url[:8].lower() == "file:///":
@@ -140,7 +139,7 @@ def surt_key(url: str) -> str:
 
 
 def without_session(surt: str) -> str:
-    """A SURT without a `;jsessionid=` in its path. Stores and block lists may hold keys that still have one."""
+    """Takes a `;jsessionid=` out of a SURT's path. Stores and block lists may hold keys that still have one."""
     if ";" not in surt:
         return surt
     path, mark, query = surt.partition("?")
@@ -149,7 +148,7 @@ def without_session(surt: str) -> str:
 
 @lru_cache(maxsize=_CACHE)
 def exact_key(url: str) -> str:
-    """The URL itself, with scheme, `www.`, default port and ways of escaping aside."""
+    """Returns the URL itself, with scheme, `www.`, default port and ways of escaping aside."""
     if not (parts := _split(url)):
         return _canonical(url.strip().partition("#")[0], 1)
     host, port, path, query = parts
@@ -167,7 +166,7 @@ def site_of(host: str) -> str:
 
 @lru_cache(maxsize=_CACHE)
 def url_words(url: str) -> str:
-    """What a person could search for in a URL: `/TorreDeBelem_2004.jpg` holds `Torre De Belem 2004`."""
+    """Returns what a person could search for in a URL: `/TorreDeBelem_2004.jpg` holds `Torre De Belem 2004`."""
     if not (parts := _split(url)):
         return ""
     host, _, path, query = parts
@@ -193,7 +192,7 @@ def _join(base: str, href: str) -> str | None:
 
 
 def _split(url: str) -> tuple[str, str, str, str] | None:
-    """Host, port, path and query as a browser would send them; None for a URL without a host, such as `dns:`."""
+    """Returns host, port, path and query as a browser would send them, or None if there is no host, as in `dns:`."""
     if not (parts := _PLAIN.fullmatch(url)):
         url = _escape_raw_bytes(url.strip())
         if not _SCHEME.match(url):
@@ -218,7 +217,7 @@ def _canonical(part: str, unescapes: int) -> str:
 
 
 def _escape_raw_bytes(url: str) -> str:
-    """Percent-escapes for the bytes that `surrogateescape` decoding kept."""
+    """Percent-escapes the bytes that `surrogateescape` decoding kept."""
     return url if url.isascii() else _RAW_BYTE.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", url)
 
 

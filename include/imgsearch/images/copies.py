@@ -1,4 +1,4 @@
-"""Whether two images hold the same picture, and where in a screenshot a picture stands out.
+"""Tells whether two images hold the same picture, and where in a screenshot a picture stands out.
 
 ORB features and RANSAC say how one image would lie on the other. Their pixels then have to agree there, which those of
 two pictures that only share a logo, a caption or a page's template do not. docs/search.md has the figures.
@@ -14,12 +14,18 @@ from PIL import Image
 Box = tuple[int, int, int, int]  # left, top, width and height
 
 SIDE = 512  # a thumbnail is enlarged to this, since ORB finds nothing near an edge or in fine detail
-_FEATURES, _RATIO, _LEAST_INLIERS = 500, 0.85, 7
-_LEAST_SCALE, _MOST_SCALE = 0.15, 6
-_COMPARED_SIDE, _WINDOW = 160, 9
+_FEATURES = 500
+_RATIO = 0.85
+_LEAST_INLIERS = 7
+_LEAST_SCALE = 0.15
+_MOST_SCALE = 6
+_COMPARED_SIDE = 160
+_WINDOW = 9
 _LEAST_OVERLAP = 0.45  # of the smaller image
 _TEXTURED, _AGREEING = 2.0, 0.65  # a window's deviation in grey levels, and its correlation
-_LEAST_SHARE, _LEAST_OF_PHOTO, _LEAST_OF_GRAPHIC = 0.4, 0.6, 0.85
+_LEAST_SHARE = 0.4
+_LEAST_OF_PHOTO = 0.6
+_LEAST_OF_GRAPHIC = 0.85
 _PAGE_GROUND, _PICTURE_SIDE = 0.2, 0.2  # the least share of a page that is ground, and the least side of its picture
 _SMALL = (48, 48)
 
@@ -50,9 +56,12 @@ class Picture:
         return Picture(self._image.transpose(Image.Transpose.FLIP_LEFT_RIGHT))
 
     def is_in(self, other: "Picture", *, quickly: bool = False) -> bool:
-        """Or the other in it. `quickly` tries only edge to edge, which finds no crop and takes a tenth of the time."""
+        """Tells whether either picture is in the other.
+
+        `quickly` tries only edge to edge, which finds no crop and takes a tenth of the time.
+        """
         return any(
-            _agree(each, other, lying) for each in (self, self._mirrored) for lying in each._lyings(other, quickly)
+            _agree(side, other, lying) for side in (self, self._mirrored) for lying in side._lyings(other, quickly)
         )
 
     def _lyings(self, other: "Picture", quickly: bool) -> Iterator[np.ndarray]:
@@ -61,12 +70,14 @@ class Picture:
             yield np.array([[across, 0, 0], [0, down, 0]])
         if quickly:
             return
-        (own, mine), (their, theirs) = self._features, other._features
-        if mine is None or theirs is None or len(theirs) < 2:
+        points, descriptors = self._features
+        other_points, other_descriptors = other._features
+        if descriptors is None or other_descriptors is None or len(other_descriptors) < 2:
             return
-        nearest = cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(mine, theirs, k=2)
+        nearest = cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(descriptors, other_descriptors, k=2)
         pairs = {best.trainIdx: best.queryIdx for best, second in nearest if best.distance < _RATIO * second.distance}
-        source, target = own[list(pairs.values())], their[list(pairs)]
+        source = points[list(pairs.values())]
+        target = other_points[list(pairs)]
         for _ in range(2):  # the first may be that of a logo or a caption
             if len(source) < _LEAST_INLIERS:
                 return
@@ -75,21 +86,23 @@ class Picture:
                 return
             if _LEAST_SCALE <= np.hypot(*lying[0, :2]) <= _MOST_SCALE:
                 yield lying
-            source, target = source[inliers[:, 0] == 0], target[inliers[:, 0] == 0]
+            source = source[inliers[:, 0] == 0]
+            target = target[inliers[:, 0] == 0]
 
 
 def are_twins(one: Image.Image, other: Image.Image) -> bool:
     """Confirms that two images which a link joins are a thumbnail and its full picture, in either order."""
-    first, second = Picture(one), Picture(other)
+    first = Picture(one)
+    second = Picture(other)
     return first.is_in(second) or second.is_in(first)
 
 
 def is_edited(image: Image.Image, original: Image.Image) -> bool:
-    """Of a copy: whether more was done to it than scaling and saving."""
+    """Tells whether more was done to a copy than scaling and saving."""
     if abs(np.log(image.width / image.height * original.height / original.width)) > 0.03:
         return True
     one, other = (
-        np.asarray(each.convert("RGB").resize(_SMALL, Image.Resampling.BOX), float) for each in (image, original)
+        np.asarray(view.convert("RGB").resize(_SMALL, Image.Resampling.BOX), float) for view in (image, original)
     )
     return bool((difference := np.abs(one - other).max(axis=2)).mean() > 6 or np.quantile(difference, 0.995) > 40)
 
@@ -102,12 +115,14 @@ def _agree(one: Picture, other: Picture, lying: np.ndarray) -> bool:
     def mean(values: np.ndarray) -> np.ndarray:
         return cv2.blur(values, (_WINDOW, _WINDOW))
 
-    a, b = (cv2.GaussianBlur(each.astype(np.float32), (0, 0), 0.8) for each in (first, second))
-    a, b = a - mean(a), b - mean(b)
-    spreads = [np.sqrt(np.maximum(mean(each * each), 1e-3)) for each in (a, b)]
+    a, b = (cv2.GaussianBlur(view.astype(np.float32), (0, 0), 0.8) for view in (first, second))
+    a = a - mean(a)
+    b = b - mean(b)
+    spreads = [np.sqrt(np.maximum(mean(view * view), 1e-3)) for view in (a, b)]
     # Contrast may have been changed, so each image is judged against its own.
-    busy = [(its > min(_TEXTURED, np.quantile(its[inside], 0.9) / 4) + 0.2) & inside for its in spreads]
-    both, agreeing = busy[0] & busy[1], mean(a * b) / (spreads[0] * spreads[1]) > _AGREEING
+    busy = [(spread > min(_TEXTURED, np.quantile(spread[inside], 0.9) / 4) + 0.2) & inside for spread in spreads]
+    both = busy[0] & busy[1]
+    agreeing = mean(a * b) / (spreads[0] * spreads[1]) > _AGREEING
     if both.sum() < 0.02 * inside.sum() or (agreeing & both).sum() < _LEAST_SHARE * (busy[0] | busy[1]).sum():
         return False
     grounds = _on_ground(first), _on_ground(second)
@@ -121,12 +136,12 @@ def _agree(one: Picture, other: Picture, lying: np.ndarray) -> bool:
 
 
 def _overlap(one: Picture, other: Picture, lying: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """What both show, as fine as the coarser of them has it, and which of those pixels lie inside both."""
-    (height, width), (its_height, its_width) = one._gray.shape, other._gray.shape
+    """Returns what both show, as fine as the coarser one has it, and which of those pixels lie inside both."""
+    (height, width), (other_height, other_width) = one._gray.shape, other._gray.shape
     corners = cv2.transform(np.array([[[0, 0], [width, 0], [width, height], [0, height]]], np.float32), lying)[0]
-    frame = np.array([[0, 0], [its_width, 0], [its_width, its_height], [0, its_height]], np.float32)
+    frame = np.array([[0, 0], [other_width, 0], [other_width, other_height], [0, other_height]], np.float32)
     area, shared = cv2.intersectConvexConvex(corners, frame)
-    if area <= 0 or area < _LEAST_OVERLAP * min(cv2.contourArea(corners), its_width * its_height):
+    if area <= 0 or area < _LEAST_OVERLAP * min(cv2.contourArea(corners), other_width * other_height):
         return None
     left, top, across, down = cv2.boundingRect(shared)
     scale = np.sqrt(abs(np.linalg.det(lying[:, :2])))
@@ -156,13 +171,13 @@ def _on_ground(gray: np.ndarray) -> np.ndarray:
 
 
 def _holds_picture(differing: np.ndarray) -> bool:
-    """Whether some of it is a solid block, as a photo in a page is and a line of letters is not."""
+    """Tells whether some of it is a solid block, as a photo in a page is and a line of letters is not."""
     side = round(_PICTURE_SIDE * differing.size**0.5)
     return bool(cv2.blur(differing.astype(np.float32), (side, side), borderType=cv2.BORDER_CONSTANT).max() > 0.7)
 
 
 def standing_out(image: Image.Image) -> Box | None:
-    """The largest picture among flat panels and text, if the image is mostly those."""
+    """Returns the largest picture among flat panels and text, if the image is mostly those."""
     pixels = np.asarray(image.convert("RGB"))
     colors = (pixels >> 2).astype(np.int32) @ np.array([1 << 12, 1 << 6, 1], np.int32)
     flat = (
@@ -176,7 +191,7 @@ def standing_out(image: Image.Image) -> Box | None:
         (cv2.blur((~on_ground).astype(np.float32), (3, 3)) > 0.8).astype(np.uint8), cv2.MORPH_OPEN, text
     )
     for left, top, across, down, area in sorted(
-        cv2.connectedComponentsWithStats(solid)[2][1:].tolist(), key=lambda each: -each[4]
+        cv2.connectedComponentsWithStats(solid)[2][1:].tolist(), key=lambda box: -box[4]
     ):
         shades = len(np.unique(colors[top : top + down, left : left + across]))
         if (

@@ -10,7 +10,7 @@ _DCT = np.sqrt(2 / 64) * np.cos(np.pi / 128 * np.outer(np.arange(1, 17), 2 * np.
 
 
 def pdq_hash(image: Image.Image) -> tuple[str, int]:
-    """The hash in hex, and its quality from 0 to 100."""
+    """Returns the hash in hex, and its quality from 0 to 100."""
     luma = np.frombuffer(image.convert("L").resize((64, 64), Image.Resampling.HAMMING).tobytes(), np.uint8)
     luma = luma.reshape(64, 64).astype(np.int16)
     steps = int((np.abs(np.concatenate((luma[1:] - luma[:-1], luma.T[1:] - luma.T[:-1]))) * 100 // 255).sum())

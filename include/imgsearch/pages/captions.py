@@ -1,218 +1,249 @@
-"""Which text is an image's caption: its figure's, a publishing system's, or the nearest."""
+"""The words that a page puts round each of its pictures: a caption, the next best texts, and the context."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from imgsearch.pages.prose import INLINE, MAX_TEXT, UNSEEN, Prose, Reader, has_words, squeeze, tidy
+from imgsearch.pages.layout import HEADINGS, Block, Layout, Worth
+from imgsearch.pages.marked import CAPTION_SELECTOR, MarkedCaptions
+from imgsearch.pages.pictures import Picture, main_picture
+from imgsearch.pages.prose import MAX_TEXT, has_words, is_label, tidy
+from imgsearch.pages.reach import reach_of, with_ancestors
+from imgsearch.pages.references import NO_WORDS, Words, names_image
+from imgsearch.pages.units import Unit, find_units
 
-CAPTION_SELECTOR = (
-    'figcaption, caption, [class*="caption" i], [class*="legend" i], [class*="cutline" i], .gallerytext,'
-    ' [class*="bildunterschrift" i], .figure > .title, .imageblock > .title, [itemprop="caption"]'
-)
-_NOT_A_CAPTION = re.compile(
-    r"(?:no|has|with|without|hide|show|toggle)[-_]*caption|caption[-_]*(?:toggle|button|icon)", re.I
-)
-_WRAPPER_LEVELS = 6  # between an image and the element that also holds its caption
-_WRAPPER_SIBLINGS = 8
-_LABEL_LENGTH = 40  # less text than this ("Enlarge", a credit) may stand between an image and its caption
-_NO_CAPTION = ("", "")
+MAX_CONTEXT = 600
+_MAX_HEADING = 200
+_CONTEXT_REACH = 30  # lines on each side
+_MOST_BLOCKS_WITH_LINK = 8
+_PICTURE_PAGE_TEXT = 1000  # characters outside menus
+_PROSE = 200  # a longer line is context even where another picture has it for a caption
+_ICON_LEVELS = 2
+_LARGE = re.compile(r" (?:b|big)\b")
 
 
 class Captions:
-    """Captions for the images of one tree. Every walk is bounded or remembered, so the whole is linear."""
+    """The words for the pictures and links of one tree. The page is laid out only if one of them needs it."""
 
-    def __init__(self, images: Iterable[LexborNode], marked: Iterable[LexborNode]) -> None:
-        self.reader = Reader()
-        self._figures: dict[int, LexborNode | None] = {}  # element: the <figcaption> that applies inside it
-        self._holders: set[int] = set()  # marked captions, and what wraps them with their credits
-        self._pictured: set[int] = set()
-        self._widest: dict[int, tuple[int, int]] = {}
-        self._homes: dict[int, LexborNode | None] = {}
-        self._nearest: dict[tuple[int, bool], str] = {}
-        if marked := list(marked):
-            for image in images:
-                node: LexborNode | None = image
-                while node is not None and node.mem_id not in self._pictured:
-                    self._pictured.add(node.mem_id)
-                    node = node.parent
-            for caption in marked:
-                self._note(caption)
+    def __init__(
+        self, tree: LexborHTMLParser, pictures: Sequence[Picture], text_links: Sequence[LexborNode], title: str
+    ) -> None:
+        self._tree = tree
+        self._title = title
+        self._pictures = [picture for picture in pictures if not picture.is_icon]
+        self._text_links = text_links
+        self._with_icons = pictures
+        self._words: dict[int, Words] = {}
+        self._contexts: dict[tuple[int, int], str] = {}
 
-    def explicit(self, image: LexborNode) -> tuple[str, str]:
-        """The caption that the page marks as one, and its source."""
-        if self._figures and (caption := self._figcaption(image)) is not None:
-            return self.text(caption), "figure"
-        if self._holders and (caption := self._wrapper_caption(image)) is not None:
-            return self.text(caption), "wrapper"
-        return _NO_CAPTION
+    def of_picture(self, picture: Picture) -> Words:
+        """Returns all of a picture's words but its alt and title."""
+        key = picture.node.mem_id
+        if key not in self._words:
+            self._words[key] = self._of_icon(picture) if picture.is_icon else self._of_picture(picture)
+        return self._words[key]
 
-    def best(self, image: LexborNode) -> tuple[str, str]:
-        found = self.explicit(image)
-        return found if found[0] else self._general(image)
+    def of_text_link(self, link: LexborNode) -> Words:
+        """A link's text is its caption. One that only says "larger" or "45 kB" has its thumbnail's words."""
+        text = self.marked.text(link)
+        line = self._line_of(link)
+        owner = self.owner_of(link)
+        is_telling = line is None or (line.worth == Worth.TEXT and not is_label(text))
+        if owner and not (text and is_telling):
+            return self.of_picture(owner)
+        if not text and (marked := self.marked.of(link))[0]:
+            return Words("", "", *marked)
+        if line is None:
+            return Words("", "", text, "link" if text else "")
+        around = _joined([line], line.place) if line.worth else ""
+        if not text or not line.worth or is_label(text):
+            return Words("", "", around, "sibling" if around else "", (), self._context(line.place, around))
+        others = (around,) if around != text else ()
+        return Words("", "", text, "link", others, self._context(line.place, text))
 
-    def text(self, element: LexborNode) -> str:
-        text = self.reader.inside(element).text
-        return tidy(text) if has_words(text) else ""
-
-    def _note(self, caption: LexborNode) -> None:
-        if caption.tag == "figcaption":
-            owner = caption.parent
-            for _ in range(_WRAPPER_LEVELS):
-                if owner is None or owner.tag == "figure":
-                    break
-                owner = owner.parent
-            if owner is not None and owner.tag == "figure":
-                if self.text(caption):
-                    self._figures.setdefault(owner.mem_id, caption)
-                return
-        names = caption.attrs.get("class") or ""
-        if caption.mem_id in self._pictured and "thumbcaption" not in names:  # MediaWiki's holds an icon
-            return
-        if _is_no_caption(names) or not has_words(self.reader.inside(caption).text):
-            return
-        self._holders.add(caption.mem_id)
-        holder = caption.parent
-        for _ in range(2):
-            if holder is None or holder.mem_id in self._pictured or len(self.reader.inside(holder).text) > MAX_TEXT:
-                break
-            self._holders.add(holder.mem_id)
-            holder = holder.parent
-
-    def _figcaption(self, image: LexborNode) -> LexborNode | None:
-        path = []
-        node: LexborNode | None = image
-        while node is not None and node.mem_id not in self._figures:
-            path.append(node.mem_id)
-            node = node.parent
-        caption = None if node is None else self._figures[node.mem_id]
-        self._figures.update(dict.fromkeys(path, caption))
-        return caption
-
-    def _wrapper_caption(self, image: LexborNode) -> LexborNode | None:
-        node = image
-        for _ in range(_WRAPPER_LEVELS):
-            for forward in (True, False):
-                if (caption := self._marked_sibling(node, forward)) is not None:
-                    return caption
-            parent = node.parent
-            if parent is None or len(self.reader.inside(parent).text) > _LABEL_LENGTH:
-                break
-            node = parent
+    def owner_of(self, link: LexborNode) -> Picture | None:
+        """Returns the picture that a text link stands with: the one that has its target, or is alone in its box."""
+        if picture := self._by_href.get(link.attrs.get("href") or ""):
+            return picture
+        line = self._line_of(link)
+        box = line.box if line else None
+        while box is not None and box.parent is not None and box.end - box.start <= _MOST_BLOCKS_WITH_LINK:
+            places = [block.place for block in self._layout.blocks[box.start : box.end] if block.is_picture]
+            if places:
+                return self._by_place[places[0]] if len(places) == 1 else None
+            box = box.parent
         return None
 
-    def _marked_sibling(self, node: LexborNode, forward: bool) -> LexborNode | None:
-        found, between = None, []
-        sibling = node.next if forward else node.prev
-        for _ in range(_WRAPPER_SIBLINGS):
-            if sibling is None:
-                break
-            if (key := sibling.mem_id) in self._holders and found is None:
-                found = sibling
-                if forward:
-                    break
-            elif key in self._pictured and not self._is_twin(sibling, node):
-                return None  # what lies beyond, or a caption just after it, is that other image's
-            elif found is None:
-                between.append(sibling)
-            elif has_words(self._added_by(sibling)):
-                break
-            sibling = sibling.next if forward else sibling.prev
-        if found is None or sum(len(self._added_by(other).strip()) for other in between) > _LABEL_LENGTH:
+    def _line_of(self, link: LexborNode) -> Block | None:
+        return self._layout.link_lines.get(link.mem_id)
+
+    @cached_property
+    def _pictured(self) -> set[int]:
+        return with_ancestors(picture.node for picture in self._with_icons)
+
+    @cached_property
+    def _by_href(self) -> dict[str, Picture]:
+        return {picture.href: picture for picture in self._pictures if names_image(picture.href)}
+
+    @cached_property
+    def _by_place(self) -> dict[int, Picture]:
+        places = self._layout.places
+        return {places[picture.node.mem_id]: picture for picture in self._pictures if picture.node.mem_id in places}
+
+    @cached_property
+    def marked(self) -> MarkedCaptions:
+        return MarkedCaptions(self._pictured, self._tree.css(CAPTION_SELECTOR))
+
+    @cached_property
+    def main_picture(self) -> Picture | None:
+        """Is the one picture that the page is about, as on a pop-up page or a gallery's page for one photo."""
+        picture = main_picture(self._pictures)
+        if picture is None or not self._layout.is_whole:
             return None
-        return found
+        length = sum(len(block.text) - block.linked for block in self._layout.blocks if block.worth)
+        return picture if length <= _PICTURE_PAGE_TEXT else None
 
-    @staticmethod
-    def _is_twin(one: LexborNode, other: LexborNode) -> bool:
-        """Lazy loading writes a picture twice, once for browsers without scripts."""
-        return "noscript" in (one.tag, other.tag)
+    @cached_property
+    def _layout(self) -> Layout:
+        pictures = {picture.node.mem_id: picture.href for picture in self._pictures}
+        links = {link.mem_id for link in self._text_links}
+        body = self._tree.body or self._tree.root
+        assert body is not None
+        targets = [*(picture.node for picture in self._pictures), *self._text_links]
+        return Layout(body, pictures, links, self._pictured, reach_of(targets, self._tree.css(",".join(HEADINGS))))
 
-    def _general(self, image: LexborNode) -> tuple[str, str]:
-        branch = self._home(image)
-        if branch is None or (ancestor := branch.parent) is None:
-            return _NO_CAPTION
-        prose = self.reader.inside(ancestor)
-        if len(prose.text) <= MAX_TEXT and not self._is_flat(ancestor):
-            return tidy(prose.text), "ancestor"
-        before, after = self._beside(branch, False), self._beside(branch, True)
-        before = tidy(before, max(MAX_TEXT // 2, MAX_TEXT - len(after)))
-        text = tidy(f"{before} {after}")
-        return (text, "sibling") if text else _NO_CAPTION
+    @cached_property
+    def _units(self) -> dict[int, Unit]:
+        if self.main_picture:  # there, a short line of links leads to other pages
+            for line in self._layout.blocks:
+                if line.linked > 0.7 * len(line.text) and line.linked < 30 * line.links and not line.is_heading:
+                    line.worth = Worth.NONE
+        return find_units(self._layout)
 
-    def _home(self, image: LexborNode) -> LexborNode | None:
-        """The image, or the ancestor of it, whose parent is the first with text."""
-        path = []
-        node: LexborNode | None = image
-        while node is not None:
-            if node.mem_id in self._homes:
-                node = self._homes[node.mem_id]
+    @cached_property
+    def _captioning(self) -> Counter[Block]:
+        """Counts for each line the units that have it."""
+        return Counter(line for unit in self._units.values() for line in unit.lines)
+
+    @cached_property
+    def _lines(self) -> list[Block]:
+        return [block for block in self._layout.blocks if block.text]
+
+    @cached_property
+    def _lines_before(self) -> list[int]:
+        return [0, *accumulate(bool(block.text) for block in self._layout.blocks)]
+
+    @cached_property
+    def _headings(self) -> list[str]:
+        """Gives for each place the last heading before it. Old pages have a short bold line instead."""
+        has_headings = any(line.is_heading for line in self._lines)
+        heading = ""
+        headings = []
+        for block in self._layout.blocks:
+            headings.append(heading)
+            if not block.worth or len(block.text) > _MAX_HEADING:
+                continue
+            if block.is_heading or (not has_headings and self._is_bold_title(block)):
+                is_other_caption = block in self._captioning and self._layout.blocks[block.place - 1].is_picture
+                heading = heading if is_other_caption else block.text
+        return headings
+
+    def _is_bold_title(self, line: Block) -> bool:
+        is_alone = line.box.end - line.box.start <= 2 and line.worth == Worth.TEXT
+        return is_alone and len(line.text) < 80 and _LARGE.search(line.style) is not None
+
+    def _of_picture(self, picture: Picture) -> Words:
+        caption, source = self.marked.of(picture.node)
+        place = self._layout.places.get(picture.node.mem_id)
+        if place is None:
+            return Words("", "", caption, source)
+        unit = self._units.get(place, Unit())
+        heading = tidy(self._headings[place])
+        is_main = picture is self.main_picture
+        has_title = is_main and not picture.attributes.get("alt") and not names_image(self._title)
+        title = self._title if has_title else ""
+        others = [heading, title]
+        if not caption and unit.lines:
+            caption = _joined(unit.lines, place)
+            source = unit.source
+            second = _joined([line for line in unit.second if line not in self._captioning], place)
+            others = [heading, second, title] if is_main else [second, heading]
+        elif not caption and is_main and (heading or title):
+            caption = heading or title
+            source = "heading"
+        others = [text for text in dict.fromkeys(others) if text and text not in caption] if caption else []
+        return Words("", "", caption, source, tuple(others), self._context(place, caption))
+
+    def _of_icon(self, icon: Picture) -> Words:
+        """It may only be drawn small, so it gets the words next to it, but takes them from no other picture."""
+        if icon.href and not names_image(icon.href):
+            return NO_WORDS  # a logo or a button
+        caption, source = self.marked.of(icon.node)
+        if caption:
+            return Words("", "", caption, source)
+        holder = icon.node.parent
+        for _ in range(_ICON_LEVELS):
+            if holder is None or holder.tag == "body":
                 break
-            path.append(node.mem_id)
-            parent = node.parent
-            if parent is None or parent.tag == "html":
-                node = None
-            elif parent.tag not in UNSEEN and self.reader.inside(parent).describes:
+            if (prose := self.marked.reader.inside(holder)).describes:
+                return Words("", "", tidy(prose.text), "ancestor")
+            holder = holder.parent
+        return NO_WORDS
+
+    def _context(self, place: int, caption: str = "") -> str:
+        """Returns the nearest heading and, on a second line, the text on both sides that is no picture's caption."""
+        index = self._lines_before[place]
+        key = (index, hash(caption))
+        if key not in self._contexts:
+            heading = self._headings[place]
+            skipped = f"{heading}\n{caption}"
+            before = self._free_text(reversed(self._lines[max(0, index - _CONTEXT_REACH) : index]), skipped)
+            after = self._free_text(self._lines[index : index + _CONTEXT_REACH], skipped)
+            text_before = " ".join(reversed(before))
+            text_after = " ".join(after)
+            if caption and len(caption) > _PROSE:  # the rest of a paragraph that was too long for the caption
+                text_before = text_before.removesuffix(caption)
+                text_after = text_after.removeprefix(caption)
+            text = _around(text_before, text_after, MAX_CONTEXT)
+            self._contexts[key] = "\n".join(filter(None, [tidy(heading), text]))
+        return self._contexts[key]
+
+    def _free_text(self, lines: Iterable[Block], skipped: str) -> list[str]:
+        texts = []
+        length = 0
+        for line in lines:
+            if not line.worth and (line.links or line.text in texts):
+                continue
+            if line.text in skipped or (line in self._captioning and len(line.text) < _PROSE):
+                continue
+            texts.append(line.text if len(line.text) < 4 * MAX_TEXT else _ends(line.text))
+            length += len(line.text)
+            if length > MAX_CONTEXT + MAX_TEXT * (len(skipped) > _PROSE):
                 break
-            else:
-                node = parent
-        self._homes.update(dict.fromkeys(path, node))
-        return node
-
-    def _is_flat(self, element: LexborNode) -> bool:
-        """Whether no ancestor of `element` has as many children as it has."""
-        path = []
-        node: LexborNode | None = element
-        while node is not None and node.mem_id not in self._widest and node.tag != "html":
-            path.append(node)
-            node = node.parent
-        widest = self._widest.get(node.mem_id, (0, 0)) if node is not None else (0, 0)
-        for node in reversed(path):
-            width = len(list(node.iter()))
-            widest = self._widest[node.mem_id] = (width, node.mem_id) if width > widest[0] else widest
-        return widest[0] > 2 and widest[1] == element.mem_id
-
-    def _beside(self, node: LexborNode, forward: bool) -> str:
-        """The nearest text on one side: a block's, or a line of words and inline elements."""
-        passed = [(node.mem_id, forward)]
-        line, links, linked = "", 0, 0
-        sibling = node.next if forward else node.prev
-        while sibling is not None and len(line) <= MAX_TEXT:
-            tag, part = sibling.tag, self._added_by(sibling)
-            started = has_words(line)
-            if tag in INLINE and not (part == " " and tag != "-text"):
-                if not forward and tag == "-text" and len(part) > MAX_TEXT:
-                    part = squeeze((sibling.text_content or "").rstrip()[-MAX_TEXT // 2 :]).partition(" ")[2] + " "
-                    line = part + line
-                    break
-                line = line + part if forward else part + line
-                if tag != "-text":
-                    _, more_links, more_linked = self.reader.of(sibling, tag)
-                    links, linked = links + more_links, linked + more_linked
-            elif tag in UNSEEN:
-                pass
-            elif started:
-                break
-            elif has_words(part):
-                line = part
-                break
-            elif (sibling.mem_id, forward) in self._nearest:
-                line = self._nearest[sibling.mem_id, forward]
-                break
-            else:
-                line, links, linked = "", 0, 0
-                passed.append((sibling.mem_id, forward))
-            sibling = sibling.next if forward else sibling.prev
-        line = line.strip(" ") if has_words(line) and not Prose(line, links, linked).is_menu else ""
-        self._nearest.update(dict.fromkeys(passed, line))
-        return line
-
-    def _added_by(self, node: LexborNode) -> str:
-        tag = node.tag
-        return squeeze(node.text_content or "") if tag == "-text" else self.reader.of(node, tag).text
+        return texts
 
 
-@lru_cache(maxsize=256)
-def _is_no_caption(names: str) -> bool:
-    return _NOT_A_CAPTION.search(names) is not None
+def _joined(lines: Sequence[Block], place: int) -> str:
+    """Returns the lines as one text, with their breaks. If that is too long, what is nearest to the picture stays."""
+    if sum(len(line.text) + 1 for line in lines) <= MAX_TEXT:
+        return "\n".join(tidy(line.text) for line in lines)
+    before = " ".join(line.text for line in lines if line.place < place)
+    after = " ".join(line.text for line in lines if line.place >= place)
+    return _around(before, after, MAX_TEXT)
+
+
+def _around(before: str, after: str, limit: int) -> str:
+    room = max(limit // 2, limit - len(after) - 1)
+    if len(before) > room:
+        before = before[-room:]
+        before = before.partition(" ")[2] or before
+    text = tidy(f"{before} {after[: 2 * limit]}", limit)
+    return text if has_words(text) else ""
+
+
+def _ends(text: str) -> str:
+    return f"{text[: 2 * MAX_TEXT + 200]} {text[-MAX_CONTEXT - 100 :]}"

@@ -32,32 +32,34 @@ def looks_like_feed(head: bytes) -> bool:
 
 def parse_feed(url: str, body: bytes, charset: str | None) -> Page:
     text, encoding = decode(body, charset)
-    found, title, held = Collector(url, encoding), "", 0
+    collector = Collector(url, encoding)
+    title = ""
+    held = 0
     done = None
     for element in _elements(text):
-        name, parent, held = _name(element), element.getparent(), held + 1
+        name = _name(element)
+        parent = element.getparent()
+        held += 1
         if parent is None:
             break
         if name == "title" and _name(parent) in ("channel", "feed"):
             title = title or _text(element)
         elif name in ("item", "entry", "url") and len(element):
             held -= sum(1 for _ in element.iter())
-            _read_entry(element, url, found)
+            _read_entry(element, url, collector)
             element.clear(keep_tail=True)
             if done is not None and done.getparent() is parent:  # the parser may still be adding text after this one
                 parent.remove(done)
             done = element
         elif held > _MAX_ELEMENTS:
-            found.cut += 1
+            collector.cut += 1
             break
-    pictures = [
-        replace(each, kind="feed") for each in found.references if each.kind not in ("stylesheet", "script_file")
-    ]
-    return Page(title, pictures, encoding, "", found.cut)
+    pictures = [replace(reference, kind="feed") for reference in collector.references if reference.shows_image]
+    return Page(title, pictures, encoding, "", collector.cut)
 
 
 def _elements(text: str) -> Iterator[Any]:
-    """Each as it ends, as far as the text can be read."""
+    """Yields each element as it ends, as far as the text can be read."""
     from lxml import etree
 
     if not (root := _ROOT.match(text)):
@@ -73,27 +75,28 @@ def _elements(text: str) -> Iterator[Any]:
             yield from (element for _, element in parser.read_events())
 
 
-def _read_entry(entry: Any, url: str, found: Collector) -> None:
+def _read_entry(entry: Any, url: str, collector: Collector) -> None:
     for ancestor in reversed(list(entry.iterancestors())):
         url = _base(ancestor, url)
     headline = next((_text(child) for child in entry if _name(child) == "title"), "")
-    _read(entry, url, Words(), headline, found)
+    _read(entry, url, Words(), headline, collector)
 
 
-def _read(element: Any, base: str, words: Words, headline: str, found: Collector) -> None:
+def _read(element: Any, base: str, words: Words, headline: str, collector: Collector) -> None:
     """Media RSS hands an entry's or a group's words down to the pictures in it."""
-    name, found.base = _name(element), (base := _base(element, base))
+    name = _name(element)
+    base = collector.base = _base(element, base)
     if name in ("description", "encoded", "content:encoded", "content", "summary"):
         if "<" in (html := _markup(element)):
-            read_fragment(html, found)
+            read_fragment(html, collector)
         return
     children = {_name(child): child for child in element}
     title = _text(children.get("image:title", children.get("media:title"))) or words.title
     caption = _text(children.get("image:caption", children.get("media:description"))) or words.caption
     href = children["image:loc"].text if "image:loc" in children else _picture(element, name)
-    found.add(href, "feed", Words("", title, caption or headline, "metadata" if caption or headline else ""))
+    collector.add(href, "feed", Words("", title, caption or headline, "metadata" if caption or headline else ""))
     for child in element:
-        _read(child, base, Words("", title, caption), headline, found)
+        _read(child, base, Words("", title, caption), headline, collector)
 
 
 def _picture(element: Any, name: str) -> str | None:
@@ -108,7 +111,7 @@ def _picture(element: Any, name: str) -> str | None:
 
 
 def _name(element: Any) -> str:
-    """With the customary prefix, whichever the writer chose."""
+    """Returns the name with its customary prefix, whichever one the writer chose."""
     namespace, _, name = str(element.tag).rpartition("}")
     return next((prefix for part, prefix in _PREFIXES.items() if part in namespace), "") + name
 
@@ -119,7 +122,7 @@ def _base(element: Any, base: str) -> str:
 
 
 def _markup(element: Any) -> str:
-    """The HTML in an element, whether escaped or, as Atom allows, XHTML."""
+    """Returns the HTML in an element, whether escaped or, as Atom allows, XHTML."""
     from lxml import etree
 
     for inner in element.iterdescendants("{*}*"):

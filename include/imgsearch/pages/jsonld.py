@@ -43,6 +43,6 @@ def _pictures(node: dict[str, Any]) -> Iterator[tuple[str, Words]]:
 
 def _strings(node: dict[str, Any], *keys: str) -> list[str]:
     """A value may be a list, and a text may be wrapped with its language."""
-    values = (each for value in map(node.get, keys) for each in (value if isinstance(value, list) else [value]))
+    values = (item for value in map(node.get, keys) for item in (value if isinstance(value, list) else [value]))
     texts = (value.get("@value") if isinstance(value, dict) else value for value in values)
     return [storable(text) for text in texts if isinstance(text, str) and text]

@@ -32,8 +32,11 @@ EXTENSION_STARTS = (
 _IMAGE_NAME = re.compile(rf"\.(?:{IMAGE_EXTENSIONS})(?:$|[?#&;:!@/\s])", re.I)
 # It holds the place of a picture that loads later, or that is its background.
 _EMPTY_SVG = re.compile(rb"""\s*<svg\s[^<>]*>\s*(?:<rect\s+fill-opacity=["']0["']\s*/>\s*)?(?:</svg>\s*)?""")
-# What differs between the addresses of one picture: WordPress's sizes, and arguments that only defeat a cache.
-_VARIANT = re.compile(r"-\d{2,4}x\d{2,4}(?=\.\w{3,4}$)|\?(?:v|ver|version|t|ts|itok|_)=[\w.-]*$")
+# What differs between the addresses of one picture: WordPress's sizes, an argument that only defeats a cache, and
+# the folder of a site's translation.
+_VARIANT = re.compile(
+    r"/[a-z]{2}(?:[-_][A-Za-z]{2})?(?=/)|-\d{2,4}x\d{2,4}(?=\.\w{3,4}$)|\?(?:v|ver|version|t|ts|itok|_)=[\w.-]*$"
+)
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]")
 
 
@@ -116,7 +119,8 @@ class Collector:
         if self.full:
             self.cut += 1
             return
-        url, data = "", None
+        url = ""
+        data = None
         if href[:5].lower() == "data:":
             data = _inline_image(href) if kind not in ("stylesheet", "script_file") else None
             if not data or _EMPTY_SVG.fullmatch(data):
@@ -132,20 +136,22 @@ class Collector:
             self._references[key] = Reference(
                 href if url else "",
                 url,
-                retry_url(self.base, href, self._encoding) if url else None,
+                retry_url(url, self.base, href, self._encoding) if url else None,
                 kind,
                 *words[:4],
                 data,
                 words.other_captions,
                 words.context,
-                self._picture_number(same_as or href) if words != NO_WORDS or in_link else None,
+                self._picture_number(href, url, same_as) if words != NO_WORDS or in_link else None,
                 in_link,
             )
 
-    def _picture_number(self, href: str) -> int:
-        if href[:5].lower() != "data:" and (url := resolve(self.base, href[:MAX_URL_LENGTH])):
-            href = _VARIANT.sub("", plain_url(url) or url)
-        return zlib.crc32(href.encode(errors="replace"))
+    def _picture_number(self, href: str, url: str, same_as: str) -> int:
+        if same_as and same_as != href:
+            href = same_as
+            url = "" if href[:5].lower() == "data:" else resolve(self.base, href[:MAX_URL_LENGTH]) or ""
+        name = _VARIANT.sub("", plain_url(url) or url) if url else href
+        return zlib.crc32(name.encode(errors="replace"))
 
 
 def _inline_image(href: str) -> bytes | None:

@@ -25,7 +25,8 @@ _ESCAPE = re.compile(r"(?<!\\)\\++(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(/))")
 _INLINE = re.compile(r"data:image\\?/[\w+.-]{1,20};base64,[A-Za-z0-9+/\\]{100,}+")
 _SUM = r"""(?:["']\s*+\+\s*+["'])?"""
 _WRITTEN_TAG = re.compile(rf"""(?:<|%3c|\\x3c|\\u003c){_SUM}i{_SUM}m{_SUM}g(?=[\s"'\\])""", re.I)
-_MAX_WRITTEN_TAGS, _MAX_TAG_LENGTH = 10_000, 3000
+_MAX_WRITTEN_TAGS = 10_000
+_MAX_TAG_LENGTH = 3000
 # The end of one string and the start of the next, in a sum or in the next call.
 _JOINT = re.compile(r"""(?<!\\)["'](?:\s*+\+|\s*+\)[\s;]*+document\.write(?:ln)?\s*+\()\s*+["']""")
 _VARIABLE = re.compile(
@@ -79,7 +80,7 @@ def script_references(script: str) -> Iterator[str]:
 
 
 def _written_images(script: str) -> Iterator[tuple[str, Words]]:
-    """The `<img>`s with words in a script's strings, as for `document.write`."""
+    """Yields the `<img>`s with words in a script's strings, as for `document.write`."""
     if "alt=" not in (lower := script.lower()) and "title=" not in lower:
         return
     starts = (tag.end() for tag in islice(_WRITTEN_TAG.finditer(script), _MAX_WRITTEN_TAGS))

@@ -93,13 +93,16 @@ def pieces(html: str) -> Iterator[str]:
     if _is_harmless(html):
         yield html
         return
-    piece, start = _Piece(), 0
+    piece = _Piece()
+    start = 0
     kept: list[str] = []
     for token in _TOKEN.finditer(html):
         raw, closing, name, attributes, excess = token.groups()
         if not closing and piece.full:
             yield "".join(kept) + html[start : token.start()]
-            piece, kept, start = _Piece(), [], token.start()
+            piece = _Piece()
+            kept = []
+            start = token.start()
         if excess or html.find("<", token.start() + 1, token.end()) > 0:
             # Whatever this scan takes for text must be text to the parser too, or its tags would go uncounted.
             inner = f"{closing}{name}{attributes} >" if excess else token[0][1:]

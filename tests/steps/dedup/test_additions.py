@@ -23,15 +23,28 @@ RECORDS = st.one_of(
 )
 # Each has an old page that only the new file's one record changes, and by another way.
 PAGE = ("page", 5, "p", ["moved.png", "s.css", "j.js"])
+FOUR = ["a.png", "b.png", "c.png", "d.png"]
 KNOWN = [
     ([PAGE, ("redirect", 1, "moved.png", "a.png"), ("image", 3, "a.png", 0)], [("image", 1, "a.png", 1)]),
     ([PAGE, ("s.css", 5, None, "a.png"), ("image", 1, "a.png", 0)], [("image", 6, "a.png", 1)]),
     ([PAGE, ("j.js", 5, None, "b.png")], [("image", 9, "b.png", 1)]),
     ([PAGE, ("s.css", 1, None, "a.png"), ("image", 1, "a.png", 0)], [("s.css", 5, None, "b.png")]),
     ([("page", 5, "p", ["á.png"])], [("image", 5, "%E1.png", 2)]),
+    ([("page", 5, "p", ["a.png"])], [("image", 5, "a.png?w=300", 2)]),
+    ([("page", 5, "p", ["q.htm"]), ("page", 5, "q.htm", ["a.png"])], [("image", 5, "a.png", 2)]),
+    ([("page", 5, "p", ["q.htm"]), ("image", 5, "a.png", 2)], [("page", 5, "q.htm", ["a.png"])]),
+    # The fifth picture with the same alt, and the fifth address that leads to one image.
+    ([("page", 5, "p", FOUR), ("image", 5, "a.png", 0)], [("page", 5, "q", ["e.png"])]),
+    (
+        [("page", 5, "p", [f"{n}.gif" for n in "abcde"]), ("image", 5, "z.png", 0)]
+        + [("redirect", 5, f"{n}.gif", "z.png") for n in "abcd"],
+        [("redirect", 5, "e.gif", "z.png")],
+    ),
 ]
 TAGS = {
     "png": '<img src="{}" alt="words">',
+    "gif": '<img src="{0}" alt="words of {0}">',
+    "htm": '<a href="{}" target=_blank>A mill</a>',
     "css": '<link rel=stylesheet href="{}">',
     ".js": '<script src="{}"></script>',
 }
@@ -42,7 +55,7 @@ def archived(site, kind, day, name, content):
     date, folder = f"2010-06-0{day}T12:00:00Z", f"http://site{site}.example/"
     url = f"{folder}{site}{name or kind}"
     if kind == "image":
-        return response(url, picture(3 * site + content), date=date)
+        return response(url, picture(3 * site + content, (128, 64)), date=date)
     if kind == "page":
         body = html("".join(TAGS[each[-3:]].format(f"{site}{each}") for each in content)).decode()
         return response(url, body.replace("utf-8", "windows-1252").encode("cp1252"), "text/html", date)

@@ -25,7 +25,7 @@ _MOST_ADDITIONS = 30  # each leaves parts that overlap the others, and making th
 
 
 def has_work(run: Run) -> bool:
-    return bool(_new_captures(run)) or any(_is_due(run, each) for each in catalog.collections(run.store.ledger))
+    return bool(_new_captures(run)) or any(_is_due(run, other) for other in catalog.collections(run.store.ledger))
 
 
 def work(run: Run) -> Counters:
@@ -33,7 +33,9 @@ def work(run: Run) -> Counters:
 
     if stop := _why_stopped(run, run.collection):
         raise UserError(stop)
-    ledger, counters, tried = run.store.ledger, {}, Counter[str]()
+    ledger = run.store.ledger
+    counters = {}
+    tried = Counter[str]()
     for name in chain(filter(None, [run.collection]), iter(lambda: _next_stale(run, tried), None)):
         with leases.hold(ledger, f"{STEP}/{name}") as lease:
             new = _new_captures(run) if name == run.collection else []
@@ -50,7 +52,9 @@ def work(run: Run) -> Counters:
 
 def _next_stale(run: Run, tried: Counter[str]) -> str | None:
     """What other runs commit meanwhile can outdate a result, so a collection may come twice."""
-    due = [each.name for each in catalog.collections(run.store.ledger) if tried[each.name] < 2 and _is_due(run, each)]
+    due = [
+        other.name for other in catalog.collections(run.store.ledger) if tried[other.name] < 2 and _is_due(run, other)
+    ]
     tried.update(due[:1])
     return due[0] if due else None
 
@@ -61,7 +65,8 @@ def _is_due(run: Run, collection: catalog.Collection) -> bool:
 
 
 def _why_stopped(run: Run, name: str) -> str | None:
-    files, settings = catalog.files(run.store.ledger, name), run.settings
+    files = catalog.files(run.store.ledger, name)
+    settings = run.settings
     failed = [file for file in files if file.state == "failed" and file.unreadable]
     if len(failed) < settings.failed_minimum or len(failed) <= settings.failed_share * len(files):
         return None
@@ -79,10 +84,14 @@ def _dedup(run: Run, lease: leases.Lease, collection: catalog.Collection, handle
     from imgsearch.steps.dedup.changes import anew, with_files
     from imgsearch.steps.dedup.revisits import collection_rows, waiting_for
 
-    folder, ledger, name = run.store.folder, run.store.ledger, collection.name
-    newest, own = parts.last_id(ledger), parts.live(ledger, "captures", "references", scope=name)
+    folder = run.store.folder
+    ledger = run.store.ledger
+    name = collection.name
+    newest = parts.last_id(ledger)
+    own = parts.live(ledger, "captures", "references", scope=name)
     stored, wanted = (parts.live(ledger, table, scope=name) for table in ("sightings", "wanted"))
-    files, rows = _files_to_add(run, collection, own, stored, wanted), collection_rows(run, name, own)
+    files = _files_to_add(run, collection, own, stored, wanted)
+    rows = collection_rows(run, name, own)
     made = with_files(folder, rows, stored, files, collection.counters) if files else None
     made = made or anew(folder, rows, stored, merged=not parts.live(ledger, "sightings", scope=name, left_for="merge"))
     counters = {**made.counters, **rows.counters}
@@ -111,12 +120,14 @@ def _dedup(run: Run, lease: leases.Lease, collection: catalog.Collection, handle
 def _files_to_add(
     run: Run, collection: catalog.Collection, own: list[Part], stored: list[Part], wanted: list[Part]
 ) -> set[int | None]:
-    """The ids of the files that came since the last dedup, if they are few and nothing else has changed."""
+    """Returns the ids of the files that came since the last dedup, if they are few and nothing else has changed."""
     from imgsearch.steps.dedup.revisits import waiting_for
 
     newest, count = meta.deduplicated(collection.name).get(run.store.ledger)
-    seen, added = ([part for part in own if ((part.id or 0) > newest) == is_new] for is_new in (False, True))
-    old_rows, new_rows = (sum(part.rows for part in these) for these in (seen, added))
+    seen = [part for part in own if (part.id or 0) <= newest]
+    added = [part for part in own if (part.id or 0) > newest]
+    old_rows = sum(part.rows for part in seen)
+    new_rows = sum(part.rows for part in added)
     pays = old_rows >= _ADDED_TO_ROWS and new_rows <= min(_ADDED_SHARE * old_rows, _ADDED_ROWS)
     if collection.stale or len(seen) != count or not pays:
         return set()
@@ -137,6 +148,7 @@ DEFINITION = Step(
     reads=("captures", "references"),
     writes=("sightings", "touched", "wanted"),
     redo=_redo,
+    rules=2,
     redo_means="match its pages and images again",
     needs_spark=always,
 )

@@ -1,14 +1,16 @@
-"""Which old pages a collection's new files can change, and which captures those pages can lead to.
+"""Finds the old pages that a collection's new files can change, and the captures that those pages can lead to.
 
-Both follow links between keys: from a redirect to its target, and from a style sheet or script to what it names. A key
-is a SURT or, since a script's references are relative to each page, a file name. Too many rows cost only time.
+Both searches follow links between keys: from a redirect or a picture's page to its target, from a plain address to a
+resized one, and from a style sheet or script to what it names. A key is a SURT or, since a script's references are
+relative to each page, a file name. Too many rows cost only time.
 """
 
 from pyspark.sql import DataFrame
 
 from imgsearch.spark.frames import kept
+from imgsearch.steps.dedup import repeats
 
-_CANDIDATE = "kind IN ('image', 'unfit', 'stylesheet', 'script', 'redirect')"
+_CANDIDATE = "(kind IN ('image', 'unfit', 'stylesheet', 'script') OR target_surt IS NOT NULL)"
 
 
 def _name(surt: str) -> str:
@@ -16,15 +18,19 @@ def _name(surt: str) -> str:
 
 
 def narrowed(captures: DataFrame, references: DataFrame, most: int) -> tuple[DataFrame, DataFrame] | None:
-    """The rows that give the new and the changed pages all their sightings; None if those have over `most` references.
+    """Returns the captures and references that give the new and the changed pages all their sightings.
 
-    Both frames have a column `new`. New captures are always kept.
+    It returns None if those pages have over `most` references. Both frames have a column `new`. New captures are
+    always kept.
     """
     spark = captures.sparkSession
     links = spark.sql(
         f"""
         SELECT DISTINCT holder, target, redirects FROM (
-            SELECT surt, array(target_surt) AS targets, true AS redirects FROM {{captures}} WHERE kind = 'redirect'
+            SELECT surt, array(target_surt) AS targets, true AS redirects FROM {{captures}}
+            WHERE target_surt IS NOT NULL
+            UNION ALL
+            SELECT plain_surt, array(surt), true FROM {{captures}} WHERE plain_surt IS NOT NULL
             UNION ALL
             SELECT page_surt,
                    IF(via = 'script', array({_name("surt")}, {_name("retry_surt")}), array(surt, retry_surt)), false
@@ -36,11 +42,19 @@ def narrowed(captures: DataFrame, references: DataFrame, most: int) -> tuple[Dat
         references=references,
     ).transform(kept)
     # A redirect finds its target at its own time, whatever the time of the page.
-    upwards = "SELECT holder AS key, IF(redirects, 0, since) AS since FROM {found} JOIN {links} ON target = key"
-    changed = _spread(_new_keys(captures.where(_CANDIDATE)), links, upwards)
+    upwards = "SELECT holder AS key, IF(redirects, 0, since) AS since FROM {reached} JOIN {links} ON target = key"
+    new_keys = _new_keys(captures.where(_CANDIDATE))
+    reworded = references.limit(0)
+    if (judged_anew := repeats.changed_by_new_rows(captures, references)) is not None:
+        stand_ins = repeats.captures_with(captures, judged_anew)
+        new_keys = new_keys.union(stand_ins.selectExpr(f"explode(array(surt, {_name('surt')}))", "0"))
+        reworded = repeats.references_with(references, judged_anew)
+    changed = _spread(new_keys, links, upwards)
     pages = spark.sql(
         """
         SELECT page_url, page_time FROM {references} WHERE in_page AND new
+        UNION
+        SELECT page_url, page_time FROM {reworded}
         UNION
         SELECT /*+ BROADCAST(changed) */ page_url, page_time
         FROM (SELECT page_url, page_time, explode(array(surt, retry_surt)) AS asked FROM {references} WHERE in_page)
@@ -48,6 +62,7 @@ def narrowed(captures: DataFrame, references: DataFrame, most: int) -> tuple[Dat
         """,
         references=references,
         changed=changed,
+        reworded=reworded,
     ).transform(kept)
     if pages.count() > most:
         return None
@@ -55,19 +70,19 @@ def narrowed(captures: DataFrame, references: DataFrame, most: int) -> tuple[Dat
     if (on_pages := on_pages.transform(kept)).count() > most:
         return None
     asked = on_pages.selectExpr("explode(array(surt, retry_surt)) AS key").dropna()
-    asked = _spread(asked, links, "SELECT target AS key FROM {found} JOIN {links} ON holder = key")
+    asked = _spread(asked, links, "SELECT target AS key FROM {reached} JOIN {links} ON holder = key")
     held = _among(references.where("NOT in_page"), "page_surt", asked, "false")
     return _among(captures.where(f"{_CANDIDATE} OR new"), "surt", asked, "new"), on_pages.unionByName(held)
 
 
 def _new_keys(candidates: DataFrame) -> DataFrame:
-    """The keys of new captures. Pages up to the time `since` have an older capture of the same URL that is closer."""
+    """Returns the keys of new captures. Up to the time `since`, an older capture of the same URL is closer."""
     return candidates.sparkSession.sql(
         f"""
         WITH added AS (SELECT surt, exact, min(time) AS first FROM {{candidates}} WHERE new GROUP BY surt, exact),
         earlier AS (
             SELECT /*+ BROADCAST(added) */ surt, exact, max(time) AS since
-            FROM {{candidates}} JOIN added USING (surt, exact) WHERE kind != 'redirect' AND time < first
+            FROM {{candidates}} JOIN added USING (surt, exact) WHERE target_surt IS NULL AND time < first
             GROUP BY surt, exact)
         SELECT explode(array(surt, {_name("surt")})) AS key, coalesce(since, 0) AS since
         FROM added LEFT JOIN earlier USING (surt, exact)
@@ -76,14 +91,15 @@ def _new_keys(candidates: DataFrame) -> DataFrame:
     )
 
 
-def _spread(found: DataFrame, links: DataFrame, step: str) -> DataFrame:
-    """`found` and all that the query `step` leads to from it."""
-    found = last = found.distinct().transform(kept)
+def _spread(start: DataFrame, links: DataFrame, step: str) -> DataFrame:
+    """Returns `start` and all that the query `step` leads to from it."""
+    reached = last = start.distinct().transform(kept)
     while True:
-        further = found.sparkSession.sql(step, found=last.hint("broadcast"), links=links)
-        if (last := further.subtract(found).transform(kept)).isEmpty():
-            return found
-        found = found.union(last)
+        further = reached.sparkSession.sql(step, reached=last.hint("broadcast"), links=links)
+        last = further.subtract(reached).transform(kept)
+        if last.isEmpty():
+            return reached
+        reached = reached.union(last)
 
 
 def _among(rows: DataFrame, surt: str, keys: DataFrame, also: str) -> DataFrame:

@@ -28,14 +28,16 @@ _NAMES_AT_ONCE = 200_000
 
 class Elsewhere:
     def __init__(self, run: Run, collection: str) -> None:
-        self._run, self._collection = run, collection
+        self._run = run
+        self._collection = collection
         self._candidates: list[Part] = []
         self.lent: list[Part] = []
         self.copies: list[Part] = []
 
     def captures(self, own: DataFrame) -> list[Part]:
-        """Parts with every capture that has a name which a revisit in `own` needs from another collection."""
-        store, records = self._run.store, [np.zeros(0, RECORD)]
+        """Returns parts with every capture that has a name which a revisit in `own` needs from another collection."""
+        store = self._run.store
+        records = [np.zeros(0, RECORD)]
         if (index := Keys.of(store, ORIGINALS)).runs and len(catalog.collections(store.ledger)) > 1:
             names = own.selectExpr("kind = 'revisit' AS asks", "explode(names) AS name")
             # An original in its own collection goes first, unless it has to be an earlier one.
@@ -45,21 +47,22 @@ class Elsewhere:
                 names=names,
             )
             records += frames.map_partitions(lacking, partial(_find, index), "dedup", 1)
-        found = index.holding(store.ledger, np.concatenate(records))
-        self._candidates = [part for part in found if part.scope != self._collection]
+        holding = index.holding(store.ledger, np.concatenate(records))
+        self._candidates = [part for part in holding if part.scope != self._collection]
         excerpts = [part for part in self._candidates if isinstance(part, Excerpt)]
         whole = [part for part in self._candidates if not isinstance(part, Excerpt)]
         return [*whole, *self._copied(excerpts, partial(_copy_captures, store.folder))]
 
     def references(self, originals: DataFrame) -> list[Part]:
-        """Parts with the references that those of `originals` hold which are in other collections."""
+        """Returns parts with the references that those of `originals` hold which are in other collections."""
         if not self._candidates:
             return []
         borrowed = originals.where(originals.collection != self._collection)
-        found = borrowed.selectExpr("collection", "IF(kind IN ('image', 'unfit'), NULL, id) AS id").distinct().toArrow()
-        lenders, sources = set(found["collection"].unique().to_pylist()), defaultdict[int | None, list[int]](list)
+        lent = borrowed.selectExpr("collection", "IF(kind IN ('image', 'unfit'), NULL, id) AS id").distinct().toArrow()
+        lenders = set(lent["collection"].unique().to_pylist())
+        sources = defaultdict[int | None, list[int]](list)
         self.lent = [part for part in self._candidates if part.scope in lenders]
-        for source in found["id"].drop_null().to_pylist():
+        for source in lent["id"].drop_null().to_pylist():
             sources[source >> 32].append(source)
         holding = parts.of("references", parts.live_by(self._run.store.ledger, "file_id", sources))
         by_path = defaultdict[str, list[int]](list)
@@ -68,22 +71,22 @@ class Elsewhere:
         return self._copied(holding, partial(_copy_references, self._run.store.folder, dict(by_path)))
 
     def counters(self, file_ids: Collection[int]) -> Counter[str]:
-        """Those of other collections' files among these."""
+        """Returns the counters of those of these files that are in other collections."""
         lenders = {part.scope for part in self.lent} if file_ids else ()
         files = (file for name in lenders for file in catalog.files(self._run.store.ledger, name))
         return catalog.totals([file for file in files if file.id in file_ids])
 
-    def _copied(self, these: Sequence[Part], copy: Any) -> list[Part]:
-        made = [part for its in frames.map_parts(self._run.spark, these, copy, "dedup") for part in its]
+    def _copied(self, sources: Sequence[Part], copy: Any) -> list[Part]:
+        made = [part for batch in frames.map_parts(self._run.spark, sources, copy, "dedup") for part in batch]
         self.copies += made
         return made
 
 
 def waiting(index: Keys, wanted: Sequence[Part], new: list[Part]) -> set[str]:
-    """The collections of `wanted` that name one of the captures `new`."""
+    """Returns the collections of `wanted` that name one of the captures `new`."""
     tables = (rows for part in new for rows in parquet.scan(index.folder, part, ORIGINALS.columns))
     originals = (rows.filter(pc.not_equal(rows["kind"], "revisit"))["names"] for rows in tables)
-    names = {name for its in originals for name in pc.list_flatten(its).to_pylist()}
+    names = {name for lists in originals for name in pc.list_flatten(lists).to_pylist()}
     return {
         part.scope
         for part in index.narrow(wanted, index.find(keys(names)))
@@ -92,10 +95,10 @@ def waiting(index: Keys, wanted: Sequence[Part], new: list[Part]) -> set[str]:
 
 
 def _find(index: Keys, rows: Iterator[dict[str, Any]]) -> np.ndarray:
-    found = [np.zeros(0, RECORD)]
+    records = [np.zeros(0, RECORD)]
     while names := [row["name"] for row in islice(rows, _NAMES_AT_ONCE)]:
-        found.append(index.find(keys(names)))
-    return np.concatenate(found)
+        records.append(index.find(keys(names)))
+    return np.concatenate(records)
 
 
 def _copy_captures(folder: Folder, batch: list[Excerpt]) -> list[Part]:
@@ -105,5 +108,5 @@ def _copy_captures(folder: Folder, batch: list[Excerpt]) -> list[Part]:
 
 
 def _copy_references(folder: Folder, sources: Mapping[str, list[int]], batch: list[Part]) -> list[Part]:
-    found = (rows for part in batch for rows in parquet.references_of(folder, part, sorted(sources[part.path])))
-    return parquet.write_in_order(folder, "references", "", found)
+    tables = (rows for part in batch for rows in parquet.references_of(folder, part, sorted(sources[part.path])))
+    return parquet.write_in_order(folder, "references", "", tables)

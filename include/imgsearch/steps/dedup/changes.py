@@ -1,4 +1,4 @@
-"""A collection's new sightings: all of them made anew, or only what a few new files change."""
+"""Makes a collection's new sightings: all of them anew, or only those that a few new files change."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from imgsearch.spark import frames
+from imgsearch.steps.dedup import repeats
 from imgsearch.steps.dedup.affected_pages import narrowed
 from imgsearch.steps.dedup.closest import crowded_surts
 from imgsearch.steps.dedup.revisits import Rows
@@ -20,6 +21,7 @@ from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
 from imgsearch.store.files.tables import Part
 from imgsearch.store.ledger import parts
+from imgsearch.store.lookup import Listing, look_up
 
 _MOST_REFERENCES = 500_000
 _ROWS_AT_ONCE = 200_000
@@ -40,16 +42,17 @@ class Change:
 def anew(folder: Folder, given: Rows, stored: list[Part], *, merged: bool) -> Change:
     """`stored` are the sightings so far, and `merged` is whether merge has seen them."""
     crowded = crowded_surts(given.references, given.captures, frames.rows_in(parts.of("references", given.parts)))
-    sightings, matches = find_sightings(given.collection, given.captures, given.references, given.present, crowded)
-    new, counters = (
-        frames.write(sightings, folder, "sightings", given.collection, frames.rows_in(given.parts)),
-        Counter(matches),
+    repeated = repeats.in_collection(given.captures, given.references)
+    sightings, matches = find_sightings(
+        given.collection, given.captures, given.references, given.present, repeated, crowded
     )
+    new = frames.write(sightings, folder, "sightings", given.collection, frames.rows_in(given.parts))
+    counters = Counter(matches)
     for digest_range in parquet.digest_ranges(1 + frames.rows_in(new) // _ROWS_AT_ONCE):
         counters.update(_count_images(parquet.in_range(folder, new, digest_range, _COUNTED)))
     if not stored:
         return Change(new, [], counters)
-    before, after = (frames.read(sightings.sparkSession, folder, "sightings", these) for these in (stored, new))
+    before, after = (frames.read(sightings.sparkSession, folder, "sightings", version) for version in (stored, new))
     by_image = _signed(before, -1).union(_signed(after, 1)).groupBy("digest").agg(sql.expr(_DIFFERS))
     touched = by_image.where("differs") if merged else before.union(after).select("digest").distinct()
     return Change(new, frames.write(touched, folder, "touched", "", 0), counters, stored)
@@ -59,15 +62,21 @@ def with_files(
     folder: Folder, given: Rows, stored: list[Part], files: Collection[int | None], counted: Mapping[str, int]
 ) -> Change | None:
     """`stored` and `counted` are without the `files` of these ids. None if those change too many pages."""
-    spark, ids, name, present = given.captures.sparkSession, ", ".join(map(str, files)), given.collection, given.present
+    spark = given.captures.sparkSession
+    name = given.collection
+    ids = ", ".join(map(str, files))
     captures = given.captures.selectExpr("*", f"shiftright(id, 32) IN ({ids}) AS new")
     references = given.references.selectExpr("*", f"shiftright(source, 32) IN ({ids}) AS new")
     if (few := narrowed(captures, references, _MOST_REFERENCES)) is None:
         return None
+    repeated_before, repeated_after = repeats.before_and_after(captures, references, *few)
     captures, references = few
-    frames.size_for(spark, rows := references.count() + captures.count())
-    before, lost = find_sightings(name, captures.where("NOT new"), references.where("NOT new"), present)
-    after, gained = find_sightings(name, captures, references, present)
+    rows = references.count() + captures.count()
+    frames.size_for(spark, rows)
+    old_captures = captures.where("NOT new")
+    old_references = references.where("NOT new")
+    before, lost = find_sightings(name, old_captures, old_references, given.present, repeated_before)
+    after, gained = find_sightings(name, captures, references, given.present, repeated_after)
     both = _signed(before, -1).union(_signed(after, 1)).transform(frames.kept)
     changed = both.groupBy(_KEY).agg(sql.expr(_DIFFERS), sql.expr("min(sign) < 0 AS had"))
     changed = changed.where("differs AND page_url IS NOT NULL").transform(frames.kept)
@@ -78,20 +87,23 @@ def with_files(
 
     outdated = changed.where("had").select(_KEY).toArrow()
     digests = parquet.digests([outdated])
-    holding = [part for part in stored if any(parquet.look_up(folder, [part], digests, ["digest"]))]
+    holding = [part for part in stored if look_up(Listing(folder, [part]), "sightings", digests).digests()]
     rewrite = partial(_without, folder, set(_keys(outdated)))
     replaced = dict(zip(holding, frames.map_items(spark, holding, rewrite, "dedup") if holding else [], strict=True))
 
     digests |= parquet.digests(rows for part in added for rows in parquet.scan(folder, part, ["digest"]))
     touched = parquet.write_sorted(folder, "touched", "", ({"digest": digest} for digest in digests))
-    counters, now = Counter(counted), [*added, *(new for part in stored for new in replaced.get(part, [part]))]
-    counters.update(gained | _count_images(parquet.look_up(folder, now, digests, _COUNTED)))
-    counters.subtract(lost | _count_images(parquet.look_up(folder, stored, digests, _COUNTED)))
+    now = [*added, *(new for part in stored for new in replaced.get(part, [part]))]
+    counters = Counter(counted)
+    counters.update(gained | _count_images(look_up(Listing(folder, now), "sightings", digests).batches(_COUNTED)))
+    counters.subtract(lost | _count_images(look_up(Listing(folder, stored), "sightings", digests).batches(_COUNTED)))
     return Change(added, touched, counters, replaced=replaced)
 
 
 def _count_images(sightings: Iterable[pa.Table]) -> dict[str, int]:
-    on_pages, images, worded = 0, set[str](), set[str]()
+    on_pages = 0
+    images = set[str]()
+    worded = set[str]()
     for rows in sightings:
         on_pages += pc.count(rows["page_time"]).as_py()
         images |= parquet.digests([rows])

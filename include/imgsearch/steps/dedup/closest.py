@@ -24,7 +24,7 @@ def _nearer(before: str, after: str, only_earlier: str) -> str:
 
 
 def crowded_surts(references: DataFrame, captures: DataFrame, rows: int) -> dict[int, int]:
-    """By hash, the SURTs that a sample finds crowded among `rows` references, and how many lines each should get.
+    """Returns by hash the SURTs that a sample finds crowded among `rows` references, with the lines that each gets.
 
     Each line has all of its SURT's captures, so there are never more lines than references to a capture.
     """
@@ -45,19 +45,24 @@ def crowded_surts(references: DataFrame, captures: DataFrame, rows: int) -> dict
 def closest(
     lookups: DataFrame, candidates: DataFrame, only_earlier: str = "false", crowded: Mapping[int, int] | None = None
 ) -> DataFrame:
-    """`lookups` with a column `found`: the capture closest in time among the candidates with its `exact` key or, if
-    there are none, with its `surt`. Both have surt, exact and time; candidates have `capture`.
+    """Gives each lookup a column `found`, which is the candidate closest in time.
+
+    Those with its `exact` key go first, then those with its `surt`.
+    Both have surt, exact and time; candidates have `capture`.
 
     Both are sorted into one line by time, and each lookup looks at its two neighbours. A candidate stands in the line
     twice, so that among those of one second the least is the neighbour from either side.
 
     The lookups of a `crowded` SURT are dealt into several lines, each with all of its candidates.
     """
-    order, lines, share = "ORDER BY time, side, before DESC, after", "array(0)", "0"
+    order = "ORDER BY time, side, before DESC, after"
+    lines = "array(0)"
+    share = "0"
     if crowded:
         counts = ", ".join(f"{key}L, {count}" for key, count in crowded.items())
         count = f"coalesce(try_element_at(map({counts}), xxhash64(surt)), 1)"
-        lines, share = f"sequence(0, {count} - 1)", f"pmod(hash(*), {count})"
+        lines = f"sequence(0, {count} - 1)"
+        share = f"pmod(hash(*), {count})"
     # Sorting is quick on a number, and slow on SURTs, which start alike.
     return lookups.sparkSession.sql(
         f"""

@@ -24,7 +24,7 @@ def _rebase(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
                 base = (row["base_href"] and resolve(row["page_url"], row["base_href"])) or row["page_url"]
                 url = resolve(base, row["href"])
                 row["surt"], row["exact"] = (surt_key(url), exact_key(url)) if url else ("", "")
-                retry = retry_url(base, row["href"], row["encoding"])
+                retry = url and retry_url(url, base, row["href"], row["encoding"])
                 row["retry_surt"], row["retry_exact"] = (surt_key(retry), exact_key(retry)) if retry else (None, None)
         for key in _KEYS:
             at = batch.schema.get_field_index(key)

@@ -19,6 +19,8 @@ from imgsearch.store.key_index.key_kinds import WANTED
 from imgsearch.store.key_index.key_lookup import Keys
 from imgsearch.store.ledger import catalog, parts
 
+_TARGET = ("target_surt", "target_exact")
+
 
 @dataclass(frozen=True)
 class Resolved:
@@ -31,7 +33,7 @@ class Resolved:
 
 @dataclass(frozen=True)
 class Rows:
-    """One collection's, with those that its revisits stand for."""
+    """These are one collection's rows, with those that its revisits stand for."""
 
     collection: str
     parts: list[Part]
@@ -45,7 +47,7 @@ class Rows:
 
 
 def waiting_for(run: Run, wanted: Sequence[Part], new: Sequence[Part]) -> set[str]:
-    """The collections of `wanted` that have a revisit whose original may be among `new`."""
+    """Returns the collections of `wanted` that have a revisit whose original may be among `new`."""
     if not (wanted and new):
         return set()
     task = partial(borrowing.waiting, Keys.of(run.store, WANTED), wanted)
@@ -54,8 +56,11 @@ def waiting_for(run: Run, wanted: Sequence[Part], new: Sequence[Part]) -> set[st
 
 def collection_rows(run: Run, name: str, everything: list[Part]) -> Rows:
     """`everything` has the collection's captures and references parts."""
-    spark, folder, ledger = run.spark(), run.store.folder, run.store.ledger
-    own, present = [part for part in everything if part.scope == name], catalog.totals(catalog.files(ledger, name))
+    spark = run.spark()
+    folder = run.store.folder
+    ledger = run.store.ledger
+    own = [part for part in everything if part.scope == name]
+    present = catalog.totals(catalog.files(ledger, name))
     frames.size_for(spark, frames.rows_in(own))
     captures, references = (frames.read(spark, folder, table, own) for table in ("captures", "references"))
     if not present["kept.revisit"]:
@@ -64,10 +69,8 @@ def collection_rows(run: Run, name: str, everything: list[Part]) -> Rows:
     resolved = resolve(folder, captures, [*own, *elsewhere.captures(captures)], elsewhere.references)
     present += elsewhere.counters(resolved.source_files)
     captures = captures.unionByName(resolved.captures, allowMissingColumns=True)
-    references, wanted = (
-        references.unionByName(resolved.references),
-        frames.write(resolved.wanted, folder, "wanted", name, 0),
-    )
+    references = references.unionByName(resolved.references)
+    wanted = frames.write(resolved.wanted, folder, "wanted", name, 0)
     return Rows(name, own, captures, references, present, resolved.counters, wanted, elsewhere.lent, elsewhere.copies)
 
 
@@ -104,29 +107,34 @@ def resolve(
         "collect_set(shiftright(original.id, 32)) FILTER (WHERE original.kind NOT IN ('image', 'unfit')) AS files",
     ).collect()[0]
     files = frozenset(summary.files)
-    own = ("id", "collection", "url", "host", "surt", "exact", "time")
+    own = ("id", "collection", "url", "host", "surt", "exact", "plain_surt", "time")
     borrowed = ("kind", "digest", "mime", "width", "height", "file", "member", "offset", "skip")
-    found = matched.where("original IS NOT NULL")
-    holding = [*(part for part in everything if part.file_id in files), *borrow(found.select("original.*"))]
+    resolved = matched.where("original IS NOT NULL")
+    holding = [*(part for part in everything if part.file_id in files), *borrow(resolved.select("original.*"))]
     references = frames.read(spark, folder, "references", holding)
     return Resolved(
-        found.select(*(f"revisit.{name}" for name in own), *(f"original.{name}" for name in borrowed)),
-        _held_by_revisits(references, found) if files else references,
+        resolved.selectExpr(
+            *(f"revisit.{name}" for name in own),
+            *(f"original.{name}" for name in borrowed),
+            # At another URL, the same page may be about another picture.
+            *(f"IF(revisit.surt = original.surt, original.{name}, NULL) AS {name}" for name in _TARGET),
+        ),
+        _held_by_revisits(references, resolved) if files else references,
         matched.where("NOT certain").selectExpr("explode(revisit.names) AS name").distinct(),
         {"revisits": summary.revisits, "revisits_resolved": summary.resolved},
         files,
     )
 
 
-def _held_by_revisits(references: DataFrame, found: DataFrame) -> DataFrame:
+def _held_by_revisits(references: DataFrame, resolved: DataFrame) -> DataFrame:
     """The same bytes may be revisited at another URL, where relative references lead elsewhere."""
     held = references.sparkSession.sql(
         """
         SELECT held.* EXCEPT (source, page_url, page_surt, page_host, page_time), revisit.id AS source,
                revisit.url AS page_url, revisit.surt AS page_surt, revisit.host AS page_host, revisit.time AS page_time
-        FROM {references} AS held JOIN {found} ON held.source = original.id
+        FROM {references} AS held JOIN {resolved} ON held.source = original.id
         """,
         references=references,
-        found=found,
+        resolved=resolved,
     )
     return rebased(held, "inline IS NULL")

@@ -1,4 +1,4 @@
-"""From one collection's captures and references to its sightings.
+"""Makes one collection's sightings from its captures and references.
 
 `present` counts what the collection holds. A branch that it has no use for stays out of the plan, since each costs
 seconds however little data goes through it.
@@ -8,17 +8,24 @@ from collections import Counter
 from collections.abc import Mapping
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
 from imgsearch.spark.frames import kept
 from imgsearch.steps.dedup.closest import CAPTURE, closest
 from imgsearch.steps.dedup.rebase import rebased
+from imgsearch.steps.dedup.repeats import without_repeats
+from imgsearch.store.files.tables import SCHEMAS
 
 MAX_REDIRECTS = 10
 MAX_IMPORT_DEPTH = 5
+MAX_LINKED = 8  # of one sighting
+_LEAST_MAIN_SIDE = 120  # pixels, of the longer side; a page is not about a smaller picture
 
 _LOADS = "via IN ('stylesheet', 'script_file')"
 _PAGE = "page_url, page_surt, page_host, page_time, page_title, page_images"
-_WORDS = "via, alt, title, caption, caption_source"
+_WORDS = "via, alt, title, caption, caption_source, other_captions, context, picture, in_link, page_number, text_layer"
+_IMAGE = ("digest", "mime", "width", "height", "url", "surt", "host", "time", "file", "member", "offset", "skip")
+_LINKS = "via IN ('link', 'opener')"
 
 
 def find_sightings(
@@ -26,12 +33,18 @@ def find_sightings(
     captures: DataFrame,
     references: DataFrame,
     present: Counter[str],
+    repeated: DataFrame | None,
     crowded: Mapping[int, int] | None = None,
 ) -> tuple[DataFrame, dict[str, int]]:
-    """The sightings, and how many of the pages' references were captured."""
+    """Returns the sightings, and how many of the pages' references were captured.
+
+    `repeated` has the keys of the texts and stand-ins that the whole collection repeats, if there are any.
+    """
     candidates = _candidates(captures.where("kind IN ('image', 'unfit', 'stylesheet', 'script')"))
     if present["kept.redirect"]:
         candidates = _with_redirects(candidates, _candidates(captures.where("kind = 'redirect'")))
+    if present["picture_pages"]:
+        candidates = candidates.union(_through_picture_pages(captures, candidates))
     # A data: image needs no match. It is placed before its style sheet's URL gives way to the page's.
     references = references.selectExpr(
         "* EXCEPT (inline)",
@@ -44,26 +57,65 @@ def find_sightings(
     if present["references.stylesheet"] or present["references.script"]:
         for level in _through_loaded_files(matched, references.where("NOT in_page"), candidates, present):
             shown = shown.unionByName(level)
-    image = ["digest", "mime", "width", "height", "url", "surt", "host", "time", "file", "member", "offset", "skip"]
-    sightings = captures.sparkSession.sql(
+    on_pages = captures.sparkSession.sql(
         f"""
-        SELECT * EXCEPT (url, surt, host, time), :collection AS collection,
-               url AS img_url, surt AS img_surt, host AS img_host, time AS img_time
-        FROM (SELECT {", ".join(f"coalesce(inline.{name}, found.{name}) AS {name}" for name in image)},
-                     {_PAGE}, {_WORDS}
-              FROM {{shown}} WHERE inline IS NOT NULL OR found.kind = 'image'
-              UNION ALL
-              SELECT {", ".join(image)}{", NULL" * 11} FROM {{captures}} WHERE kind IN ('image', 'inline'))
+        SELECT {", ".join(f"coalesce(inline.{name}, found.{name}) AS {name}" for name in _IMAGE)},
+               found.surt AS found_surt, source, {_PAGE}, {_WORDS}
+        FROM {{shown}} WHERE inline IS NOT NULL OR found.kind = 'image' OR (found.kind = 'main_picture' AND {_LINKS})
         """,
-        args={"collection": collection},
         shown=shown,
-        captures=captures,
     )
+    judged = without_repeats(on_pages, repeated)
+    if present["references_in_links"]:
+        judged = _with_linked(judged, on_pages)
+    else:
+        judged = judged.selectExpr("*", "CAST(NULL AS array<string>) AS linked")
+    alone = captures.where("kind IN ('image', 'inline')").select(*_IMAGE)
+    rows = judged.unionByName(alone, allowMissingColumns=True).selectExpr(
+        "* EXCEPT (via)",
+        "IF(via = 'opener', 'link', via) AS via",
+        *(f"{name} AS img_{name}" for name in ("url", "surt", "host", "time")),
+    )
+    sightings = rows.withColumn("collection", sql.lit(collection)).select(SCHEMAS["sightings"].names)
     return sightings, _count(matched)
 
 
 def _candidates(captures: DataFrame) -> DataFrame:
-    return captures.selectExpr("surt", "exact", "time", f"{CAPTURE} AS capture")
+    """A capture of a resized picture also stands for its plain address, where that itself was not captured."""
+    keys = "explode(IF(plain_surt IS NULL, array(surt), array(surt, plain_surt))) AS key"
+    return captures.selectExpr(keys, "exact", "time", f"{CAPTURE} AS capture").withColumnRenamed("key", "surt")
+
+
+def _through_picture_pages(captures: DataFrame, candidates: DataFrame) -> DataFrame:
+    """A page that is about one picture makes it a candidate under the page's own URL and time, but only for links."""
+    pages = captures.where("kind = 'page' AND target_surt IS NOT NULL").selectExpr(
+        "struct(surt, exact, time) AS page", "target_surt AS surt", "target_exact AS exact", "time"
+    )
+    pictures = closest(pages, candidates).where(
+        f"found.kind = 'image' AND greatest(found.width, found.height) >= {_LEAST_MAIN_SIDE}"
+    )
+    return pictures.select("page.*", pictures.found.withField("kind", sql.lit("main_picture"))).transform(kept)
+
+
+def _with_linked(sightings: DataFrame, on_pages: DataFrame) -> DataFrame:
+    """Gives a thumbnail's sighting the digests that its link leads to, and theirs the thumbnail's."""
+    ends = {"thumbnails": f"NOT {_LINKS}", "targets": _LINKS}
+    lists = (
+        f"slice(sort_array(collect_set(digest) FILTER (WHERE {condition})), 1, {MAX_LINKED}) AS {name}"
+        for name, condition in ends.items()
+    )
+    return sightings.sparkSession.sql(
+        f"""
+        WITH links AS (
+            SELECT source, picture, true AS in_link, {", ".join(lists)} FROM {{on_pages}} WHERE in_link
+            GROUP BY source, picture HAVING size(thumbnails) > 0 AND size(targets) > 0)
+        SELECT * EXCEPT (thumbnails, targets, others), IF(size(others) > 0, others, NULL) AS linked
+        FROM (SELECT *, array_remove(IF({_LINKS}, thumbnails, targets), digest) AS others
+              FROM {{sightings}} LEFT JOIN links USING (source, picture, in_link))
+        """,
+        sightings=sightings,
+        on_pages=on_pages,
+    )
 
 
 def _with_redirects(candidates: DataFrame, redirects: DataFrame) -> DataFrame:
@@ -87,12 +139,12 @@ def _with_redirects(candidates: DataFrame, redirects: DataFrame) -> DataFrame:
 def _match(
     references: DataFrame, candidates: DataFrame, present: Counter[str], crowded: Mapping[int, int] | None = None
 ) -> DataFrame:
-    if present["references_with_accents"]:
-        accented = references.where("retry_surt IS NOT NULL")
-        second_try = accented.join(candidates, "surt", "left_anti").selectExpr(
+    if present["references_with_accents"] or present["references_resized"]:
+        doubtful = references.where("retry_surt IS NOT NULL")
+        second_try = doubtful.join(candidates, "surt", "left_anti").selectExpr(
             "* EXCEPT (surt, exact)", "retry_surt AS surt", "retry_exact AS exact"
         )
-        first_try = references.where("retry_surt IS NULL").unionByName(accented.join(candidates, "surt", "left_semi"))
+        first_try = references.where("retry_surt IS NULL").unionByName(doubtful.join(candidates, "surt", "left_semi"))
         references = first_try.unionByName(second_try)
     columns = f"source, base_href, encoding, surt, exact, inline, {_PAGE}, {_WORDS}".split(", ")
     lookups = references.selectExpr(*columns, "page_time AS time")
@@ -102,7 +154,7 @@ def _match(
 def _through_loaded_files(
     matched: DataFrame, held: DataFrame, candidates: DataFrame, present: Counter[str]
 ) -> list[DataFrame]:
-    """What the pages' style sheets and scripts refer to, then what the sheets that those import refer to."""
+    """Matches what the pages' style sheets and scripts refer to, then what the sheets that they import do."""
     spark = matched.sparkSession
     # A sheet names hundreds of icons, and each would be multiplied by the pages that load it. So only references that
     # can lead to an image are kept, by file name since a script's are relative to each page.
@@ -142,7 +194,7 @@ def _count(matched: DataFrame) -> dict[str, int]:
     counts = matched.sparkSession.sql(
         f"""
         SELECT count(*) AS image_references, count_if(inline IS NOT NULL OR found IS NOT NULL) AS references_captured
-        FROM {{matched}} WHERE NOT {_LOADS}
+        FROM {{matched}} WHERE NOT {_LOADS} AND (via != 'opener' OR found IS NOT NULL)
         """,
         matched=matched,
     )

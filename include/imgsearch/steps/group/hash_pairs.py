@@ -39,17 +39,21 @@ Pair = tuple[bytes, bytes]
 def close_pairs(
     spark: "SparkContext | None", folder: Folder, every: list[Part], new: list[Part]
 ) -> list[tuple[str, str]]:
-    """Among the thumbnails `every`, enough of the close pairs that have one of the `new` to keep them connected."""
-    marks, unseen = _marked(folder, new) if len(every) > len(new) else None, set(new)
+    """Returns enough close pairs to connect each of the `new` thumbnails with its matches among `every`."""
+    marks = _marked(folder, new) if len(every) > len(new) else None
+    unseen = set(new)
     aged = [(part, part not in unseen) for part in every]
     if spark is None:
         return [(one.hex(), other.hex()) for one, other in _compare(_deal(folder, marks, 1, aged))]
-    total, added = (sum(part.rows for part in these) for these in (every, new))
-    wanted, crowd = spark.broadcast(marks), 1 + total // (1 << pdq_bands.BAND_BITS)
+    total, added = (sum(part.rows for part in thumbnails) for thumbnails in (every, new))
+    wanted = spark.broadcast(marks)
+    crowd = 1 + total // (1 << pdq_bands.BAND_BITS)
     compared = min(total, 2 * added * crowd)
     tasks = 1 + max(compared // _IMAGES_PER_TASK, min(compared // _IMAGES_PER_SMALL_TASK, _MOST_SMALL_TASKS))
     readers = min(len(every), 1 + total // _ROWS_AT_ONCE, 4 * spark.defaultParallelism)
-    dealt = spark.parallelize(aged, readers).mapPartitions(lambda these: _deal(folder, wanted.value, tasks, these))
+    dealt = spark.parallelize(aged, readers).mapPartitions(
+        lambda thumbnails: _deal(folder, wanted.value, tasks, thumbnails)
+    )
     pairs = dealt.partitionBy(tasks, int).mapPartitions(_compare)
     return [(one.hex(), other.hex()) for one, other in (pairs.distinct() if tasks > 1 else pairs).collect()]
 
@@ -62,7 +66,10 @@ def compare_neighbours(rows: np.ndarray) -> set[Pair]:
         for chosen in ((sizes > 1) & (sizes <= _CROWD), sizes > _CROWD)
     )
     pairs = {pair for crowd in np.split(crowds, np.cumsum(sizes[sizes > _CROWD])) for pair in _spanning(crowd)}
-    buckets, hashes, old, at = rows["bucket"], rows["hash"], rows["old"], np.arange(len(rows))
+    buckets = rows["bucket"]
+    hashes = rows["hash"]
+    old = rows["old"]
+    at = np.arange(len(rows))
     for gap in range(1, _CROWD):
         at = at[at + gap < len(rows)]
         at = at[buckets[at] == buckets[at + gap]]
@@ -74,16 +81,18 @@ def compare_neighbours(rows: np.ndarray) -> set[Pair]:
 
 
 def _spanning(rows: np.ndarray) -> Iterator[Pair]:
-    """A breadth-first search from each new row. One that was found is not looked for again, so copies are cheap."""
+    """Searches breadth first from each new row. One that was found is not looked for again, so copies are cheap."""
     columns = np.vstack([rows["hash"].T, np.arange(len(rows), dtype="u8")])
     unfound = {old: columns.compress(rows["old"] == old, axis=1) for old in (False, True)}
     while unfound[False].size:
-        found, unfound[False] = [unfound[False][4, 0]], unfound[False][:, 1:]
-        for at in found:
+        reached = [unfound[False][4, 0]]
+        unfound[False] = unfound[False][:, 1:]
+        for at in reached:
             for old in (False,) if rows["old"][at] else (False, True):
                 distances = np.bitwise_count(unfound[old][:4] ^ columns[:4, at, None]).sum(axis=0, dtype="u2")
                 if (close := distances <= MATCH_DISTANCE).any():
-                    found += (others := unfound[old][4, close].tolist())
+                    others = unfound[old][4, close].tolist()
+                    reached += others
                     unfound[old] = unfound[old].compress(~close, axis=1)
                     yield from product([rows["digest"][at].tobytes()], rows["digest"][others].tolist())
 
@@ -110,18 +119,18 @@ def _deal(
         yield from ((task, piece.tobytes()) for task, piece in enumerate(pieces) if len(piece))
 
 
-def _marked(folder: Folder, these: Sequence[Part]) -> bytes:
-    """A bit for each bucket, set where these thumbnails have a hash; compressed."""
+def _marked(folder: Folder, thumbnails: Sequence[Part]) -> bytes:
+    """Returns a compressed bit for each bucket, which is set where these thumbnails have a hash."""
     marks = np.zeros(pdq_bands.BANDS << pdq_bands.BAND_BITS >> 3, np.uint8)
-    for buckets in (pdq_bands.buckets(hashes) for _, hashes in _read(folder, these)):
+    for buckets in (pdq_bands.buckets(hashes) for _, hashes in _read(folder, thumbnails)):
         np.bitwise_or.at(marks, buckets >> 3, (1 << (buckets & 7)).astype(np.uint8))
     return zlib.compress(marks.data, 1)
 
 
-def _read(folder: Folder, these: Iterable[Part]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Digests and hashes, as rows of 32 bytes."""
+def _read(folder: Folder, thumbnails: Iterable[Part]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yields digests and hashes as rows of 32 bytes."""
     held: list[pa.Table] = []
-    for part in these:
+    for part in thumbnails:
         for rows in parquet.scan(folder, part, ["digest", "pdq", "pdq_quality"]):
             held.append(rows.filter(pc.greater_equal(rows["pdq_quality"], MIN_QUALITY)))
             if sum(map(len, held)) >= _ROWS_AT_ONCE:
@@ -135,8 +144,8 @@ def _unhex(tables: list[pa.Table], column: str) -> np.ndarray:
 
 
 def near_records(index: Keys, new: list[Part]) -> np.ndarray:
-    """The key index's records that share a bucket with a new hash, and whose sketch does not rule them out."""
-    found = [np.zeros(0, BANDS.dtype)]
+    """Returns the key index's records that share a bucket with a new hash, unless their sketch rules them out."""
+    near = [np.zeros(0, BANDS.dtype)]
     for _, hashes in _read(index.folder, new):
         asked = band_records(hashes)
         asked = asked[asked["key"].argsort()]
@@ -146,5 +155,5 @@ def near_records(index: Keys, new: list[Part]) -> np.ndarray:
         for step in range(_SKETCHES_TRIED):
             other = asked["sketch"][np.minimum(start + step, end - 1)]
             close |= np.bitwise_count(records["sketch"] ^ other).sum(axis=1) <= MATCH_DISTANCE
-        found.append(records[close])
-    return np.concatenate(found)
+        near.append(records[close])
+    return np.concatenate(near)

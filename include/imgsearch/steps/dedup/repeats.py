@@ -1,0 +1,180 @@
+"""Finds what a site repeats beside many different pictures, and takes it off their sightings.
+
+A key is the hash of a host's alt or title, of a line of its captions, or of an image that may be a stand-in. It is
+repeated if it stands in enough different places. That is counted in the references, whether or not their pictures were
+captured, so it does not depend on the order of the files.
+
+Counts have an `age`: 0 is before a collection's new files came, and 1 is with them.
+"""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+
+from imgsearch.spark.frames import kept, only
+
+LEAST_PLACES = 5
+_MOST_ON_A_PAGE = 1000  # repeated keys; the least count
+_BROADCAST_ROWS = 300_000
+
+_LINES = "split(concat_ws('\\n', caption, other_captions), '\\n')"
+# An address gives an image's bytes, or leads to another address.
+_GIVES = "IF(kind = 'redirect', xxhash64(target_surt), xxhash64(host, digest))"
+_ADDRESSES = "kind IN ('image', 'redirect')"
+_WORDED = "in_page AND picture IS NOT NULL"
+
+
+def in_collection(captures: DataFrame, references: DataFrame) -> DataFrame | None:
+    """Returns the repeated keys, or None if there are none."""
+    aged = (rows.selectExpr("*", "1 AS age") for rows in (captures, references))
+    return _unless_empty(_repeated(*aged, among=None).select("key"))
+
+
+def before_and_after(
+    captures: DataFrame, references: DataFrame, few_captures: DataFrame, few_references: DataFrame
+) -> tuple[DataFrame | None, DataFrame | None]:
+    """Of the keys of a few rows, returns those that are repeated without the rows marked `new`, and with them."""
+    repeated = _repeated(_aged(captures), _aged(references), _keys_of(few_captures, few_references)).transform(kept)
+    before, after = (_unless_empty(repeated.where(f"age = {age}").select("key")) for age in (0, 1))
+    return before, after
+
+
+def changed_by_new_rows(captures: DataFrame, references: DataFrame) -> DataFrame | None:
+    """Returns the keys that are repeated only with, or only without, the rows marked `new`."""
+    new_references = references.where("new")
+    asked = only(captures, new_references.select("surt"), 0, on="surt")
+    keys = _keys_of(captures.where("new").unionByName(asked), new_references)
+    ages = _repeated(_aged(captures), _aged(references), keys).groupBy("key").count()
+    return _unless_empty(ages.where("count = 1").select("key"))
+
+
+def captures_with(captures: DataFrame, keys: DataFrame) -> DataFrame:
+    return only(captures.selectExpr("surt", f"explode(array(xxhash64(surt), {_GIVES})) AS key"), keys, 0, on="key")
+
+
+def references_with(references: DataFrame, keys: DataFrame) -> DataFrame:
+    keyed = references.where("in_page").selectExpr("page_url", "page_time", f"explode({_text_keys()}) AS key")
+    return only(keyed, keys, 0, on="key")
+
+
+def without_repeats(sightings: DataFrame, repeated: DataFrame | None) -> DataFrame:
+    """Gives each sighting its best words that are not repeated, and a stand-in none.
+
+    What is taken off goes into the context, so that a gallery's title still finds its pictures.
+    """
+    if repeated is None:
+        return sightings.withColumn("caption", sql.expr("replace(caption, '\\n', ' ')")).drop("other_captions")
+    stand_in_keys = "array(xxhash64(found_surt), xxhash64(host, digest))"
+    keyed = sightings.selectExpr("source", f"explode(concat({_text_keys()}, {stand_in_keys})) AS key")
+    by_page = sightings.sparkSession.sql(
+        f"""SELECT source, slice(sort_array(collect_set(key)), 1, {_MOST_ON_A_PAGE}) AS repeats
+            FROM {{keyed}} GROUP BY source""",
+        keyed=only(keyed, repeated, repeated.count(), on="key"),
+    ).transform(kept)
+    if by_page.count() <= _BROADCAST_ROWS:
+        by_page = by_page.hint("broadcast")
+    own_lines = f"concat_ws(' ', filter(split(text, '\\n'), line -> NOT {_is_repeated(_line_key('line'))}))"
+    return sightings.sparkSession.sql(
+        f"""
+        WITH judged AS (
+            SELECT *, arrays_overlap(repeats, {stand_in_keys}) IS TRUE AS is_stand_in,
+                   {_is_repeated(_label_key("alt"))} AS drops_alt, {_is_repeated(_label_key("title"))} AS drops_title,
+                   IF(repeats IS NULL, array(replace(caption, '\\n', ' ')),
+                      transform(concat(array(caption), coalesce(other_captions, array())), text -> {own_lines})
+                   ) AS texts,
+                   IF(repeats IS NULL, NULL,
+                      filter(split(caption, '\\n'), line -> {_is_repeated(_line_key("line"))})) AS dropped_lines
+            FROM {{sightings}} LEFT JOIN {{by_page}} USING (source)
+        ), chosen AS (
+            SELECT *, get(array_remove(texts, ''), 0) AS best,
+                   concat_ws(' ', IF(drops_alt, alt, NULL), IF(drops_title, title, NULL), dropped_lines) AS dropped
+            FROM judged
+        )
+        SELECT * EXCEPT (alt, title, caption, caption_source, other_captions, context, repeats, is_stand_in, drops_alt,
+                         drops_title, texts, dropped_lines, best, dropped),
+               IF(is_stand_in OR drops_alt, NULL, alt) AS alt,
+               IF(is_stand_in OR drops_title, NULL, title) AS title,
+               IF(is_stand_in, NULL, best) AS caption,
+               CASE WHEN is_stand_in OR best IS NULL THEN NULL WHEN best = texts[0] THEN caption_source
+                    ELSE 'nearby' END AS caption_source,
+               CASE WHEN is_stand_in THEN NULL WHEN dropped = '' OR contains(context, dropped) THEN context
+                    ELSE concat_ws('\\n', context, dropped) END AS context
+        FROM chosen
+        """,
+        sightings=sightings,
+        by_page=by_page,
+    )
+
+
+def _repeated(captures: DataFrame, references: DataFrame, among: DataFrame | None) -> DataFrame:
+    """Returns each age's repeated keys. With `among`, the rows of other keys are read, but not shuffled."""
+    spark = captures.sparkSession
+
+    def narrowed(rows: DataFrame) -> DataFrame:
+        return rows if among is None else only(rows, among, 0, on="key")
+
+    addresses = narrowed(captures.where(_ADDRESSES).selectExpr("age", "xxhash64(surt) AS address", f"{_GIVES} AS key"))
+    # A unit counts as one place however many pictures it has, and two units with the same first picture are one place.
+    # So a paragraph above six photos is in one place, on however many pages it is shown.
+    units = spark.sql(
+        f"""
+        WITH shared AS (
+            SELECT * FROM (SELECT *, count(*) OVER (PARTITION BY age, key) AS addresses
+                           FROM (SELECT DISTINCT age, key, address FROM {{addresses}}))
+            WHERE addresses >= {LEAST_PLACES}
+        ), worded AS (
+            SELECT *, xxhash64(surt) AS address, xxhash64(alt, title, caption) AS wording
+            FROM {{references}} WHERE {_WORDED}
+        )
+        SELECT age, {_label_key("text")} AS key, picture AS unit, picture
+        FROM worded LATERAL VIEW explode(array(alt, title)) AS text WHERE text IS NOT NULL
+        UNION ALL
+        SELECT age, {_line_key("text")}, source, picture
+        FROM worded LATERAL VIEW explode({_LINES}) AS text WHERE text != ''
+        UNION ALL
+        SELECT age, address, wording, picture FROM worded WHERE via = 'img'
+        UNION ALL
+        SELECT age, key, wording, picture
+        FROM (SELECT age, address, wording, picture FROM worded) JOIN shared USING (age, address)
+        """,
+        addresses=addresses,
+        references=references,
+    )
+    return spark.sql(
+        f"""
+        SELECT age, key FROM (SELECT DISTINCT age, key, min(picture) FROM {{units}} GROUP BY age, key, unit)
+        GROUP BY age, key HAVING count(*) >= {LEAST_PLACES}
+        """,
+        units=narrowed(units),
+    )
+
+
+def _keys_of(captures: DataFrame, references: DataFrame) -> DataFrame:
+    of_captures = captures.selectExpr(f"explode(array(xxhash64(surt), {_GIVES})) AS key")
+    of_references = references.selectExpr(f"explode(array_append({_text_keys()}, xxhash64(surt))) AS key")
+    return of_captures.union(of_references).distinct().transform(kept)
+
+
+def _aged(rows: DataFrame) -> DataFrame:
+    return rows.selectExpr("*", "explode(IF(new, array(1), array(0, 1))) AS age")
+
+
+def _unless_empty(keys: DataFrame) -> DataFrame | None:
+    keys = keys.transform(kept)
+    return None if keys.isEmpty() else keys
+
+
+def _label_key(text: str) -> str:
+    return f"xxhash64('label', page_host, {text})"
+
+
+def _line_key(text: str) -> str:
+    return f"xxhash64('line', page_host, {text})"
+
+
+def _text_keys() -> str:
+    labels = f"array({_label_key('alt')}, {_label_key('title')})"
+    return f"concat({labels}, transform({_LINES}, line -> {_line_key('line')}))"
+
+
+def _is_repeated(key: str) -> str:
+    return f"(array_contains(repeats, {key}) IS TRUE)"

@@ -25,7 +25,7 @@ _PICTURE_MATCH = 0.75
 _PICTURE_NEAR = 0.65
 _NEVER = 2.0  # no cosine reaches it
 
-# The mean of the default model's vectors for the 36 pictures of `imgsearch demo`.
+# The mean of the default model's vectors for the 36 pictures on the web pages of `imgsearch demo`.
 _AVERAGE_PICTURE = Path(__file__).with_name("average_picture.txt")
 
 # The model puts all text that it cannot read in one region, which is mildly close to every image. These find it.

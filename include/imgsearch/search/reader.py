@@ -28,7 +28,7 @@ class NoIndex(Exception):
 class Reader:
     """Asks the collection by its own name, so that another home that takes the alias is never served."""
 
-    def __init__(self, settings: Settings, solr: Solr, ledger: Ledger | None = None) -> None:
+    def __init__(self, settings: Settings, solr: Solr, ledger: Ledger) -> None:
         self._settings = settings
         self._solr = solr
         self._ledger = ledger
@@ -73,7 +73,6 @@ class Reader:
         name = collections.current(self._solr, self._settings)
         if name is None:
             raise NoIndex
-        if self._ledger:
-            indexes.refuse_foreign(self._ledger, name)
+        indexes.refuse_foreign(self._ledger, name)
         self._name = name
         return name

@@ -183,6 +183,17 @@ def test_a_search_for_copies_says_when_it_left_candidates_unchecked(index, monke
     assert index.search(example=example).copies_are_complete is None
 
 
+def test_copies_are_in_the_order_of_the_dates_that_they_show(index):
+    def seen(name, *years):
+        times = [int(f"{year}0101000000") for year in years]
+        dates = {"days": [time // 10**6 for time in times], "yearStarts": times, "lastCapture": times[-1]}
+        return image(name, time=times[0], group=digest("early"), **dates)
+
+    index.add([seen("early", 1997, 2020), seen("late", 2015)])
+    assert index.found(similar=digest("late"), match="copies") == ["early", "late"]
+    assert index.found(similar=digest("late"), match="copies", from_=2010) == ["late", "early"]
+
+
 def test_a_damaged_thumbnail_fails_no_search(index):
     with index.store.folder.create("packs/damaged") as file:
         file.write(b"no picture")

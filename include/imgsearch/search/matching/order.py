@@ -84,7 +84,9 @@ class Orderer:
         lookalikes = self._lookalikes.find(plan)
         copies = []
         if plan.copies:
-            asked = {"q": plan.copies, "sort": OLDEST_FIRST, **sort}
+            is_sighted = bool(Sighted.of(plan.request, plan.query))
+            oldest_first = _by_shown_time(plan, "asc") if is_sighted else {"sort": OLDEST_FIRST}
+            asked = {"q": plan.copies, **(sort or oldest_first)}
             copies, _ = self._reader.find(asked, plan.filters, fl=HIT_FIELDS, rows=_MOST_COPIES)
         digests = frozenset(digests_of(copies))
         alike = [hit for hit in lookalikes.matches if hit["imgDigest"] not in digests]
@@ -167,10 +169,18 @@ def _sort(plan: Plan) -> dict[str, Any]:
     sort = plan.query.sort
     if not sort or sort == "score desc":
         return {}
-    if sort.startswith("imgTstamp ") and plan.index.has("ownSighting"):
-        shown_time, parameters = Sighted.of(plan.request, plan.query).shown_time()
-        return {"sort": f"{shown_time} {sort.split()[1]},imgDigest asc", **parameters}
-    return {"sort": sort if sort.startswith("imgDigest") else f"{sort},imgDigest asc"}
+    name, direction = sort.split()
+    if name == "imgTstamp":
+        return _by_shown_time(plan, direction)
+    return {"sort": sort if name == "imgDigest" else f"{sort},imgDigest asc"}
+
+
+def _by_shown_time(plan: Plan, direction: str) -> dict[str, Any]:
+    """Returns Solr's parameters for a sort by the date that each result shows, which follows the filters."""
+    if not plan.index.has("ownSighting"):
+        return {"sort": f"imgTstamp {direction},imgDigest asc"}
+    shown_time, parameters = Sighted.of(plan.request, plan.query).shown_time()
+    return {"sort": f"{shown_time} {direction},imgDigest asc", **parameters}
 
 
 def _excluding(digests: Sequence[str] | frozenset[str]) -> list[str]:

@@ -121,7 +121,7 @@ def _receive(calls: "queue.SimpleQueue[Any]") -> None:
             while pipe.peek(1):
                 calls.put(pickle.load(pipe))
     except Exception:
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.excepthook(*sys.exc_info())
     finally:
         os._exit(0)
 

@@ -43,6 +43,7 @@ def _encoding_of(values: list[bytes], known_text: str) -> str:
     sample = b"\n".join(values)[:_MOST_BYTES]
     oddities = {encoding: len(_ODD.findall(sample.decode(encoding, "replace"))) for encoding in _WESTERN}
     western = min(oddities, key=oddities.__getitem__)
+    rivals: tuple[str, ...]
     if _CROWDED.search(sample) or (oddities[western] and _CLOSE.search(sample)) or _is_mostly_high(sample):
         rivals = (*_OTHER_LATIN, *_OTHER_SCRIPTS)
     elif oddities[western] or len(sample) > 40:  # a few ordinary letters say too little for a guess

@@ -62,7 +62,7 @@ def _references(url: str, time: str | None, page: Page | None) -> Iterator[_Line
         if reference.kind == "opener":
             continue
         line: _Line = {"type": "reference", "kind": reference.kind, "url": reference.url or None}
-        line |= {"alt": reference.alt, "title": reference.title, "caption": reference.caption}
+        line |= {"alt": reference.alt, "title": reference.title, "caption": reference.caption.replace("\n", " ")}
         line |= {"captionSource": reference.caption_source, "context": reference.context}
         line |= {"pageURL": url, "pageTstamp": time, "pageTitle": page.title}
         if reference.page_number:

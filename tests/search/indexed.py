@@ -62,7 +62,8 @@ def sighting(name, page, time, **changes):
     row = {"digest": digest(name), "collection": "main", "img_url": url, "img_surt": surt_key(url), "img_time": time}
     if page:
         row |= {"page_url": page, "page_surt": surt_key(page), "page_host": host_of(page), "page_time": time}
-    return row | {"img_host": "img.example.net"} | changes
+    row |= {"img_host": "img.example.net", "file": "/archive/a.warc.gz", "member": "", "offset": 1234, "skip": 0}
+    return row | changes
 
 
 def names(rows):

@@ -236,6 +236,26 @@ def test_the_page_shows_what_is_wrong_and_retries_once_on_a_paused_dag(home, air
     assert [run["conf"] for run in runs] == [{"only_failed_files": True}]
 
 
+def test_the_desk_is_for_curators_and_a_block_there_starts_the_daily_dag(home, airflow, triggered_run):
+    digest = min(home.documents())
+
+    def answers(user):
+        headers = {"X-Curators-Desk": "1"}
+        if user:
+            headers["Authorization"] = f"Bearer {token_of(home, airflow, user)}"
+        with httpx.Client(base_url=f"{airflow.url}/imgsearch-desk/", headers=headers, timeout=60) as desk:
+            block = desk.post("requests", json={"target": digest, "reason": "asked"})
+            paths = ("", "requests", f"images/{digest}/thumbnail")
+            return {block.status_code, *(desk.get(path).status_code for path in paths)}
+
+    assert (answers(None), answers("guest")) == ({401}, {403})
+    assert digest in home.documents()
+    assert answers("admin") == {200}
+    assert digest not in home.documents()
+    runs = airflow.call("GET", "dags/imgsearch-daily/dagRuns?run_type=manual")["dag_runs"]
+    assert [run["triggering_user_name"] for run in runs] == ["admin"]
+
+
 def test_down_leaves_nothing_even_of_a_task_whose_scheduler_was_killed(home, airflow, triggered_run):
     def spark():
         return any("SparkSubmit" in " ".join(process.info["cmdline"] or ()) for process in processes_of(home))

@@ -126,13 +126,18 @@ def test_each_picture_gets_its_own_caption(html):
         ("<table><tr><td>@<br>Undated<td>Flood<tr><td>@<br>Lent<td>Fair</table>", ["Undated Flood", "Lent Fair"]),
         ("<table><tr><td rowspan=2>@<td>The flood<tr><td>in the square</table>", ["The flood in the square"]),
         ("<p>1964: @<p>The Pope<p>1965: @<p>The fair", ["1964: The Pope", "1965: The fair"]),
+        ("<p>Cars<p>@<p>The red one<p>@<p>Porsche 911", ["The red one", "Porsche 911"]),
+        ("<p>1964: @<p>The Pope<p>@<p>The fair", ["1964: The Pope", "The fair"]),
+        ("<p>@<p>The mill" * 4 + "<p>@<p>The barn", ["The mill"] * 4 + ["The barn"]),
+        ("<p>@<br>Vergroten" * 8 + "<p>@<br>The barn", [""] * 8 + ["The barn"]),
+        ("<h1>The mill</h1><p>Hello<div>@<br>Slide 3</div>", ["The mill Hello Slide 3"]),
         ("<p>@<p>1964<p>@<p>1965", ["1964", "1965"]),
         ("<h3>Mill</h3>@<p>Built early<h3>Barn</h3>@<p>Built late", ["Mill Built early", "Barn Built late"]),
         ("<h3>Mill</h3><p>Built early</p>@<h3>Barn</h3><p>Built late</p>@", ["Mill Built early", "Barn Built late"]),
         ("<p>The vintage<br>@@</p><p>Other news", ["The vintage"] * 2),
         ("<p>Druk op een foto</p>" + "@" * 21, [""] * 21),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_scraps_and_titles_join_the_caption(html, expected):
     assert captions(html) == expected

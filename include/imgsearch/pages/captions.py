@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from imgsearch.pages.layout import HEADINGS, Block, Layout, Worth
+from imgsearch.pages.layout import HEADINGS, SHORT_PAGE, Block, Layout, Worth
 from imgsearch.pages.marked import CAPTION_SELECTOR, MarkedCaptions
 from imgsearch.pages.pictures import Picture, main_picture
 from imgsearch.pages.prose import MAX_TEXT, has_words, is_label, tidy
@@ -20,7 +20,6 @@ MAX_CONTEXT = 600
 _MAX_HEADING = 200
 _CONTEXT_REACH = 30  # lines on each side
 _MOST_BLOCKS_WITH_LINK = 8
-_PICTURE_PAGE_TEXT = 1000  # characters outside menus
 _PROSE = 200  # a longer line is context even where another picture has it for a caption
 _ICON_LEVELS = 2
 _LARGE = re.compile(r" (?:b|big)\b")
@@ -102,10 +101,7 @@ class Captions:
     def main_picture(self) -> Picture | None:
         """Is the one picture that the page is about, as on a pop-up page or a gallery's page for one photo."""
         picture = main_picture(self._pictures)
-        if picture is None or not self._layout.is_whole:
-            return None
-        length = sum(len(block.text) - block.linked for block in self._layout.blocks if block.worth)
-        return picture if length <= _PICTURE_PAGE_TEXT else None
+        return picture if picture and self._layout.prose_length <= SHORT_PAGE else None
 
     @cached_property
     def _layout(self) -> Layout:
@@ -168,13 +164,17 @@ class Captions:
         title = self._title if has_title else ""
         others = [heading, title]
         if not caption and unit.lines:
-            caption = _joined(unit.lines, place)
+            caption = _joined(unit.lines, place, from_start=unit.source != "sibling")
             source = unit.source
             second = _joined([line for line in unit.second if line not in self._captioning], place)
-            others = [heading, second, title] if is_main else [second, heading]
-        elif not caption and is_main and (heading or title):
-            caption = heading or title
-            source = "heading"
+            others = [second, heading, title]
+        if is_main and source not in ("figure", "wrapper"):
+            # The page is about this picture, so its heading is too. Dedup takes it off if it is the site's name.
+            has_text = any(line.worth == Worth.TEXT for line in unit.lines)
+            headline = heading or ("" if has_text else title)
+            if headline not in caption and len(headline) + len(caption) < MAX_TEXT:
+                caption = f"{headline}\n{caption}".rstrip()
+                source = source if unit.lines else "heading"
         others = [text for text in dict.fromkeys(others) if text and text not in caption] if caption else []
         return Words("", "", caption, source, tuple(others), self._context(place, caption))
 
@@ -216,21 +216,26 @@ class Captions:
         texts = []
         length = 0
         for line in lines:
-            if not line.worth and (line.links or line.text in texts):
+            if (line.links and not line.worth) or line.text in texts:
                 continue
             if line.text in skipped or (line in self._captioning and len(line.text) < _PROSE):
                 continue
-            texts.append(line.text if len(line.text) < 4 * MAX_TEXT else _ends(line.text))
+            texts.append(line.text)
             length += len(line.text)
             if length > MAX_CONTEXT + MAX_TEXT * (len(skipped) > _PROSE):
                 break
         return texts
 
 
-def _joined(lines: Sequence[Block], place: int) -> str:
-    """Returns the lines as one text, with their breaks. If that is too long, what is nearest to the picture stays."""
+def _joined(lines: Sequence[Block], place: int, *, from_start: bool = False) -> str:
+    """Returns the lines as one text, with their breaks.
+
+    If that is too long, what is nearest to the picture stays or, with `from_start`, the start of a box of their own.
+    """
     if sum(len(line.text) + 1 for line in lines) <= MAX_TEXT:
         return "\n".join(tidy(line.text) for line in lines)
+    if from_start and lines[-1].place < place:
+        return tidy(" ".join(line.text for line in lines))
     before = " ".join(line.text for line in lines if line.place < place)
     after = " ".join(line.text for line in lines if line.place >= place)
     return _around(before, after, MAX_TEXT)
@@ -243,7 +248,3 @@ def _around(before: str, after: str, limit: int) -> str:
         before = before.partition(" ")[2] or before
     text = tidy(f"{before} {after[: 2 * limit]}", limit)
     return text if has_words(text) else ""
-
-
-def _ends(text: str) -> str:
-    return f"{text[: 2 * MAX_TEXT + 200]} {text[-MAX_CONTEXT - 100 :]}"

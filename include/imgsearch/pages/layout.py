@@ -15,9 +15,11 @@ from imgsearch.pages.reach import REACH, Reach
 # Gaps, in line breaks. Nothing but a space is a gap of 0.
 LINE, PARAGRAPH, RULE = 1, 2, 20
 
+SHORT_PAGE = 1000  # characters; a page with more text is not about one picture
 HEADINGS = frozenset(("h1", "h2", "h3", "h4", "h5", "h6"))
 _STYLES = {"b": "b", "strong": "b", "i": "i", "em": "i", "cite": "i", "small": "small", "big": "big", "font": "font"}
 _NEVER_SKIPPED = prose.INLINE | {"picture", "tbody", "thead", "tfoot", "tr", "td", "th"}
+_LONGEST_LINE = 3000  # characters
 _MAX_SPAN = 50  # of a cell, in rows or columns
 _REPEATED = 3
 _DIGITS = re.compile(r"\d[\d.,]*")
@@ -28,8 +30,8 @@ _SMALL_PRINT = re.compile(r"©|\(c\)|copyright|all rights reserved|last (?:updat
 
 
 class Worth(IntEnum):
-    NONE = 0  # a menu, a control, or a notice that the page repeats
-    SCRAP = 1  # a date, a number or a reference: it belongs in a caption, but does not end the search for one
+    NONE = 0  # a menu or a control
+    SCRAP = 1  # a date, a number or a line that the page repeats: it does not end the search for a caption
     TEXT = 2
 
 
@@ -66,6 +68,7 @@ class Block:
     href: str = ""  # of the link that it is in, or that it ends with
     links: int = 0
     linked: int = 0  # characters inside links
+    repeats: int = 1  # how often the page has this line
     is_picture: bool = False
 
     @property
@@ -91,7 +94,7 @@ class Layout:
         self.blocks: list[Block] = []
         self.places: dict[int, int] = {}  # of the pictures, by `mem_id`
         self.link_lines: dict[int, Block] = {}  # the line that each of `links` stands in, if that has words
-        self.is_whole = True  # whether nothing was left out
+        self.prose_length = 0  # of the text outside links; it is counted only up to SHORT_PAGE
         self._pictures = pictures
         self._wanted_links = links
         self._pictured = pictured
@@ -125,8 +128,7 @@ class Layout:
                     if not self._hidden:
                         self._add_text(node.text_content or "", after_span)
                     after_span = False
-                elif self._to_read < 0 and not self._unseen:
-                    self.is_whole = False
+                elif self._to_read < 0 and not self._unseen and self.prose_length > SHORT_PAGE:
                     is_done = True
                     break
                 elif role := self._open(node, tag):
@@ -176,7 +178,8 @@ class Layout:
         if self._to_read <= 0 and key not in self._reach.ways and tag not in _NEVER_SKIPPED and tag not in prose.UNSEEN:
             self._end_line()
             self._gap += RULE
-            self.is_whole = False
+            if self.prose_length <= SHORT_PAGE:
+                self.prose_length += _prose_length(node)
             return None
         attributes = node.attrs
         names = attributes.get("class") or ""
@@ -235,6 +238,11 @@ class Layout:
 
     def _add_text(self, text: str, is_apart: bool) -> None:
         self._was_element = False
+        if len(self._line) > _LONGEST_LINE:
+            self._end_line()
+        if len(text) > _LONGEST_LINE:  # only its ends can be near a picture
+            text = text.strip()
+            text = f" {text[: _LONGEST_LINE // 2]} {text[_LONGEST_LINE // 2 :][-_LONGEST_LINE // 2 :]} "
         if text.isspace():
             if self._line or "\xa0" in text:
                 self._line += text
@@ -274,9 +282,10 @@ class Layout:
         self._gap = 0
         self._to_read -= len(block.text)
         self._all_links += block.links
+        self.prose_length += len(block.text) - block.linked if block.worth else 0
 
     def _find_repeats(self) -> None:
-        """A line that the page repeats tells no picture from another, and one whose form it repeats tells little."""
+        """A line tells little if the page has several like it, with at most another number or value."""
         if len(self._pictures) < _REPEATED:
             return
         lines = [block for block in self.blocks if block.worth and len(block.text) < 200]
@@ -284,10 +293,18 @@ class Layout:
         text_counts = Counter(line.text for line in lines)
         form_counts = Counter(forms)
         for line, form in zip(lines, forms, strict=True):
-            if text_counts[line.text] > _REPEATED or (form_counts[form] >= _REPEATED and line.linked):
-                line.worth = Worth.NONE
-            elif form_counts[form] >= _REPEATED:
+            line.repeats = text_counts[line.text]
+            if form_counts[form] >= _REPEATED:
                 line.worth = Worth.SCRAP
+
+
+def _prose_length(element: LexborNode) -> int:
+    if prose.is_furniture(element.attrs.get("class") or "") or element.tag in prose.CONTROLS:
+        return 0
+    length = len(element.text(strip=True))
+    if 0 < length < 10 * SHORT_PAGE:
+        length -= sum(len(other.text(strip=True)) for other in element.css("a, script, style, select"))
+    return max(length, 0)
 
 
 def _form(text: str) -> str:

@@ -25,6 +25,7 @@ _MOST_WIDTHS = 16
 _PIXELS = re.compile(r"\s*(\d{1,5})\s*(?:px)?\s*$")
 _DRAWN = re.compile(r"\.(?:gif|png|svg)$", re.I)
 _FRONT_PAGE = re.compile(r"(?://[^/]*/|/(?:index|default)\.\w+)$", re.I)
+_MASTHEAD = re.compile(r"logo|banner|header|footer", re.I)
 _PHOTO = re.compile(r"\.jpe?g\b", re.I)
 _ICON_NAME = re.compile(
     r"(?<![a-z])(?:spacer|blank|clear|pixel|bullet|arrow|icons?|buttons?|btn|prev|previous|next|back|home|up|close"
@@ -76,6 +77,7 @@ def main_picture(pictures: Sequence[Picture]) -> Picture | None:
         return None
     largest = max(picture.width * picture.height for picture in distinct)
     left = [picture for picture in distinct if not 0 < 3 * picture.width * picture.height < largest]
+    left = [picture for picture in left if not _MASTHEAD.search(picture.address.rpartition("/")[2])]
     left = [picture for picture in left if _PHOTO.search(picture.address)] or left
     if len(left) > 1 and len(distinct) <= _MOST_ON_PICTURE_PAGE // 2:
         left = [picture for picture in left if not picture.href]

@@ -15,6 +15,9 @@ from imgsearch.pages.sides import Choice, Strip, choose
 
 _MOST_LINES = 8  # of a box that is a picture's caption as a whole
 _MOST_SHARING = 20  # a text beside more pictures is about the gallery, or tells how to use it
+# A line that stands more often on its page is a notice. A few pictures may well have the same caption.
+_MOST_REPEATS = 7
+_MOST_REPEATS_BESIDE_TEXT = 3
 _MOST_COLUMNS = 30
 _SHORT = 40  # characters
 _SPACING = re.compile(r"\s{4,}")
@@ -30,13 +33,32 @@ class Unit:
 
 def find_units(layout: Layout) -> dict[int, Unit]:
     """Returns the units by the places of their pictures."""
-    units = _Search(layout.blocks, Worth.TEXT).units
-    if any(block.worth == Worth.SCRAP for block in layout.blocks):
-        for place, nearest in _Search(layout.blocks, Worth.SCRAP).units.items():
-            if scraps := [line for line in nearest.lines if line.worth == Worth.SCRAP]:
-                unit = units.get(place, Unit(source=nearest.source))
-                units[place] = Unit(_in_order({*unit.lines, *scraps}), unit.second, unit.source)
+    units = _Search(layout.blocks, Worth.SCRAP).units
+    with_scraps = [place for place, unit in units.items() if all(line.worth == Worth.SCRAP for line in unit.lines)]
+    if with_scraps:
+        _search_past_scraps(layout.blocks, units, with_scraps)
+    for unit in units.values():
+        has_text = any(line.worth == Worth.TEXT for line in unit.lines)
+        most_repeats = _MOST_REPEATS_BESIDE_TEXT if has_text else _MOST_REPEATS
+        unit.lines = [line for line in unit.lines if line.repeats <= most_repeats]
     return units
+
+
+def _search_past_scraps(blocks: list[Block], units: dict[int, Unit], places: list[int]) -> None:
+    """Gives pictures that have only scraps the text beyond, unless that is clearly another picture's."""
+    further = _Search(blocks, Worth.TEXT).units
+    one_sided = (unit for place, unit in units.items() if not unit.lines[0].place < place < unit.lines[-1].place)
+    settled = {line for unit in one_sided for line in unit.lines if line.worth == Worth.TEXT}
+    claimed: set[Block] = set()
+    widened = {}
+    for place in places:
+        unit = further.get(place, Unit())
+        if lines := set(unit.lines) - settled:
+            claimed |= lines
+            widened[place] = Unit(_in_order(lines | set(units[place].lines)), unit.second, unit.source)
+    for unit in units.values():
+        unit.lines = [line for line in unit.lines if line not in claimed] or unit.lines
+    units.update(widened)
 
 
 class _Search:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from imgsearch.archive.captures.accounting import captures
-from imgsearch.archive.captures.originals import read_original
+from imgsearch.archive.captures.originals import Wanted, original_of
 from imgsearch.archive.containers.reader import Archive
 from imgsearch.pages import feeds
 from imgsearch.pages.feeds import looks_like_feed, parse_feed
@@ -102,7 +102,7 @@ def test_in_an_archive_a_feed_with_pictures_is_a_page(tmp_path):
     with closing(Archive(str(file))) as archive:
         _, feed = captures(archive.records(), counters := Counter(), [])
     assert counters == {"records": 3, "kept.page": 2, "skipped.other_type": 1}
-    assert read_original(feed.location, warcs.digest(picture)) == picture
+    assert original_of(Wanted(warcs.digest(picture), [feed.location])).data == picture
 
 
 @given(

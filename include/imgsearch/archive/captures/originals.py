@@ -68,10 +68,6 @@ def original_of(wanted: Wanted) -> Original:
     return result
 
 
-def read_original(location: Location, digest: str) -> bytes:
-    return original_of(Wanted(digest, [location])).data
-
-
 def _read_file(url: str, images: dict[str, Wanted]) -> Iterator[Original]:
     """Takes what it has read out of `images`, so that another attempt reads only the rest."""
     by_place = defaultdict[Location, list[Wanted]](list)

@@ -21,8 +21,9 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        found = (shutil.which(name) for name in ("chromium", "chromium-browser", playwright.chromium.executable_path))
-        if not (program := next(filter(None, found), None)):
+        names = ("chromium", "chromium-browser", playwright.chromium.executable_path)
+        program = next(filter(None, map(shutil.which, names)), None)
+        if not program:
             pytest.skip("no Chromium: install it, or run `playwright install chromium`")
         yield playwright.chromium.launch(executable_path=program)
 
@@ -30,7 +31,8 @@ def browser():
 @pytest.fixture
 def visit(browser, site):
     """Fails the test on any script error, and on any request to another server."""
-    problems, contexts = [], []
+    problems = []
+    contexts = []
 
     def open_page(path="", **device):
         contexts.append(browser.new_context(base_url=site, reduced_motion="reduce", **{"locale": "en-GB", **device}))
@@ -55,14 +57,18 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=isinstance(name, str))
 
 
-def downloaded(page, control):
+def download_bytes(page, control):
     with page.expect_download() as download:
         control.click()
-    return Path(download.value.path()).read_text(encoding="utf-8-sig")
+    return Path(download.value.path()).read_bytes()
+
+
+def downloaded(page, control):
+    return download_bytes(page, control).decode("utf-8-sig")
 
 
 def serious_findings(page):
-    """What axe-core finds, by rule."""
+    """Returns, by rule, the first elements in which axe-core finds a serious fault."""
 
     def fetch(folder):
         subprocess.run(["npm", "pack", "--silent", _AXE], cwd=folder, check=True, stdout=subprocess.DEVNULL)
@@ -72,5 +78,5 @@ def serious_findings(page):
     if not shutil.which("npm"):
         pytest.skip("npm is needed to fetch axe-core")
     page.evaluate((cached_folder(Settings().cache_dir, "axe", _AXE, fetch) / "package/axe.min.js").read_text())
-    found = (each for each in page.evaluate("axe.run()")["violations"] if each["impact"] in ("serious", "critical"))
-    return {each["id"]: [node["html"] for node in each["nodes"]][:3] for each in found}
+    serious = [rule for rule in page.evaluate("axe.run()")["violations"] if rule["impact"] in ("serious", "critical")]
+    return {rule["id"]: [node["html"] for node in rule["nodes"]][:3] for rule in serious}

@@ -4,17 +4,19 @@ import base64
 import csv
 import io
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
+from imgsearch.core.policy import Rule
 from imgsearch.store.ledger import takedown
 from tests import warcs
 from tests.search.corpus import CROWD, HOSTILE, corpus
 from tests.search.indexed import digest, image, jpeg
 from tests.web import browsing
-from tests.web.browsing import PHONE, button, downloaded, serious_findings, titles
+from tests.web.browsing import PHONE, button, download_bytes, downloaded, serious_findings, titles
 from tests.web.serving import serving
 
 SCRIPTED_SVG = b"""<svg xmlns="http://www.w3.org/2000/svg" width="300" height="200" onload="window.hacked=1">
@@ -43,6 +45,16 @@ def site(index, solr_url):
         yield url
 
 
+@contextmanager
+def blocked(index, name):
+    rules = {Rule("digest", digest(name)): ""}
+    takedown.add_rules(index.store.ledger, rules, "")
+    try:
+        yield
+    finally:
+        takedown.remove_rules(index.store.ledger, rules, "")
+
+
 def test_search_filters_and_the_address(visit):
     page = visit("?q=eleicoes")
     expect(titles(page)).to_have_text(["Eleições em São Tomé"])
@@ -55,16 +67,90 @@ def test_search_filters_and_the_address(visit):
     expect(page.locator("#count")).to_have_text("2 images")
     page.keyboard.press("Escape")
     button(page, "2015: 1 image").click()
-    expect(titles(page)).to_have_text(["yellow tram"])
+    expect(titles(page)).to_have_text(["A secret remark"])  # the tram's words on that site
     assert page.url.endswith("?q=tram&siteSearch=blog.sapo.pt&from=2015&to=2015")
     page.reload()
-    expect(titles(page)).to_have_text(["yellow tram"])
+    expect(titles(page)).to_have_text(["A secret remark"])
     page.go_back()
     expect(titles(page)).to_have_count(2)
-    button(page, "Clear filters").click()
+    button(page, "Clear filters").press("Enter")
+    expect(button(page, "Site")).to_be_focused()
     expect(page.locator("#notice")).to_contain_text("hid 1 matching image")
-    button(page, "Turn safe search off").click()
+    button(page, "Turn safe search off").press("Enter")
     expect(titles(page)).to_have_count(5)
+    expect(page.locator("#count")).to_be_focused()
+    expect(page.locator('.year:not([tabindex="-1"]) .label')).to_have_text(["1999", "2001", "2010", "2015"])
+    page.get_by_label("Search words").fill("hound")
+    button(page, re.compile("^2010")).click()
+    expect(titles(page)).to_have_text(["hound"])
+    button(page, "2010").press("Enter")
+    expect(button(page, "Site")).to_be_focused()
+
+
+def test_matches_say_why_and_the_nearest_stand_apart(visit):
+    page = visit("?q=tram&fold=false")
+    reasons = {name: page.locator(f'[data-digest="{digest(name)}"] .reason') for name in ("tram", "ticket", "wordless")}
+    expect(reasons["tram"]).to_have_text("Words and appearance")
+    expect(reasons["ticket"]).to_have_text("By its words")
+    expect(reasons["wordless"]).to_have_text("By appearance")
+    reasons["wordless"].click()
+    expect(page.locator("#panel .note")).to_contain_text("Found by appearance alone")
+    page.goto("/?q=yellow+submarine")
+    expect(page.locator("#message h2")).to_have_text("No images match")
+    expect(page.locator("#grid > li").first).to_contain_text("Nearest, not matches")
+    expect(page.locator("#count")).to_be_empty()
+    expect(button(page, "Export")).to_be_hidden()
+    page.get_by_text("Missing: submarine").first.click()
+    expect(page.locator("#panel .note")).to_have_text("This image does not match your search. Missing: submarine")
+    expect(page.locator("#viewer-title mark")).to_have_text("yellow")
+    assert serious_findings(page) == {}
+
+
+def test_estimates_and_a_cut_are_named(visit):
+    def add_to_reply(pattern, **fields):
+        page.route(pattern, lambda route: route.fulfill(json=route.fetch().json() | fields))
+
+    page = visit()
+    add_to_reply("**/imagesearch?*", totalIsEstimate=True, totalItems=52_000, cutAt=10_000, copiesAreComplete=False)
+    add_to_reply("**/facets?*", totalIsEstimate=True)
+    page.goto("/?q=hound&mode=text")
+    expect(page.locator("#count")).to_have_text("About 52,000 images")
+    expect(button(page, "2010: About 1 image")).to_be_visible()
+    expect(page.locator("#message")).to_contain_text("Only the best 10,000 matches")
+    expect(page.locator("#notice")).to_contain_text("there may be older copies")
+
+
+def test_trends_count_as_their_search_does_and_are_in_the_address(visit):
+    page = visit("?q=tram")
+    expect(button(page, "2010: 2 images")).to_be_visible()
+    button(page, "Trends").click()
+    page.get_by_label("Query 2").fill("hound")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("trend=tram&trend=hound$"))
+    page.reload()
+    cell = page.locator("#trend tr", has_text="2010").get_by_role("link").nth(1)
+    expect(cell).to_contain_text("(2)")
+    cell.click()
+    expect(page.locator("#count")).to_have_text("2 images")
+    page.go_back()
+    expect(page.get_by_label("Query 2")).to_have_value("hound")
+
+
+def test_the_querys_words_are_marked_in_their_forms(visit):
+    page = visit()
+    marked = """async ([query, text]) => {
+        const { marker } = await import("./static/marks.js");
+        return marker(query)(text).filter((node) => node.localName).map((node) => node.textContent);
+    }"""
+    for query, text, expected in (
+        ("eleicao", "As Eleições e a eleição", ["Eleições", "eleição"]),
+        ("cat", "Cats in a catalogue", ["Cats"]),
+        ('alt:"torre de belém" site:belem.pt', "Torre de Belem, pt", ["Torre", "Belem"]),
+        ("gorba* -(cat dog) -bus", "Gorbachev's cat, dog and bus", ["Gorbachev"]),
+        ("(alvorada OR 1974)", "Rua d'Alvorada_1974, 19745", ["Alvorada", "1974"]),
+        ("東京", "新しい東京タワー", ["東京"]),
+    ):
+        assert page.evaluate(marked, [query, text]) == expected
 
 
 def test_dragging_over_years_and_the_advanced_form(visit):
@@ -91,6 +177,10 @@ def test_the_grid_is_justified_and_loads_as_it_scrolls(visit, device):
     row_ends = list({round(box["top"]): box["right"] for box in boxes}.values())[:-1]
     assert max(row_ends) - min(row_ends) < 2
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    scrolled = page.evaluate("scrollY")
+    page.keyboard.type("/typed")
+    expect(page.get_by_label("Search words")).to_have_value(re.compile("typed"))
+    assert page.evaluate("scrollY") == scrolled
 
 
 def test_the_viewer_by_keyboard_with_versions_and_history(visit):
@@ -154,6 +244,15 @@ def test_export_holds_what_the_page_shows(visit):
     ]
 
 
+def test_an_export_says_first_that_it_lacks_originals(visit):
+    page = visit("?q=(hound+OR+scripted)&mode=text")
+    expect(titles(page)).to_have_count(2)
+    button(page, "Export").click()
+    page.get_by_role("link", name="with the originals").click()
+    expect(page.get_by_role("dialog")).to_contain_text("1 of 2 originals cannot be read now")
+    assert download_bytes(page, button(page, "Export anyway")).startswith(b"PK")
+
+
 def test_search_by_a_chosen_pasted_dropped_or_indexed_image(visit):
     page = visit("?q=hound")
     button(page, "Search by image").click()
@@ -174,6 +273,12 @@ def test_search_by_a_chosen_pasted_dropped_or_indexed_image(visit):
     button(page, "More like this").click()
     expect(page.locator("#grid > li")).to_have_class(["heading", "tile", "heading", "tile"])
     assert page.url.endswith(f"?similar={digest('wordless')}")
+    page.get_by_label("Search words").fill("hound")
+    page.keyboard.press("Enter")
+    expect(page.locator("#message")).to_contain_text("No image both looks like that picture and has these words")
+    page.goto(f"/?image={digest('votes')}")
+    expect(page.locator("#panel")).to_contain_text("SHA-256")
+    expect(button(page, "More like this")).to_have_count(0)
 
 
 def test_marks_survive_a_reload_and_a_round_trip(visit):
@@ -203,6 +308,15 @@ def test_marks_survive_a_reload_and_a_round_trip(visit):
     expect(other.locator("#annotation")).to_contain_text("0 topics")
     bring(topics=topics.encode("utf-16"), qrels=qrels.replace(" ", "\t").replace("\n", "\r\n").encode("utf-8-sig"))
     expect(other.locator(".tile [aria-pressed=true]")).to_have_text(["Not", "Highly", "Partly"])
+    bring(qrels=f"7 0 {digest('ticket')} 2".encode())
+    expect(other.locator("#toast")).to_contain_text("Marks: 1")
+    bring(topics=b"7\tTram")
+    expect(other.locator(".conflicts li")).to_have_text("TramHere: Not relevant. Imported: Highly relevant.")
+    button(other, "Keep mine").click()
+    expect(other.locator("#toast")).to_contain_text("Topics: 1")
+    other.goto(other.url.replace("tram", "TRAM"))
+    expect(other.locator(".tile [aria-pressed=true]")).to_have_text(["Not", "Highly", "Partly"])
+    expect(button(other, "1 topic")).to_be_visible()
 
 
 def test_portuguese_empty_and_error_states(visit):
@@ -210,6 +324,12 @@ def test_portuguese_empty_and_error_states(visit):
     expect(page.locator("#message")).to_contain_text("Nenhuma imagem encontrada")
     page.goto("/?from=ontem&lang=en")
     expect(page.locator("#message")).to_contain_text("from is 'ontem'")
+    page.goto("/?from=ontem")
+    expect(page.locator("#message p")).to_have_text("Uma data não é válida, ou a primeira é posterior à segunda.")
+    page.route("**/imagesearch?*", lambda route: route.fulfill(status=429, body="A proxy's own page"), times=1)
+    page.goto("/?q=tram")
+    expect(page.locator("#message h2")).to_have_text("Um momento, por favor")
+    expect(page.locator("#message button")).to_have_text(["Tentar de novo"])
     page.route("**/imagesearch?*", lambda route: route.abort(), times=1)
     page.goto("/?q=hound")
     button(page, "Tentar de novo").click()
@@ -223,6 +343,17 @@ def test_the_api_page_tries_a_route(visit):
     page.get_by_text("GET /health").click()
     page.locator("details[open]").get_by_role("button", name="Send").click()
     expect(page.locator("details[open] output")).to_contain_text('"status": "ok"')
+    trends, export = (page.locator("details", has_text=f"GET /{name}") for name in ("trends", "export"))
+    trends.locator("summary").click()
+    trends.get_by_label("q", exact=True).nth(0).fill("tram")
+    trends.get_by_label("q", exact=True).nth(3).fill("hound")
+    button(trends, "Send").click()
+    expect(trends.locator("output")).to_contain_text("trends?q=tram&q=hound")
+    export.locator("summary").click()
+    export.get_by_label("q", exact=True).fill("scripted")
+    export.get_by_label("format").select_option("dataset")
+    button(export, "Send").click()
+    expect(export.locator("output pre")).to_have_text("Download the file (application/zip)")
 
 
 def test_results_that_change_between_pages_say_so(visit, index):
@@ -234,8 +365,25 @@ def test_results_that_change_between_pages_say_so(visit, index):
     expect(page.locator("#position")).to_have_text(f"60 of {CROWD}")
     expect(page.locator("#next")).to_be_hidden()
     page.keyboard.press("Escape")
-    button(page, "Refresh").click()
+    button(page, "Export").click()
+    page.get_by_role("link", name="CSV").click()
+    expect(page.get_by_role("dialog")).to_contain_text("an export would not hold what you see")
+    button(page.get_by_role("dialog"), "Refresh").click()
+    expect(page.locator("#message")).to_be_hidden()
+    page.keyboard.press("End")
     expect(titles(page).nth(60)).to_be_attached()
+
+
+def test_a_tile_goes_when_its_viewer_finds_it_withdrawn(visit, index):
+    page = visit("?q=tram&mode=text&sort=imgTstamp,desc")
+    expect(titles(page)).to_have_text(["tram ticket", "yellow tram"])
+    with blocked(index, "ticket"):
+        titles(page).first.click()
+        expect(page.get_by_role("dialog")).to_contain_text("withdrawn")
+        expect(titles(page)).to_have_text(["yellow tram"])
+        expect(page.locator("#count")).to_contain_text("1 image")
+        page.keyboard.press("ArrowRight")
+        expect(page.locator("#viewer-title")).to_have_text("yellow tram")
 
 
 def test_the_advanced_form_leaves_words_as_typed_and_swaps_dates(visit):
@@ -253,7 +401,7 @@ def test_the_advanced_form_leaves_words_as_typed_and_swaps_dates(visit):
 
 def test_failures_leave_nothing_stale_and_can_be_tried_again(visit):
     def fail(pattern):
-        page.route(pattern, lambda route: route.fulfill(status=503, json={"error": "Solr is down."}), times=1)
+        page.route(pattern, lambda route: route.fulfill(status=503, json={"code": "index_unavailable"}), times=1)
 
     page = visit("?q=tram+safe:off")
     expect(page.get_by_role("switch", name="Safe search")).not_to_be_checked()
@@ -267,10 +415,10 @@ def test_failures_leave_nothing_stale_and_can_be_tried_again(visit):
     page.get_by_label("Another site").press("Tab")
     expect(page.locator("#menu")).to_be_hidden()
     expect(button(page, "Collection")).to_be_focused()
-    fail("**/export?*")
+    fail("**/export")
     button(page, "Export").click()
     page.get_by_role("link", name="CSV").click()
-    expect(page.locator("#toast")).to_have_text("The export failed. Solr is down.")
+    expect(page.locator("#toast")).to_contain_text("The export failed. The archive cannot be searched just now.")
     fail(re.compile(r"/images/\w+(\?|$)"))
     titles(page).first.click()
     button(page, "Try again").click()
@@ -302,11 +450,9 @@ def test_a_key_marks_only_the_tile_that_is_visibly_chosen(visit):
     for choice, grade in (("Keep mine", 2), ("Take the imported", 1)):
         theirs = {"name": "qrels", "mimeType": "text/plain", "buffer": f"{topic} 0 {first} 1".encode()}
         page.locator("#annotation input").set_input_files(theirs)
-        expect(page.locator("#conflicts li")).to_have_text("crowdHere: Highly relevant. Imported: Partly relevant.")
+        expect(page.locator(".conflicts li")).to_have_text("crowdHere: Highly relevant. Imported: Partly relevant.")
         with page.expect_event("console", lambda said: said.text == "saved"):
-            page.evaluate(
-                "document.getElementById('conflicts').onclose = () => setTimeout(console.log, 50, 'saved'); 0"
-            )
+            page.evaluate("document.getElementById('question').onclose = () => setTimeout(console.log, 50, 'saved'); 0")
             button(page, choice).click()
         assert marked()[0][first] == grade
     page.on("dialog", lambda asked: asked.accept())
@@ -324,12 +470,14 @@ def test_the_place_survives_a_reload_and_going_back(visit):
     expect(page.locator("#panel")).to_contain_text("SHA-256")
     page.keyboard.press("PageDown")
     page.wait_for_function("() => document.getElementById('panel').scrollTop > 0")
-    for place in range(2, 71):
+    page.keyboard.press("Escape")
+    titles(page).nth(57).click()
+    for place in range(59, 71):
         page.keyboard.press("ArrowRight")
         expect(page.locator("#position")).to_have_text(f"{place} of {CROWD}")
     page.reload()
     expect(page.locator("#position")).to_have_text(f"70 of {CROWD}")
-    button(page, "More like this").click()
+    page.locator(".from-page a").click()
     page.go_back()
     expect(page.locator("#position")).to_have_text(f"70 of {CROWD}")
     page.keyboard.press("Escape")
@@ -341,7 +489,7 @@ def test_a_small_phone(visit):
     small = PHONE | {"viewport": {"width": 320, "height": 600}}
     page = visit(f"?similar={digest('wordless')}&color=yellow&type=jpeg&size=md&from=2001", **small)
     expect(titles(page)).to_have_count(1)
-    for chip in page.locator(".chip.active").all():
+    for chip in page.locator("#top .chip.active").all():
         expect(chip).to_be_in_viewport(ratio=1)
     assert page.locator("#q").bounding_box()["width"] > 120
     bar = button(page, "2015: 1 image")
@@ -350,6 +498,20 @@ def test_a_small_phone(visit):
     titles(page).click()
     page.get_by_text("SHA-256").scroll_into_view_if_needed()
     expect(page.locator("#viewer [data-close]")).to_be_in_viewport()
+
+
+def test_a_phone_shows_that_years_are_hidden_and_two_taps_choose_a_range(visit):
+    page = visit("?q=tram&annotate=on", **PHONE | {"viewport": {"width": 280, "height": 600}})
+    expect(page.locator("#years .arrow.right")).to_be_visible()
+    done, topics = (button(page, name).bounding_box() for name in ("Done", "0 topics"))
+    assert done["y"] + done["height"] <= topics["y"]
+    button(page, "2001: 1 image").tap()
+    expect(page.locator("#years .hint")).to_be_visible()
+    button(page, "2010: 2 images").tap()
+    expect(page).to_have_url(re.compile("from=2001&to=2010$"))
+    page.goto(f"/?image={digest('tram')}&beside={digest('tram-small')}")
+    expect(page.locator("#beside").get_by_text("5 May 1999")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#beside .icon-close")).to_be_in_viewport(ratio=1)
 
 
 @pytest.mark.parametrize("device", [{"color_scheme": "dark"}, PHONE], ids=["dark", "phone"])

@@ -1,7 +1,6 @@
 """The pages, with the archive's own name, colours and language, and what a link to them unfurls as."""
 
 import mimetypes
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from PIL import ImageColor
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
+from imgsearch.search.results import reply
 from imgsearch.search.results.links import Links
 from imgsearch.search.service import Searcher
 from imgsearch.web.images import SANDBOX
@@ -22,15 +22,16 @@ router = APIRouter(include_in_schema=False)
 
 _templates = Environment(loader=PackageLoader("imgsearch.web"), autoescape=True, trim_blocks=True, lstrip_blocks=True)
 _LONGEST_TITLE = 200
+_OWN_LOGO = Path(__file__).parent / "static/icon.svg"
 
 
 class Pages:
     def __init__(self, settings: Settings) -> None:
-        self.site, self.texts = settings.site, Texts(settings)
-        self.logo = (
-            settings.home / self.site.logo.expanduser() if self.site.logo else Path(__file__).parent / "static/icon.svg"
-        )
-        if not (self.logo.is_file() and (mimetypes.guess_type(self.logo)[0] or "").startswith("image/")):
+        self.site = settings.site
+        self.texts = Texts(settings)
+        self.logo = settings.home / self.site.logo.expanduser() if self.site.logo else _OWN_LOGO
+        media_type = mimetypes.guess_type(self.logo)[0] or ""
+        if not (self.logo.is_file() and media_type.startswith("image/")):
             raise UserError(
                 f"Setting site.logo is {self.logo}, which is no image file. A relative path is in the home."
             )
@@ -40,49 +41,60 @@ class Pages:
         return Response(text, media_type=media_type, headers={"Vary": "Accept-Language"})
 
 
-@router.api_route("/", methods=["GET", "HEAD"])
-def search_page(request: Request, searcher: TheSearcher, links: TheLinks, lang: str = "", image: str = "") -> Response:
+def _pages(request: Request) -> Pages:
     pages: Pages = request.app.state.pages
-    language = pages.texts.chosen(lang, request.headers.get("accept-language", ""))
+    return pages
+
+
+@router.api_route("/", methods=["GET", "HEAD"])
+def search_page(
+    request: Request, searcher: TheSearcher, links: TheLinks, lang: str = "", image: str = "", capture: str = ""
+) -> Response:
+    pages = _pages(request)
+    language = pages.texts.choose_language(lang, request.headers.get("accept-language", ""))
     given = {"language": language, "languages": pages.texts.names, "texts": pages.texts.of(language)}
     given |= pages.site.model_dump(include={"name", "terms", "contact", "report"})
-    return pages.render("index.html", "text/html", given=given, shared=image and _shared(searcher, links, image))
+    preview = _link_preview(searcher, links, image, capture) if image else {}
+    return pages.render("index.html", "text/html", given=given, preview=preview)
 
 
 @router.api_route("/docs", methods=["GET", "HEAD"])
 def docs_page(request: Request) -> Response:
-    return request.app.state.pages.render("docs.html", "text/html")
+    return _pages(request).render("docs.html", "text/html")
 
 
 @router.get("/opensearch.xml")
 def description(request: Request, links: TheLinks) -> Response:
-    return request.app.state.pages.render("opensearch.xml", "application/opensearchdescription+xml", base=links.base)
+    return _pages(request).render("opensearch.xml", "application/opensearchdescription+xml", base=links.base)
 
 
 @router.get("/site.css")
 def colours(request: Request) -> Response:
-    red, green, blue, *_ = ImageColor.getrgb(request.app.state.pages.site.accent or "black")
-    return request.app.state.pages.render("site.css", "text/css", is_pale=0.3 * red + 0.59 * green + 0.11 * blue > 140)
+    pages = _pages(request)
+    red, green, blue, *_ = ImageColor.getrgb(pages.site.accent or "black")
+    brightness = 0.3 * red + 0.59 * green + 0.11 * blue
+    return pages.render("site.css", "text/css", is_pale=brightness > 140)
 
 
 @router.get("/logo")
 def logo(request: Request) -> Response:
-    return FileResponse(request.app.state.pages.logo, headers={"Content-Security-Policy": SANDBOX})
+    return FileResponse(_pages(request).logo, headers={"Content-Security-Policy": SANDBOX})
 
 
-def _shared(searcher: Searcher, links: Links, digest: str) -> dict[str, str] | None:
-    """Open Graph's facts, unless the image is blocked or safe search hides it."""
-    with suppress(UserError):
-        found = searcher.image(digest)
-        if found["unsafe"] is not None and found["unsafe"] < searcher.settings.unsafe_threshold:
-            texts = [text for name in ("imgCaption", "imgAlt", "imgTitle", "imgText") for text in found.get(name, ())]
-            title = [*texts, found.get("pageTitle") or found["imgSrc"]][0][:_LONGEST_TITLE]
-            origin = " · ".join(filter(None, [found.get("pageHost"), str(found["imgTstamp"])[:4]]))
-            digest = found["imgDigest"]
-            return {
-                "title": title,
-                "description": origin,
-                "image": links.thumbnail(digest),
-                "url": links.permanent(digest),
-            }
-    return None
+def _link_preview(searcher: Searcher, links: Links, digest: str, capture: str) -> dict[str, str]:
+    """Returns Open Graph's facts of a capture. There are none if the image is blocked or safe search hides it."""
+    try:
+        details = reply.details(searcher, digest, {"capture": capture}, links)
+    except (UserError, OSError):  # the page itself must load, and it will say what is wrong
+        return {}
+    if "safe" not in details or details["flagged"]:
+        return {}
+    shown = details["shown"]
+    titles = [shown.get("imgCaption"), shown.get("imgAlt"), shown.get("imgTitle"), *details.get("imgText", ())]
+    title = next(filter(None, titles), None) or details.get("pageTitle") or details["imgSrc"]
+    return {
+        "title": title[:_LONGEST_TITLE],
+        "description": " · ".join(filter(None, [shown["site"], shown["time"][:4]])),
+        "image": details["imgLinkToThumbnail"],
+        "url": details["permanentLink"],
+    }

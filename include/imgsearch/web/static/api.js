@@ -1,39 +1,35 @@
 // Calls to the server. Paths are relative, so the page also works under a proxy's prefix.
 
+/** What the server can do. Until it has answered, nothing optional is offered. */
+export const about = {};
+
 export class ApiError extends Error {
-  constructor(status, message) {
-    super(message);
-    this.status = status; // 0 when the server did not answer
+  /** `status` is 0 if the server did not answer. `reply` is empty unless it came from the API itself. */
+  constructor(status, reply = {}) {
+    super(reply.error);
+    this.status = status;
+    this.code = reply.code ?? { 413: "upload_too_large", 429: "busy" }[status]; // a proxy's refusal has no code
   }
+}
+
+/** Leaves out empty values, and repeats a parameter whose value is an array. */
+export function encoded(parameters) {
+  const pairs = Object.entries(parameters).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  return new URLSearchParams(pairs.filter(([, value]) => value !== "" && value != null));
 }
 
 export function url(path, parameters = {}) {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value !== "")).toString();
-  return path + (query && `?${query}`);
+  const query = encoded(parameters).toString();
+  return query ? `${path}?${query}` : path;
 }
 
-async function fetched(address, options, read) {
-  let response, reply;
-  try {
-    response = await fetch(address, options);
-    reply = await (response.ok ? read(response) : response.json());
-  } catch (error) {
-    throw error.name === "AbortError" ? error : new ApiError(response?.status ?? 0, "");
-  }
-  if (!response.ok) throw new ApiError(response.status, reply.error);
+export async function call(path, parameters, options) {
+  const response = await fetch(url(path, parameters), options).catch(() => null);
+  const reply = await response?.json().catch(() => undefined);
+  if (!response?.ok || !reply) throw new ApiError(response?.status ?? 0, reply);
   return reply;
 }
 
-export const call = (path, parameters, options) => fetched(url(path, parameters), options, (response) => response.json());
-
-/** A browser tells the page nothing of a download that fails, so the start of it is tried first. */
-export async function download(href) {
-  await fetched(href, {}, (response) => response.body.cancel());
-  Object.assign(document.createElement("a"), { href, download: "" }).click();
-}
-
-export const thumbnail = (digest) => `images/${encodeURIComponent(digest)}/thumbnail`;
-export const original = (digest) => `images/${encodeURIComponent(digest)}/original`;
-
-/** What the server can do. Until it has answered, nothing optional is offered. */
-export const about = {};
+export const imagePath = (digest) => `images/${encodeURIComponent(digest)}`;
+export const thumbnail = (digest) => `${imagePath(digest)}/thumbnail`;
+export const original = (digest) => `${imagePath(digest)}/original`;

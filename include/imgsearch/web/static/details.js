@@ -1,109 +1,119 @@
-// All that is known of one image.
+// All that is known of one image, in the viewer's first tab.
 
 import { about } from "./api.js";
-import { $, h, icon, toast } from "./dom.js";
-import { date, dateTime, readable, site, t, titleOf, valueName } from "./words.js";
+import { citation, copy } from "./citation.js";
+import { h, shortened } from "./dom.js";
+import { icon } from "./icons.js";
+import { pageStrip } from "./strips.js";
+import { date, dateTime, readable, site, t, valueName } from "./words.js";
 
 const FIRST_TEXTS = 3;
 
-export const externalLink = (spec, href, ...content) =>
-  /^https?:\/\//i.test(href) ? h(spec, { href, target: "_blank", rel: "noopener noreferrer" }, icon("external"), content) : content;
+const section = (title, ...content) => h("section", {}, h("h3", {}, title), content);
+const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
-export function citation(item) {
-  const words = titleOf(item).replace(/^(.{120}\S*)\s.+/su, "$1…");
-  const today = new Date().toISOString().slice(0, 10).replaceAll("-", "");
-  const capture = item.match ?? item;
-  return [
-    t("cite", { title: words, url: capture.imgSrc, date: dateTime(capture.imgTstamp), collection: [capture.collection].flat().join(", ") }),
-    item.imgCreator && t("citeCreator", { names: item.imgCreator.join("; ") }),
-    capture.pageURL && t("citePage", { url: capture.pageURL }),
-    site.name && `${site.name}.`,
-    t("citeEnd", { link: about.replay ? capture.imgLinkToArchive : item.permanentLink, date: date(today) }),
-  ].filter(Boolean).join(" ");
+/** Lists values under the texts that their keys name, and leaves out the empty ones. */
+function facts(values) {
+  const given = Object.entries(values).filter(([, value]) => value);
+  const rows = given.map(([key, value]) => [h("dt", {}, t(key)), h("dd", {}, value)]);
+  return rows.length && h("dl", {}, rows);
 }
 
-export async function copy(text) {
-  try {
-    await navigator.clipboard.writeText(text);
-  } catch {
-    // Browsers offer the clipboard API only over HTTPS and on localhost.
-    const field = $("panel").appendChild(h("textarea", {}, text));
-    field.select();
-    document.execCommand("copy");
-    field.remove();
-  }
-  toast(t("copied"));
+/** Links only into the archive's replay, if there is one: the live address may be anyone's by now. */
+export function replayLink(spec, href, content) {
+  if (!about.replay || !/^https?:\/\//i.test(href)) return content;
+  return h(spec, { href, target: "_blank", rel: "noopener noreferrer" }, icon("external"), content);
 }
 
-export function detailsOf(item) {
-  const { file, member, offset, skip } = item.source;
-  const [first, last] = [item.firstCapture ?? item.imgTstamp, item.lastCapture ?? item.imgTstamp];
-  const looks = [valueName("type", item.imgMimeType), item.kind && valueName("kind", item.kind), item.color && valueName("color", item.color)];
-  const seen = [t("captures", { n: item.matchingImages }), item.matchingPages && t("pages", { n: item.matchingPages })];
+/** `mark` turns a text into nodes, with the query's words marked. */
+export function detailsOf(item, mark) {
+  const textSection = (key, texts) => {
+    const paragraphs = [texts ?? []].flat().map((text) => h("p.text", { dir: "auto" }, mark(text)));
+    const showAll = t("showAll", { n: paragraphs.length });
+    return paragraphs.length && section(t(key), shortened(paragraphs, FIRST_TEXTS, showAll));
+  };
+  const copyButton = h("button.chip", { onclick: () => copy(citation(item)) }, icon("copy"), t("copyCitation"));
   return h(
     "div.details",
     {},
-    ["imgCaption", "imgAlt", "imgTitle"].map((name) => item[name] && section(t(name), texts(item[name]))),
-    item.imgText && section(t(item.imgMimeType === "image/svg+xml" ? "svgText" : "imgText"), texts(item.imgText)),
-    ownFacts(item),
-    item.match?.pageURL && item.match.pageLinkToArchive !== item.pageLinkToArchive && section(t("matchingPage"), pageFacts(item.match)),
-    item.pageURL && section(t("firstPage"), pageFacts(item)),
-    section(
-      t("theImage"),
-      facts(
-        [t("address"), addressOf(item.imgSrc, item.imgLinkToArchive)],
-        [t("captured"), date(first) === date(last) ? dateTime(first) : `${date(first)} – ${date(last)}`],
-        [t("size"), `${item.imgWidth} × ${item.imgHeight} px`],
-        [t("type"), looks.filter(Boolean).join(" · ")],
-        [t("seen"), seen.filter(Boolean).join(" · ")],
-        [t("safety"), item.safe == null ? t("notClassified") : t("safeScore", { n: Math.round(item.safe * 100) })],
-      ),
-    ),
-    section(
-      t("record"),
-      facts(
-        [t("collection"), item.collection.join(", ")],
-        [t("file"), h("code", {}, member ? `${file}!/${member}` : file)],
-        [t("offset"), h("code", {}, skip ? `${offset} + ${skip}` : String(offset))],
-        ["SHA-256", h("code", {}, item.imgDigest)],
-      ),
-    ),
-    section(
-      t("citation"),
-      h("blockquote", {}, citation(item)),
-      h("button.chip", { onclick: () => copy(citation(item)) }, icon("copy"), t("copyCitation")),
-    ),
-    reportLink(item),
+    ["imgCaption", "imgAlt", "imgTitle"].map((key) => textSection(key, item[key])),
+    textSection(drawnWordsKey(item), item.imgText),
+    textSection("imgContext", item.imgContext),
+    fileFacts(item, mark),
+    item.pageURL && [pageFacts(item, mark), pageStrip(item)],
+    imageFacts(item, mark),
+    recordFacts(item),
+    section(t("citation"), h("blockquote", {}, citation(item)), copyButton),
+    reportLink(item.shown.link),
   );
 }
 
-function ownFacts(item) {
-  const told = ["imgDescription", "imgCreator", "imgRights", "imgKeywords"].map((name) => [t(name), item[name]?.join(name === "imgKeywords" ? ", " : " · ")]);
-  told.push([t("imgTaken"), item.imgTaken && date(item.imgTaken)]);
-  return told.some(([, value]) => value) && section(t("fromFile"), facts(...told));
+function drawnWordsKey(item) {
+  if (item.scannedPage) return "scanText";
+  return item.imgMimeType === "image/svg+xml" ? "svgText" : "imgText";
 }
 
-/** The archive's address may say where the link goes, with {link}. */
-function reportLink({ permanentLink }) {
-  const to = site.report ?? site.contact;
-  if (!to) return null;
-  const asked = /^mailto:/i.test(to) ? `subject=${encodeURIComponent(t("report"))}&body={link}` : "link={link}";
-  const template = /\{(link|url)\}/.test(to) ? to : to.replace(/#|$/, (end) => `${to.includes("?") ? "&" : "?"}${asked}${end}`);
-  return h("section", {}, h("a.quiet", { href: template.replace(/\{(link|url)\}/g, () => encodeURIComponent(permanentLink)) }, icon("flag"), t("report")));
+function fileFacts(item, mark) {
+  const listed = (values, separator = " · ") => values && mark(values.join(separator));
+  const list = facts({
+    imgDescription: listed(item.imgDescription),
+    imgCreator: listed(item.imgCreator),
+    imgRights: listed(item.imgRights),
+    imgKeywords: listed(item.imgKeywords, ", "),
+    imgTaken: item.imgTaken && date(item.imgTaken),
+  });
+  return list && section(t("fromFile"), list);
 }
 
-const section = (title, ...content) => h("section", {}, h("h3", {}, title), content);
-const facts = (...pairs) => h("dl", {}, pairs.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
+function pageFacts(item, mark) {
+  const list = facts({
+    imgTitle: item.pageTitle && mark(item.pageTitle),
+    address: replayLink("a", item.pageLinkToArchive, mark(readable(item.pageURL))),
+    captured: dateTime(item.pageTstamp),
+  });
+  return section(item.pageNumber ? t("pdfPage", { page: String(item.pageNumber) }) : t("thePage"), list);
+}
 
-const pageFacts = (page) =>
-  facts([t("imgTitle"), page.pageTitle], [t("address"), addressOf(page.pageURL, page.pageLinkToArchive)], [t("captured"), dateTime(page.pageTstamp)]);
+function imageFacts(item, mark) {
+  const dates = new Set([item.firstCapture ?? item.imgTstamp, item.lastCapture ?? item.imgTstamp].map(date));
+  const named = (filter) => item[filter] && valueName(filter, item[filter]);
+  const list = facts({
+    address: replayLink("a", item.imgLinkToArchive, mark(readable(item.imgSrc))),
+    captured: dateTime(item.imgTstamp),
+    size: `${item.imgWidth} × ${item.imgHeight} px`,
+    type: joined(valueName("type", item.imgMimeType), named("kind"), named("color")),
+    seen: joined(
+      t("captures", { n: item.matchingImages }),
+      dates.size > 1 && [...dates].join(" – "),
+      item.matchingPages && t("pages", { n: item.matchingPages }),
+    ),
+    safety: item.safe == null ? t("notClassified") : t("safeScore", { n: Math.round(item.safe * 100) }),
+  });
+  return section(t("theImage"), list);
+}
 
-/** It links only into the archive's replay: the live address may be anyone's by now. */
-const addressOf = (url, replayed) => (about.replay ? externalLink("a", replayed, readable(url)) : readable(url));
+function recordFacts({ source, shown, imgDigest }) {
+  const list = facts({
+    collection: shown.collection,
+    file: source && h("code", {}, source.member ? `${source.file}!/${source.member}` : source.file),
+    offset: source && h("code", {}, source.skip ? `${source.offset} + ${source.skip}` : String(source.offset)),
+    digest: h("code", {}, imgDigest),
+  });
+  return section(t("record"), list);
+}
 
-function texts(all) {
-  const paragraphs = all.map((text) => h("p.text", { dir: "auto" }, text));
-  if (all.length <= FIRST_TEXTS + 1) return paragraphs;
-  const onclick = (event) => event.currentTarget.replaceWith(...paragraphs.slice(FIRST_TEXTS));
-  return [paragraphs.slice(0, FIRST_TEXTS), h("button.quiet", { onclick }, t("showAll", { n: all.length }))];
+function reportLink(link) {
+  const address = site.report ?? site.contact;
+  if (!address) return null;
+  const href = withPlaceholder(address).replace(/\{(link|url)\}/g, () => encodeURIComponent(link));
+  return h("section", {}, h("a.quiet", { href }, icon("flag"), t("report")));
+}
+
+/** The archive's address may say with {link} where the image's link goes. Otherwise it becomes a parameter. */
+function withPlaceholder(address) {
+  if (/\{(link|url)\}/.test(address)) return address;
+  const isMail = /^mailto:/i.test(address);
+  const parameters = isMail ? `subject=${encodeURIComponent(t("report"))}&body={link}` : "link={link}";
+  const separator = address.includes("?") ? "&" : "?";
+  return address.replace(/#|$/, (end) => separator + parameters + end);
 }

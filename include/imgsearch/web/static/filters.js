@@ -1,13 +1,13 @@
 // The row of filters under the search box.
 
 import { about } from "./api.js";
-import { $, h, icon, redraw } from "./dom.js";
-import { closeMenu, option, refreshMenu, toggleMenu } from "./menu.js";
-import { FILTERS, byPicture, chosen, cleared, get, go, isFolded, isSafe, setSafe } from "./state.js";
-import { date, number, t, valueName } from "./words.js";
+import { $, h, keepingFocus, redraw, withKey } from "./dom.js";
+import { icon } from "./icons.js";
+import { closingMenu, option, refreshMenu, toggleMenu } from "./menu.js";
+import { byPicture, COUNTED, clearFilters, get, go, hasFilters, isFolded, isSafe, setSafe } from "./state.js";
+import { date, number, readable, t, valueName } from "./words.js";
 
-const COUNTED = ["siteSearch", "collection", "type", "size", "kind", "color", "hasText"];
-const SINGLE = {
+const CHOICES = {
   mode: ["", "text", "visual"],
   sort: ["", "imgTstamp,asc", "imgTstamp,desc", "matchingPages,desc", "imgWidth,desc"],
 };
@@ -15,94 +15,124 @@ const FIXED_ORDER = {
   size: ["sm", "md", "lg"],
   color: "red orange yellow green teal blue purple pink brown black gray white bw".split(" "),
 };
+// Each of these filters is offered only where some results have that value.
+const RARE_VALUES = { hasText: "true", foundIn: "pdf" };
 
 const narrow = matchMedia("(max-width: 900px)");
 let counts = {};
 
 narrow.addEventListener("change", () => drawFilters());
 
-export const hasFilters = () => FILTERS.some(get);
-export const clearFilters = () => go(cleared(FILTERS));
+function chosenValues(name) {
+  const values = get(name).split(",");
+  return values.map((value) => value.trim()).filter(Boolean);
+}
 
-/** `facets` is null if they could not be counted. */
+/** `facets` has each filter's counts and `isExact`. It is null if they could not be counted. */
 export function drawFilters(facets = counts) {
   counts = facets;
-  const folding = !get("annotate") && switchChip("fold", "layers", isFolded(), (on) => go({ fold: on ? "" : "false" }));
-  const view = [about.vectors && !byPicture() && singleChip("mode"), singleChip("sort"), folding];
+  const setFolded = (isOn) => go({ fold: isOn ? "" : "false" });
+  const view = [
+    about.vectors && !byPicture() && choiceChip("mode"),
+    choiceChip("sort"),
+    !get("annotate") && switchChip("fold", "layers", isFolded(), setFolded),
+  ];
   const chips = [
     (get("from") || get("to")) && datesChip(),
-    ...COUNTED.filter(isOffered).map((name) => menuChip(name, chosen(name), () => countedRows(name))),
-    hasFilters() && h("button.quiet", { onclick: clearFilters }, t("clearFilters")),
+    get("pageURL") && pageChip(),
+    ...COUNTED.filter(isOffered).map((name) => menuChip(name, chosenValues(name), () => countedRows(name))),
+    hasFilters() && h("button.quiet", { "data-key": "clearFilters", onclick: clearFilters }, t("clearFilters")),
     ...(narrow.matches ? view : []),
     switchChip("safeSearch", "shield", isSafe(), setSafe),
   ].filter(Boolean);
   // On a narrow screen the row scrolls sideways, so those in use stand above it.
-  const inUse = narrow.matches ? chips.filter((chip) => chip.matches(".active, .quiet")) : [];
-  redraw($("view"), !narrow.matches && view);
-  redraw($("in-use"), inUse);
-  redraw($("filters"), chips.filter((chip) => !inUse.includes(chip)));
+  const inUse = chips.filter((chip) => narrow.matches && chip.matches(".active, .quiet"));
+  const others = chips.filter((chip) => !inUse.includes(chip));
+  const draw = () => {
+    redraw($("view"), !narrow.matches && view);
+    redraw($("in-use"), inUse);
+    redraw($("filters"), others);
+  };
+  keepingFocus(draw, (lost) => withKey($("top"), lost.dataset.key) ?? $("filters").firstChild);
   refreshMenu();
 }
 
-/** Drawn words are a filter only where some results have them. */
-const isOffered = (name) => name !== "hasText" || get(name) || counts?.[name]?.some(({ value }) => value === "true");
+function isOffered(name) {
+  if (!(name in RARE_VALUES) || get(name)) return true;
+  return counts?.[name]?.some(({ value }) => value === RARE_VALUES[name]);
+}
 
-function menuChip(name, values, rows) {
-  const label = values.length ? valueName(name, values[0]) + (values.length > 1 ? ` +${values.length - 1}` : "") : t(name);
+function menuChip(name, values, makeRows) {
+  const others = values.length > 1 ? ` +${values.length - 1}` : "";
+  const label = values.length ? valueName(name, values[0]) + others : t(name);
   const attributes = {
     "data-key": name,
     "aria-haspopup": "true",
     "aria-label": values.length ? `${t(name)}: ${label}` : null,
-    onclick: (event) => toggleMenu(event.currentTarget, t(name), rows),
+    onclick: (event) => toggleMenu(event.currentTarget, t(name), makeRows),
   };
   return h(values.length ? "button.chip.active" : "button.chip", attributes, h("span.name", {}, label), icon("down"));
 }
 
-function singleChip(name) {
-  const pick = (value) => () => {
-    closeMenu();
-    go({ [name]: value });
+function choiceChip(name) {
+  const row = (value) => {
+    const choose = closingMenu(() => go({ [name]: value }));
+    return option(value, valueName(name, value), get(name) === value, choose);
   };
-  const rows = () => SINGLE[name].map((value) => option(value, valueName(name, value), get(name) === value, pick(value)));
-  return menuChip(name, get(name) ? [get(name)] : [], rows);
+  return menuChip(name, get(name) ? [get(name)] : [], () => CHOICES[name].map(row));
 }
 
-function switchChip(name, picture, on, set) {
-  const attributes = { "data-key": name, role: "switch", "aria-checked": on, onclick: () => set(!on) };
+function switchChip(name, picture, isOn, set) {
+  const attributes = { "data-key": name, role: "switch", "aria-checked": isOn, onclick: () => set(!isOn) };
   return h("button.chip.switch", attributes, icon(picture), t(name), h("span.knob"));
 }
 
+function removableChip(key, label, title, changes) {
+  const attributes = { "data-key": key, title, onclick: () => go(changes) };
+  return h("button.chip.active.removable", attributes, h("span.name", {}, label), icon("close"));
+}
+
 function datesChip() {
-  const [from, to] = [date(get("from")), date(get("to"))];
-  const range = from === to ? from : `${from} – ${to}`;
-  const label = from && to ? range : t(from ? "since" : "until", { date: from || to });
-  const attributes = { title: t("anyTime"), onclick: () => go({ from: "", to: "" }) };
-  return h("button.chip.active", attributes, label, icon("close"));
+  const from = date(get("from"));
+  const to = date(get("to"));
+  let label = from === to ? from : `${from} – ${to}`;
+  if (!from) label = t("until", { date: to });
+  if (!to) label = t("since", { date: from });
+  return removableChip("dates", label, t("anyTime"), { from: "", to: "" });
+}
+
+function pageChip() {
+  const page = readable(get("pageURL"));
+  return removableChip("pageURL", `${t("thePage")}: ${page.replace(/^\w+:\/\/(www\.)?/, "")}`, page, { pageURL: "" });
 }
 
 function countedRows(name) {
-  const picked = chosen(name);
-  const found = new Map((counts?.[name] ?? []).map(({ value, count }) => [value, count]));
-  const values = [...new Set([...found.keys(), ...picked])];
+  const chosen = chosenValues(name);
+  const countOf = new Map((counts?.[name] ?? []).map(({ value, count }) => [value, count]));
+  const values = [...new Set([...countOf.keys(), ...chosen])];
   if (name in FIXED_ORDER) values.sort((a, b) => FIXED_ORDER[name].indexOf(a) - FIXED_ORDER[name].indexOf(b));
-  const set = (next) => go({ [name]: next.join(",") });
-  const rows = values.map((value) => {
-    const on = picked.includes(value);
-    return option(value, valueName(name, value), on, () => set(on ? picked.filter((each) => each !== value) : [...picked, value]), {
+  const choose = (next) => go({ [name]: next.join(",") });
+  const row = (value) => {
+    const isOn = chosen.includes(value);
+    const toggle = () => choose(isOn ? chosen.filter((other) => other !== value) : [...chosen, value]);
+    return option(value, valueName(name, value), isOn, toggle, {
       before: name === "color" && h("span.swatch", { "data-color": value }),
-      after: found.has(value) && h("span.tally", {}, number(found.get(value))),
+      after: countOf.has(value) && h("span.tally", {}, !counts.isExact && "≈", number(countOf.get(value))),
     });
-  });
+  };
+  const whyEmpty = h("p.muted", {}, t(counts ? "noValues" : "noCounts"));
   return [
-    h("div.rows.several", {}, rows.length ? rows : h("p.muted", {}, t(counts ? "noValues" : "noCounts"))),
-    name === "siteSearch" && siteInput((site) => set([...picked, site])),
-    picked.length && h("footer", {}, h("button.quiet", { onclick: () => set([]) }, t("clear"))),
+    h("div.rows.several", {}, values.length ? values.map(row) : whyEmpty),
+    name === "siteSearch" && siteForm((site) => choose([...chosen, site])),
+    chosen.length && h("footer", {}, h("button.quiet", { "data-key": "clear", onclick: () => choose([]) }, t("clear"))),
   ];
 }
 
-function siteInput(add) {
-  const input = h("input", { "data-key": "other", placeholder: t("otherSite"), "aria-label": t("otherSite"), autocapitalize: "off" });
-  input.value = document.activeElement.dataset.key === "other" ? document.activeElement.value : ""; // counts may arrive mid-word
+function siteForm(add) {
+  const label = t("otherSite");
+  const input = h("input", { "data-key": "other", placeholder: label, "aria-label": label, autocapitalize: "off" });
+  const focused = document.activeElement;
+  if (focused.dataset.key === "other") input.value = focused.value ?? ""; // the counts may arrive in mid-word
   const onsubmit = (event) => {
     event.preventDefault();
     const site = input.value.trim();

@@ -2,101 +2,113 @@
 
 import { openAdvanced } from "./advanced.js";
 import { drawAnnotation, toggleAnnotation } from "./annotate.js";
-import { about, download, url } from "./api.js";
-import { $, h, hasModifier, icon, isTyping, toast } from "./dom.js";
+import { about } from "./api.js";
+import { ask } from "./dialogs.js";
+import { $, h, hasModifier, isTyping } from "./dom.js";
+import { exportRows } from "./exports.js";
 import { drawFilters } from "./filters.js";
-import { closeMenu, option, toggleMenu } from "./menu.js";
-import { results, search } from "./results.js";
-import { address, get, go, notify, onChange, searchParameters, startOver } from "./state.js";
-import { openTrends } from "./trends.js";
+import { firstTileInSight } from "./grid.js";
+import { icon } from "./icons.js";
+import { closingMenu, option, toggleMenu } from "./menu.js";
+import { search } from "./results.js";
+import { clearSelection, drawSelection, selected } from "./selection.js";
+import { address, get, go, notify, onChange, startOver } from "./state.js";
+import { drawTrends, openTrends } from "./trends.js";
 import { drawExample, openUpload } from "./upload.js";
 import { drawPosition, drawViewer } from "./viewer.js";
 import { language, languages, site, t, translatePage } from "./words.js";
 
-let drawnQuery = null;
-
 function draw() {
-  if (get("q") !== drawnQuery) $("q").value = drawnQuery = get("q");
-  document.title = [get("q"), site.name ?? "imgsearch"].filter(Boolean).join(" – ");
+  const subject = get("selection") ? t("selection") : get("q");
+  document.title = [subject, site.name ?? "imgsearch"].filter(Boolean).join(" – ");
   $("by-image").hidden = !about.vectors;
   search();
+  drawSelection();
   drawExample();
   drawFilters();
   drawAnnotation();
+  drawTrends();
   drawViewer();
 }
 
 function mainMenu() {
-  const then = (action) => () => {
-    closeMenu();
-    action();
-  };
   const speak = (code) => () => location.assign(address({ lang: code }));
+  const action = (key, onclick, isOn = null) => option(key, t(key), isOn, closingMenu(onclick));
+  const link = (key, href) => href && h("a.option", { href }, icon("check"), t(key));
   return [
     Object.entries(languages).map(([code, name]) => option(code, name, code === language, speak(code))),
     h("hr"),
-    option("advanced", t("advanced"), null, then(openAdvanced)),
-    option("help", t("help"), null, then(() => openAdvanced({ help: true }))),
-    option("trends", t("trends"), null, then(openTrends)),
-    option("annotate", t("annotate"), Boolean(get("annotate")), then(toggleAnnotation)),
-    h("a.option", { href: "docs" }, icon("check"), t("api")),
-    ["terms", "contact"].map((name) => site[name] && h("a.option", { href: site[name] }, icon("check"), t(name))),
+    action("advanced", openAdvanced),
+    action("help", () => openAdvanced({ atTips: true })),
+    action("trends", openTrends),
+    action("annotate", toggleAnnotation, Boolean(get("annotate"))),
+    link("api", "docs"),
+    link("terms", site.terms),
+    link("contact", site.contact),
   ];
 }
 
-function exportMenu() {
-  const onclick = (event) => {
-    event.preventDefault();
-    closeMenu();
-    download(event.currentTarget.href).catch((error) => toast(`${t("exportFailed")} ${error.message || t("tryLater")}`));
-  };
-  const link = (name, asked) => h("a.option", { href: url("export", { ...searchParameters(), ...asked }), onclick }, icon("download"), t(name));
-  const pictures = [link("dataset", { format: "dataset" }), link("thumbnails", { format: "dataset", thumbnails: true }), link("warc", { format: "warc" })];
-  const tooMany = results().total > about.maxZipped && h("p.muted", {}, t("tooManyZipped", { n: about.maxZipped }));
-  return [["csv", "jsonl"].map((format) => link(format, { format })), h("hr"), tooMany || pictures];
+function submitSearch(event) {
+  event.preventDefault();
+  const isRepeat = $("q").value.trim() === get("q") && !get("selection");
+  go({ q: $("q").value.trim() });
+  if (isRepeat) search({ force: true });
+  $("q").blur(); // puts a phone's keyboard away, and frees the keys for the results
 }
 
-const onClick = (id, action) => $(id).addEventListener("click", action);
+function showSelection(isShown) {
+  go({ selection: isShown ? "on" : "" });
+  $("count").focus({ preventScroll: true });
+}
+
+async function confirmClearSelection() {
+  const question = h("p", {}, t("selected", { n: selected().length }));
+  if (!(await ask(t("clearSelection"), question, { clear: t("clear") }))) return;
+  clearSelection();
+  showSelection(false);
+}
+
+function onKey(event) {
+  if (hasModifier(event) || document.querySelector("dialog[open]")) return;
+  if (event.key === "/" && !isTyping(event)) {
+    event.preventDefault();
+    $("q").focus();
+    return;
+  }
+  const isAboveGrid = event.target === document.body || event.target === $("count");
+  const entersGrid =
+    event.key === "ArrowDown" ? isAboveGrid || event.target === $("q") : isAboveGrid && event.key === "ArrowRight";
+  const tile = entersGrid && firstTileInSight();
+  if (!tile) return;
+  event.preventDefault();
+  tile.querySelector("a").focus();
+}
+
+const CLICKS = {
+  clear() {
+    $("q").value = "";
+    $("q").focus();
+  },
+  home(event) {
+    if (hasModifier(event)) return;
+    event.preventDefault();
+    $("q").value = "";
+    startOver();
+  },
+  "by-image": openUpload,
+  "open-advanced": () => openAdvanced(),
+  "open-trends": openTrends,
+  "open-menu": (event) => toggleMenu(event.currentTarget, t("menu"), mainMenu),
+  "open-export": (event) => toggleMenu(event.currentTarget, t("export"), exportRows),
+  "open-selection": () => showSelection(true),
+  "close-selection": () => showSelection(false),
+  "clear-selection": confirmClearSelection,
+};
 
 translatePage();
-$("search").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const again = $("q").value.trim() === get("q");
-  go({ q: $("q").value.trim() });
-  if (again) search({ force: true });
-  $("q").blur(); // puts a phone's keyboard away, and frees the keys for the results
-});
-onClick("clear", () => {
-  $("q").value = "";
-  $("q").focus();
-});
-onClick("home", (event) => {
-  if (hasModifier(event)) return;
-  event.preventDefault();
-  $("q").value = "";
-  startOver();
-});
-onClick("by-image", openUpload);
-onClick("open-advanced", openAdvanced);
-onClick("open-trends", openTrends);
-onClick("open-menu", (event) => toggleMenu(event.currentTarget, t("menu"), mainMenu));
-onClick("open-export", (event) => toggleMenu(event.currentTarget, t("export"), exportMenu));
-for (const dialog of document.querySelectorAll("dialog")) {
-  dialog.querySelector("[data-close]").addEventListener("click", () => dialog.close());
-  dialog.addEventListener("mousedown", ({ target, offsetX: x, offsetY: y }) => {
-    if (target === dialog && (x < 0 || y < 0 || x > dialog.offsetWidth || y > dialog.offsetHeight)) dialog.close();
-  });
-}
-addEventListener("keydown", (event) => {
-  const fromBox = event.target === $("q") && event.key === "ArrowDown";
-  if ((isTyping(event) && !fromBox) || hasModifier(event) || document.querySelector("dialog[open]")) return;
-  const inSight = () => [...$("grid").querySelectorAll(".tile > a")].find((link) => link.getBoundingClientRect().top >= $("top").getBoundingClientRect().bottom);
-  const enters = fromBox || (event.target === document.body && ["ArrowRight", "ArrowDown"].includes(event.key));
-  const target = event.key === "/" ? $("q") : enters && inSight();
-  if (!target) return;
-  event.preventDefault();
-  target.focus();
-});
+for (const [id, onclick] of Object.entries(CLICKS)) $(id).addEventListener("click", onclick);
+$("search").addEventListener("submit", submitSearch);
+addEventListener("keydown", onKey);
 addEventListener("about", draw);
 addEventListener("results", drawPosition);
 onChange(draw);

@@ -1,16 +1,23 @@
 // The one popover that every drop-down uses. On a phone it is a sheet at the bottom.
 
-import { $, h, icon, redraw } from "./dom.js";
+import { $, h, keepingFocus, redraw } from "./dom.js";
+import { icon } from "./icons.js";
 import { t } from "./words.js";
 
 const menu = $("menu");
-let open = null; // the key of the button that opened it, its title, and what draws its rows
-let dismissed = null; // a press on the open menu's own button closes it before the click arrives
+let opened = null; // the key of the button that opened it, its title, and the function that makes its rows
+let dismissedKey = null; // a press on the open menu's own button closes it before the click arrives
 
-export function toggleMenu(button, title, rows) {
+const isOpen = () => menu.matches(":popover-open");
+const opener = () => $(opened.key) ?? document.querySelector(`[aria-haspopup][data-key="${opened.key}"]`);
+
+export function toggleMenu(button, title, makeRows) {
   const key = button.dataset.key ?? button.id;
-  if (dismissed === key) return void (dismissed = null);
-  open = { key, title, rows };
+  if (dismissedKey === key) {
+    dismissedKey = null;
+    return;
+  }
+  opened = { key, title, makeRows };
   menu.showPopover();
   refreshMenu();
   const box = button.getBoundingClientRect();
@@ -20,10 +27,13 @@ export function toggleMenu(button, title, rows) {
 }
 
 export function refreshMenu() {
-  if (!menu.matches(":popover-open")) return;
-  const done = h("button.quiet", { onclick: closeMenu }, t("done"));
-  menu.setAttribute("aria-label", open.title);
-  redraw(menu, h("header", {}, h("h2", {}, open.title), done), open.rows());
+  if (!isOpen()) return;
+  const done = h("button.quiet", { "data-key": "done", onclick: closeMenu }, t("done"));
+  menu.setAttribute("aria-label", opened.title);
+  keepingFocus(
+    () => redraw(menu, h("header", {}, h("h2", {}, opened.title), done), opened.makeRows()),
+    () => menu.querySelector(".option") ?? opener(),
+  );
 }
 
 export function closeMenu() {
@@ -31,24 +41,31 @@ export function closeMenu() {
   opener()?.focus({ preventScroll: true });
 }
 
-/** A row that is on or off. `extra` goes before and after its name. */
-export function option(key, name, on, onclick, extra = {}) {
-  const attributes = { "data-key": key, "aria-pressed": on, onclick };
-  return h("button.option", attributes, icon("check"), extra.before, h("span.name", {}, name), extra.after);
+/** Returns a handler that closes the menu and then does `action`. */
+export const closingMenu = (action) => () => {
+  closeMenu();
+  action();
+};
+
+/** Makes a row that is on, off or, with null, neither. `before` and `after` stand beside its name. */
+export function option(key, name, isOn, onclick, { before, after } = {}) {
+  const attributes = { "data-key": key, "aria-pressed": isOn, onclick };
+  return h("button.option", attributes, icon("check"), before, h("span.name", {}, name), after);
 }
 
-const opener = () => $(open.key) ?? document.querySelector(`[aria-haspopup][data-key="${open.key}"]`);
+function isLeaving(event) {
+  const stops = [...menu.querySelectorAll("a, button, input")].filter((control) => control.checkVisibility());
+  return event.key === "Escape" || (event.key === "Tab" && event.target === stops.at(event.shiftKey ? 0 : -1));
+}
 
-menu.setAttribute("role", "group");
-addEventListener("pointerdown", (event) => {
-  dismissed = menu.matches(":popover-open") && opener()?.contains(event.target) ? open.key : null;
-});
 menu.addEventListener("keydown", (event) => {
-  const rows = [...menu.querySelectorAll(".option, input")];
+  if (isLeaving(event)) closeMenu();
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  const stops = [...menu.querySelectorAll("a, button, input")].filter((each) => each.checkVisibility());
-  if (event.key === "Escape" || (event.key === "Tab" && event.target === stops.at(event.shiftKey ? 0 : -1))) closeMenu();
   if (!step) return;
   event.preventDefault();
+  const rows = [...menu.querySelectorAll(".option, input")];
   rows.at((rows.indexOf(document.activeElement) + step) % rows.length)?.focus();
+});
+addEventListener("pointerdown", (event) => {
+  dismissedKey = isOpen() && opener()?.contains(event.target) ? opened.key : null;
 });

@@ -1,75 +1,62 @@
 // The histogram of years, which is also the date filter.
 
+import { bars } from "./bars.js";
 import { $, h, redraw } from "./dom.js";
 import { get, go } from "./state.js";
-import { number, t } from "./words.js";
+import { t } from "./words.js";
 
-const FEWEST_BARS = 8;
-const MOST_BARS = 60; // beyond it, as with a capture dated 1970 by mistake, empty years are left out
 const section = $("years");
-let anchor = null; // the year where a drag began
+let dragStart = null; // a year
+let isTouch = matchMedia("(pointer: coarse)").matches; // whether the last press was a finger's
 
-/** A bar for each year. `unit` is the message for a count, and `inRange` says which are lit. */
-export function bars(counts, unit, inRange, onclick) {
-  const found = new Map(counts.map(({ value, count }) => [Number(value), count]));
-  const [last, most] = [Math.max(...found.keys()), Math.max(...found.values())];
-  const first = Math.min(...found.keys(), last - FEWEST_BARS + 1);
-  const years = last - first < MOST_BARS ? Array.from({ length: last - first + 1 }, (_, at) => first + at) : [...found.keys()];
-  const bar = (year) => {
-    const count = found.get(year) ?? 0;
-    const label = `${year}: ${t(unit, { n: count })}`;
-    return h(
-      "button.year",
-      { "data-key": year, "aria-label": label, "aria-pressed": inRange(year), "aria-disabled": !count, onclick: (event) => onclick(year, event) },
-      h("span.column", { style: { "--share": count / most } }, h("span.tally", {}, number(count))),
-      h("span.label", {}, String(year)),
-    );
-  };
-  return h("div.bars", { "data-crowd": years.length > 24 ? "high" : years.length > 8 ? "some" : "" }, years.map(bar));
-}
-
-export function drawYears(counts) {
-  section.hidden = !counts.length;
-  if (!counts.length) return;
-  const [from, to] = range();
-  redraw(section, bars(counts, "images", (year) => Boolean(from || to) && year >= from && year <= (to || Infinity), pick));
-  const [strip, lit] = [section.firstChild, section.querySelector('[aria-pressed="true"]')]; // a phone's scrolls sideways
-  if (lit) strip.scrollLeft = lit.offsetLeft - strip.clientWidth / 2;
-  section.title = t("yearsHelp");
-}
-
-const range = () => ["from", "to"].map((name) => Number(get(name).slice(0, 4)));
+const allBars = () => [...section.querySelectorAll(".year")];
+const chosenYears = () => ({ from: Number(get("from").slice(0, 4)), to: Number(get("to").slice(0, 4)) });
 const choose = (...years) => go({ from: String(Math.min(...years)), to: String(Math.max(...years)) });
 
+export function drawYears(counts, isExact = true) {
+  section.hidden = !counts.length;
+  if (!counts.length) return;
+  const { from, to } = chosenYears();
+  const isLit = (year) => Boolean(from || to) && year >= from && year <= (to || Infinity);
+  const hint = isTouch && from && from === to && counts.length > 1 && h("p.hint", {}, t("tapForRange"));
+  redraw(section, bars(counts, { unit: "images", isExact, isLit, onPick: pick }), hint);
+  section.title = t("yearsHelp");
+  const strip = section.querySelector(".bars");
+  const firstLit = section.querySelector('[aria-pressed="true"]');
+  if (firstLit) strip.scrollLeft = firstLit.offsetLeft - strip.clientWidth / 2;
+}
+
+/** A finger can neither hold Shift nor drag, since the bars scroll. So its second tap ends a range. */
 function pick(year, event) {
-  const [from, to] = range();
-  if (event.shiftKey && (from || to)) choose(from || to, to || from, year);
-  else if (from === year && to === year) go({ from: "", to: "" });
+  const { from, to } = chosenYears();
+  const isOneYear = from && from === to;
+  if (isOneYear && year === from) go({ from: "", to: "" });
+  else if ((event.shiftKey && (from || to)) || (isTouch && isOneYear)) choose(from || to, to || from, year);
   else if (event.currentTarget.ariaDisabled !== "true") choose(year);
 }
 
-function yearAt(event) {
-  const all = [...section.querySelectorAll(".year")];
-  return Number((all.find((bar) => event.clientX < bar.getBoundingClientRect().right) ?? all.at(-1)).dataset.key);
+function yearAt({ clientX }) {
+  const bar = allBars().find((candidate) => clientX < candidate.getBoundingClientRect().right) ?? allBars().at(-1);
+  return Number(bar.dataset.key);
 }
 
 function endDrag() {
-  anchor = null;
-  section.querySelectorAll(".dragged").forEach((bar) => bar.classList.remove("dragged"));
+  dragStart = null;
+  for (const bar of allBars()) bar.classList.remove("dragged");
 }
 
 section.addEventListener("pointerdown", (event) => {
-  if (event.button === 0 && event.target.closest(".year")) anchor = yearAt(event);
+  isTouch = event.pointerType === "touch";
+  if (event.button === 0 && event.target.closest(".year")) dragStart = yearAt(event);
 });
 addEventListener("pointermove", (event) => {
-  if (!anchor) return;
-  const year = yearAt(event);
-  for (const bar of section.querySelectorAll(".year")) {
-    bar.classList.toggle("dragged", (bar.dataset.key - anchor) * (bar.dataset.key - year) <= 0);
-  }
+  if (!dragStart) return;
+  const [first, last] = [dragStart, yearAt(event)].sort();
+  for (const bar of allBars()) bar.classList.toggle("dragged", bar.dataset.key >= first && bar.dataset.key <= last);
 });
 addEventListener("pointerup", (event) => {
-  if (anchor && yearAt(event) !== anchor) choose(anchor, yearAt(event));
-  if (anchor) endDrag();
+  if (!dragStart) return;
+  if (yearAt(event) !== dragStart) choose(dragStart, yearAt(event));
+  endDrag();
 });
 addEventListener("pointercancel", endDrag);

@@ -131,13 +131,15 @@ def test_each_picture_gets_its_own_caption(html):
         ("<p>@<p>The mill" * 4 + "<p>@<p>The barn", ["The mill"] * 4 + ["The barn"]),
         ("<p>@<br>Vergroten" * 8 + "<p>@<br>The barn", [""] * 8 + ["The barn"]),
         ("<h1>The mill</h1><p>Hello<div>@<br>Slide 3</div>", ["The mill Hello Slide 3"]),
+        ("<p>Goal</p>@<p>Break<p>Run</p>@<p>Shot<p>End</p>@", ["Goal Break", "Run Shot", "End"]),
+        ("@<p>Mill<p>Old</p>@<p>Barn<p>New</p>", ["Mill Old", "Barn New"]),
         ("<p>@<p>1964<p>@<p>1965", ["1964", "1965"]),
         ("<h3>Mill</h3>@<p>Built early<h3>Barn</h3>@<p>Built late", ["Mill Built early", "Barn Built late"]),
         ("<h3>Mill</h3><p>Built early</p>@<h3>Barn</h3><p>Built late</p>@", ["Mill Built early", "Barn Built late"]),
         ("<p>The vintage<br>@@</p><p>Other news", ["The vintage"] * 2),
         ("<p>Druk op een foto</p>" + "@" * 21, [""] * 21),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_scraps_and_titles_join_the_caption(html, expected):
     assert captions(html) == expected

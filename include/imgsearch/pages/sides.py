@@ -60,17 +60,20 @@ def choose(strip: Strip, indexes: Sequence[int], least: Worth, taken: Collection
     """Chooses lines of at least some worth for the pictures at these indexes of the strip."""
     for series in _series(list(_runs(strip, indexes, least, taken))):
         lean = _lean_of_series(series)
-        is_shared = len(series) == 2 and abs(lean) < 1  # one text between two pictures
+        is_story = _is_story(series)
+        # Then a picture with text on one side only has it, whichever way the series leans.
+        is_shared = is_story or (len(series) == 2 and abs(lean) < 1)
         for run in series:
             before = _caption(run.before, backwards=True)
             after = _caption(run.after, backwards=False)
             lead = lean + _lean_of_run(run) if before and after else 0
-            if before and after and _has_both(run, lead, len(series)):
+            in_story = is_story and abs(lead - lean) < _CLEAR
+            if before and after and (in_story or _has_both(run, lead, len(series))):
                 yield Choice(run.pictures, [before[0], *(after if before[0].is_heading else after[:1])], [])
             elif after and lead >= 0 and (before or lean >= 0 or is_shared):
-                yield Choice(run.pictures, after, before)
+                yield Choice(run.pictures, after[:1] if is_story else after, before)
             elif before and (after or lean <= 0 or is_shared):
-                yield Choice(run.pictures, before, after)
+                yield Choice(run.pictures, before[:1] if is_story else before, after)
 
 
 def _runs(strip: Strip, indexes: Sequence[int], least: Worth, taken: Collection[Block]) -> Iterator[Run]:
@@ -121,6 +124,16 @@ def _series(runs: list[Run]) -> Iterator[list[Run]]:
             start = end
     if runs:
         yield runs[start:]
+
+
+def _is_story(series: list[Run]) -> bool:
+    """Tells whether the pictures stand in running text: several like paragraphs between them, and fewer at the ends."""
+    inner = [run.after for run in series[:-1]]
+    at_ends = max(len(series[0].before.lines), len(series[-1].after.lines), 1)
+    return bool(inner) and all(
+        len(side.lines) > at_ends and side.gaps[-1] >= PARAGRAPH and side.lines[0].style == side.lines[-1].style
+        for side in inner
+    )
 
 
 def _lean_of_series(series: list[Run]) -> float:

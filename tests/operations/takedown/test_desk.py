@@ -122,7 +122,7 @@ def test_a_curator_blocks_what_stays_ticked_finds_the_request_and_ends_it(home, 
 
     picture = {"name": "complaint.png", "mimeType": "image/png", "buffer": saved(PHOTO, "PNG")}
     page.get_by_label("Or the picture").set_input_files(picture)
-    page.get_by_label("200 × 150").uncheck()
+    page.get_by_label("Version, 200").uncheck()
     page.get_by_label("Reason").fill("a complaint")
     button(page, "Block").click()
     expect(page.get_by_role("status")).to_contain_text("Request 2 is in force")

@@ -85,6 +85,17 @@ def test_the_pages_label_wins_over_a_servers_default():
     assert decode(page.encode("koi8-r"), "iso-8859-1", html=True) == (page, "koi8-r")
 
 
+@pytest.mark.parametrize(("text", "encoding"), LEGACY)
+def test_a_pages_own_latin1_label_is_doubted_too(text, encoding):
+    page = f"<meta charset=iso-8859-1><p>{text}"
+    assert decode(page.encode(encoding), html=True)[0] == page
+
+
+def test_a_western_page_with_some_utf8_in_it_stays_western():
+    data = PORTUGUESE.encode("cp1252") * 5 + "ação".encode()
+    assert decode(data, "iso-8859-1", html=True)[1] == "cp1252"
+
+
 def test_a_vendors_signs_read_under_the_standard_label():
     text = "①" + LEGACY[5][0]
     assert decode(text.encode("cp932"), "Shift_JIS")[0] == text

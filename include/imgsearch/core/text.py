@@ -12,8 +12,7 @@ _LATIN = ("cp1252", "cp1250", "iso8859-2", "cp1254")  # a few accents fit many r
 _TYPED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252")
 _NO_LABELS = ("utf-16", "x-user-defined", "replacement")
 _MARKS = {b"\xef\xbb\xbf": "utf-8", b"\xff\xfe\0\0": "utf-32-le", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
-# Western texts have their accents one or two at a time, and other scripts have whole words of such bytes.
-_OTHER_SCRIPT = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\x9f\xa1-\xff]{3}|\x1b\$|\0")
+_OWN_LABEL = re.compile(rb"(?:charset|encoding)\s*=", re.IGNORECASE)
 _UNDECLARED_UTF8 = 4  # letters for each stray byte. Other encodings spell UTF-8 by chance, but seldom this well
 _LETTERS_PER_STRAY = 10
 _SURE_GUESS = 0.4  # chardet's confidence, from which it overrules a label that fits all but a few bytes
@@ -53,15 +52,23 @@ def _unmarked_encoding(data: bytes, labels: Sequence[str], among: Sequence[str])
         letters, strays = _letters_and_strays(data, codec)
         if codec != "utf-8" and strays <= 1 + letters / _LETTERS_PER_STRAY:
             nearly_fitting = codec
-    if not _OTHER_SCRIPT.search(data):
+    if not _is_other_script(data):
         if nearly_fitting or data.isascii() or set(labels) & set(_LATIN_1):
             return nearly_fitting or ("utf-8" if data.isascii() else "cp1252")
         among = among or _LATIN
-    guess = chardet.detect(data, include_encodings=among or None, no_match_encoding=(among or _LATIN)[0])
+    unlabelled = _OWN_LABEL.sub(b"", data)  # or chardet would believe the label that has just been doubted
+    guess = chardet.detect(unlabelled, include_encodings=among or None, no_match_encoding=(among or _LATIN)[0])
     encoding = (guess["encoding"] or "cp1252").lower()
     # The rare encodings leave no byte undefined, so they fit any damaged text.
     is_sure = guess["confidence"] >= _SURE_GUESS and not encoding.startswith(("mac", "ibm", "cp7", "cp8"))
     return nearly_fitting if nearly_fitting and not is_sure else encoding
+
+
+def _is_other_script(data: bytes) -> bool:
+    """Tells whole words of bytes beyond ASCII from Western accents, which come one or two at a time."""
+    runs = re.findall(rb"[\x80-\xff]+", data)
+    in_words = sum(len(run) for run in runs if len(set(run)) > 3)
+    return 4 * in_words > sum(map(len, runs)) or b"\x1b$" in data or b"\0" in data[:100]
 
 
 def _letters_and_strays(data: bytes, codec: str) -> tuple[int, int]:

@@ -16,6 +16,7 @@ import imgsearch
 from imgsearch.core.errors import UserError
 from imgsearch.core.policy import Rule
 from imgsearch.operations.runs import backfill
+from imgsearch.operations.runs.context import open_run
 from imgsearch.store.backlog import backlog_queue
 from imgsearch.store.ledger import parts, takedown
 from imgsearch.web import searches
@@ -91,7 +92,8 @@ def test_a_backfill_reads_the_metadata_that_a_store_lacks(new_home, tmp_path):
         parts.retire_table(change, "metadata")
         parts.unmark_table(change, "index", "documents")
     assert home.run("index") and home.export()[0]["imgCreator"] == []
-    backfill.rewind(home.store.ledger, "main", backfill.Request("thumbnail"))
+    with open_run(home.settings, "main") as run:
+        backfill.prepare(run, backfill.Request("thumbnail"))
     home.run("thumbnail", "index", collection="main")
     assert [(row["imgCreator"], row["imgTaken"]) for row in home.export()] == [(["Agência Tejo"], "20040612103005")]
     assert sum(part.rows for part in parts.live(home.store.ledger, "thumbnails")) == 1

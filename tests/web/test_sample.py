@@ -99,9 +99,10 @@ def test_site_collection_and_year_hold_for_one_sighting_in_results_and_counts(sa
         for year in years[::3]:
             found = get("/imagesearch", **chosen, **{"from": year, "to": year}, more="match")["responseItems"]
             assert {item["imgDigest"] for item in found} == expected(host, collection, year)
-            assert {
-                (item["imgDigest"], *(item["match"][name] for name in ("site", "collection", "year"))) for item in found
-            } <= seen
+            for item in found:
+                site = item["match"]["site"] if "pageURL" in item or item["imgDigest"] not in on_pages else ""
+                assert (item["imgDigest"], site, item["match"]["collection"], item["imgTstamp"][:4]) in seen
+                assert item["imgTstamp"][:4] == item["match"]["year"] == year
 
 
 def test_details_and_history_count_the_same_captures(get):
@@ -114,8 +115,8 @@ def test_details_and_history_count_the_same_captures(get):
 def test_tiles_and_the_viewer_show_the_capture_that_matches(visit, get, replay):
     reused = next(
         item
-        for item in get("/imagesearch", **{"from": "2020", "to": "2020"})["responseItems"]
-        if item["imgTstamp"] < "2020"
+        for item in get("/imagesearch", **{"from": "2020", "to": "2020"}, more="firstCapture")["responseItems"]
+        if item["firstCapture"] < "2020"
     )
     page = visit("?from=2020&to=2020&fold=false&safeSearch=off")
     (tile := page.locator(f'.tile[data-digest="{reused["imgDigest"]}"]')).wait_for()

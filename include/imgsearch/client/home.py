@@ -7,6 +7,7 @@ from typing import Any
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import load_settings
+from imgsearch.operations.maintenance.too_old import upgrade_if_too_old
 from imgsearch.search.export import datasets
 from imgsearch.search.export.exporter import Export
 from imgsearch.search.export.writers import WRITERS
@@ -71,6 +72,7 @@ class Home:
 
     @cached_property
     def _searcher(self) -> Searcher:
+        upgrade_if_too_old(self._settings)
         return home_searcher(self._settings)
 
     @cached_property

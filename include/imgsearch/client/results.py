@@ -275,5 +275,5 @@ def _named(item: _Reply, names: Mapping[str, str]) -> dict[str, Any]:
     values = {name: None if item.get(key) == "" else item.get(key) for name, key in names.items()}
     for name in ("captured", "page_captured", "taken"):
         if values.get(name):
-            values[name] = datetime.strptime(values[name], "%Y%m%d%H%M%S").replace(tzinfo=UTC)
+            values[name] = datetime.strptime(str(values[name]), "%Y%m%d%H%M%S").replace(tzinfo=UTC)
     return values

@@ -11,4 +11,4 @@ from imgsearch.store.store import open_store
 def home_searcher(settings: Settings) -> Searcher:
     """Starts the home's Solr. Links lead to the port on which the home was last served."""
     settings = settings.model_copy(update={"port": settings.port or saved_port(settings.home, "web")})
-    return Searcher(settings, open_store(settings), Solr(solr_url(settings)))
+    return Searcher(settings, open_store(settings, only_searching=True), Solr(solr_url(settings)))

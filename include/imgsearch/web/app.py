@@ -38,7 +38,7 @@ def create_app(settings: Settings, solr_url: str) -> FastAPI:
     mask_logs()
     for name in (settings.ranking, *settings.rankings):
         ranking_named(settings, name)
-    store = open_store(settings)
+    store = open_store(settings, only_searching=True)
     app = FastAPI(
         title=settings.site.name or "imgsearch",
         servers=[{"url": settings.site.public_url}] if settings.site.public_url else None,

@@ -1,5 +1,6 @@
 """Routes that run a search."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Iterator
 from itertools import chain
 from typing import Any
@@ -28,6 +29,7 @@ router = APIRouter(tags=["Search"], responses=FAILURES)
 
 MOST_PICTURES = 2000  # in a ZIP or a WARC
 
+_LONGEST_PAUSE_SECONDS = 30  # or a stalled upload would keep its place among those in flight
 _FORM_OVERHEAD = 4096
 _MAX_FORM_BYTES = 1 << 20
 _FILE = {"type": "string", "format": "binary"}
@@ -192,11 +194,12 @@ async def _body(request: Request, most_bytes: int, too_large: BadParameter) -> A
     if int(request.headers.get("content-length", 0)) > most_bytes:
         raise too_large
     received = 0
+    chunks = request.stream()
     try:
-        async for chunk in request.stream():
+        while chunk := await asyncio.wait_for(anext(chunks, b""), _LONGEST_PAUSE_SECONDS):
             received += len(chunk)
             if received > most_bytes:
                 raise too_large
             yield chunk
-    except ClientDisconnect:
+    except (ClientDisconnect, TimeoutError):
         raise BadParameter("The upload was cut short. Send it again.", "bad_upload") from None

@@ -50,6 +50,8 @@ def generated():
 
 GENERATED = generated()
 STORIES = [
+    *capture("moved", "http://b.example/i", 20090101000000, [("http://b.example/", 20040101000000, {})], "told"),
+    *capture("moved", "http://a.example/i", 20100101000000, [("http://a.example/", 20100101000000, {})], "told"),
     *capture(
         "zoo", "http://zoo.example/z.jpg", 20010601000000, [("http://copier.example/", 20080601000000, {})], "told"
     ),
@@ -146,6 +148,13 @@ def test_an_early_page_neither_dates_nor_titles_the_picture(searcher):
     assert [entry.get("uncertain") for entry in history["responseItems"]] == [True, None, None]
     (old,) = items(searcher, pageURL="http://town.example/old")
     assert (old["pageTstamp"], old["pageUncertain"], old["shown"]["imgTitle"]) == ("19990601000000", True, "The mayor")
+
+
+def test_an_unfiltered_export_keeps_the_oldest_page_of_an_address_and_marks_it(searcher):
+    asked = {"digests": digest("moved")}
+    (row,) = Export(searcher, asked, LINKS).rows()
+    assert (row["pageURL"], row["pageUncertain"]) == ("http://b.example/", True)
+    assert items(searcher, **asked)[0]["pageURL"] == "http://a.example/"
 
 
 def test_a_link_to_a_capture_that_is_gone_says_so(searcher):

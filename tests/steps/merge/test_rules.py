@@ -21,7 +21,13 @@ def distance(row):
 def plainly_merged(rows, cap):
     shown = [row for row in rows if row["shown"]]
     order = ("page_time", "page_url", "collection", "img_time", "img_url", "page_title")
-    pages = sorted((row for row in shown if row.get("page_url")), key=lambda row: (distance(row), *map(row.get, order)))
+    pages = [row for row in shown if row.get("page_url")]
+
+    def gives_way(row):
+        return any(distance(other) < distance(row) for other in pages if other["img_url"] == row["img_url"])
+
+    pages = sorted(pages, key=lambda row: (gives_way(row), *map(row.get, order)))
+    least_distance = min(map(distance, pages), default=0)
     if not shown or (not pages and any(row.get("page_url") for row in rows)):
         return None
     own = pages[0] if pages else min(shown, key=lambda row: (row["img_time"], row["img_url"], row["collection"]))
@@ -37,9 +43,9 @@ def plainly_merged(rows, cap):
         "imgTstamp": own["img_time"],
         "pageURL": own.get("page_url"),
         "pageTitle": own.get("page_title"),
-        "ownCollection": own["collection"],
+        "ownCollection": None if pages and distance(own) > least_distance else own["collection"],
         "imgAlt": list(dict.fromkeys(alt for *_, alt in by_age))[:cap],
-        "uncertainTexts": ["imgAlt"] if by_age and by_age[0][0] > distance(own) else [],
+        "uncertainTexts": ["imgAlt"] if by_age and by_age[0][0] > least_distance else [],
         "textsCut": max(len({alt for *_, alt in by_age}) - cap, 0),
         "collection": sorted({row["collection"] for row in shown}),
         "days": sorted({date // 10**6 for date in dates}),

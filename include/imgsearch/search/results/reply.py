@@ -57,7 +57,7 @@ def answer(searcher: Searcher, parameters: Parameters, base_url: str, *, public:
     wanted = [name for name in _wanted(parameters) if name != "match" or asked]
     sources = {source for name in wanted for source in _MADE_FROM.get(name, [name])}
     captures = captures_in(parameters)
-    needs_sighting = asked != Sighted() or bool(captures) or "shown" in wanted
+    needs_sighting = bool(sources & shown.MOVED_FIELDS or {"shown", "match"}.intersection(wanted))
     results = searcher.search(request, sources.union(shown.FIELDS) if needs_sighting else sources)
     documents = results.documents
     if needs_sighting:
@@ -185,7 +185,13 @@ def _sighting_fields(document: Document, links: Links) -> dict[str, Any]:
     way: shown.Shown = document["shown"]
     place = {"site": way.site, "collection": way.sighting["collection"]}
     link = links.permanent(document["imgDigest"], way.capture)
-    fields = {"capture": way.capture, "link": link, "time": str(way.time), **place, **shown.words_of(document)}
+    fields: dict[str, Any] = {
+        "capture": way.capture,
+        "link": link,
+        "time": str(way.time),
+        **place,
+        **shown.words_of(document),
+    }
     if way.is_uncertain:
         fields["uncertain"] = True
     return {"shown": fields, "match": {"year": str(way.time // YEAR), **place}}

@@ -1,7 +1,8 @@
 """The one place that chooses which sighting of an image to show. Results, details, links and exports present that one.
 
-It is the sighting that a link names. Otherwise it is the document's own, which merge chose, if that passes the search's
-filters. Otherwise it is the best one in the oldest year that does. `Sighted.shown_time` tells Solr the same for a sort.
+It is the sighting that a link names. Otherwise it is the document's own, if that passes the search's filters and no
+page is nearer in time. Otherwise it is the best one in the oldest year that passes them. `Sighted.shown_time` tells
+Solr the same for a sort.
 """
 
 import hashlib
@@ -39,6 +40,7 @@ ENTRY_COLUMNS = ("digest", "collection", *_PLACE, *TEXTS)  # those that `entry` 
 _RECORD = ("file", "member", "offset", "skip")
 _COLUMNS = (*ENTRY_COLUMNS, *_RECORD, "via", "page_host", "page_images", "img_surt", "page_surt")
 _CAPTURE = re.compile(r"[0-9]{14}-[0-9a-f]{10}")
+MOVED_FIELDS = {*_PLACE.values(), "pageHost", "imagesInOriginalPage"}  # those that differ between sightings
 # The index's fields that `with_shown` reads.
 FIELDS = (
     *("imgDigest", "imgSrc", "imgTstamp", "pageURL", "pageTstamp", "collection", "ownSighting", "uncertainTexts"),
@@ -156,7 +158,8 @@ def _own(document: Document) -> Shown:
 
 
 def _will_do(document: Document, own: Shown, asked: Sighted, captures: Collection[str]) -> bool:
-    if "ownSighting" not in document and len(document["collection"]) > 1:  # its collection is not known
+    # Without this field, its collection is not known, or a nearer page may have to take its place.
+    if "ownSighting" not in document and (len(document["collection"]) > 1 or own.is_uncertain):
         return False
     if captures:
         return own.capture in captures
@@ -220,15 +223,18 @@ def _rank(way: Shown, own: Shown, asked: Sighted, captures: Collection[str]) -> 
     # The index knows a site's dates only by the year, so it may have found an image that has none in the exact range.
     if not is_named and not (_has_place(way, asked) and asked.has_year(way.time // YEAR)):
         return None
+    distance = abs(sighting["page_time"] - sighting["img_time"]) if way.is_uncertain else 0
     is_own = (way.site, way.time) == (own.site, own.time) and all(
         sighting[column] == own.sighting[column] for column in ("img_url", "page_url", "page_time")
     )
     return (
         not is_named,
         not asked.has_time(way.time),
-        not is_own,
+        not is_own or own.is_uncertain,
+        # Without a filter there is no year to keep to, and any page is better than none.
+        () if asked else (not sighting["page_url"], distance),
         way.time // YEAR,
-        way.is_uncertain,
+        distance,
         not sighting["page_url"],
         sighting["via"] == "feed",
         way.time,

@@ -34,18 +34,23 @@ _SIGHTINGS = f"""
            {_STANDING} AS standing, {_DISTANCE} AS distance, {_PAGE_DATE} AS page_date
     FROM given"""
 
-# The document's own sighting is the first in this order. The last columns only make the choice the same on every run.
+# The document's own sighting is the oldest, but an uncertain page gives way to a nearer one that names the same
+# address. The last columns only make the choice the same on every run.
 _OWN_ORDER = """
-    standing DESC, distance, page_time, page_url, IF(page_url IS NULL, NULL, collection), img_time, img_url,
-    page_number, context IS NULL, context,
+    standing DESC, distance > least_distance, page_time, page_url, IF(page_url IS NULL, NULL, collection),
+    img_time, img_url, page_number, context IS NULL, context,
     page_title, page_images, page_host, mime, width, height, collection, file, member, "offset", skip"""
+_NEAREST = "SELECT digest, img_url, standing, min(distance) AS least_distance FROM visible GROUP BY ALL"
 _OWN = f"""
     SELECT digest, img_url AS imgSrc, img_time AS imgTstamp, mime AS imgMimeType, width AS imgWidth,
            height AS imgHeight, page_url AS pageURL, page_time AS pageTstamp, page_title AS pageTitle,
-           page_host AS pageHost, page_number AS pageNumber, context AS imgContext, collection AS ownCollection,
+           page_host AS pageHost, page_number AS pageNumber, context AS imgContext, collection AS own_collection,
            page_images, file, member, "offset", skip, standing, distance
     FROM sightings
-    WHERE rowid IN (SELECT first(rowid ORDER BY {_OWN_ORDER}) FROM sightings WHERE shown GROUP BY digest)"""
+    WHERE rowid IN (
+        SELECT first(sightings.rowid ORDER BY {_OWN_ORDER})
+        FROM sightings LEFT JOIN ({_NEAREST}) USING (digest, img_url, standing)
+        WHERE shown GROUP BY digest)"""
 
 # The host of an image's address counts as a site unless a page that is not uncertain shows the image from that host.
 _PLACES = """
@@ -86,7 +91,8 @@ def merge_sightings(
 ) -> pa.Table:
     """Returns the documents of the sightings' images and of the digests `gone`, sorted.
 
-    An image is `removed` if none of its sightings is shown, or if pages have it and none of those is.
+    An image is `removed` if none of its sightings is shown, or if pages have it and none of those is. It has no
+    `ownCollection` if its own page is uncertain and another is nearer, so that a search looks for the one to show.
     """
     schema = SCHEMAS["sightings"].append(pa.field("shown", pa.bool_()))
     judged = (_with_hosts(rows).append_column("shown", policy.shows(rows)).cast(schema) for rows in sightings)
@@ -118,7 +124,7 @@ def _query(generation: int) -> str:
     joined += [_listed(name, column, MAX_HOSTS) for name, column in _HOSTS.items()]
     joined += [_listed("imgURLs", "img_url", _MAX_IMAGE_URLS), _listed("pageKeys", "page_key", _MAX_PAGE_KEYS)]
     texts_cut = " + ".join(f"greatest(n_{name} - {MAX_TEXTS}, 0)" for name in _TEXTS)
-    further_texts = ", ".join(f"IF(distance_{name} > distance, '{name}', NULL)" for name in _TEXTS)
+    further_texts = ", ".join(f"IF(distance_{name} > least_distance, '{name}', NULL)" for name in _TEXTS)
     return f"""
         WITH visible AS NOT MATERIALIZED (FROM sightings WHERE shown),
         places AS ({_PLACES}),
@@ -131,6 +137,7 @@ def _query(generation: int) -> str:
                coalesce(page_images, 0) AS imagesInOriginalPage, coalesce(n_pageHosts, 0) AS matchingSites,
                greatest(wordings - 1, 0) AS imageMetadataChanges, greatest(titles - 1, 0) AS pageMetadataChanges,
                greatest(n_pageHosts, n_imgHosts, 0) > {MAX_HOSTS} AS hostsCut, {texts_cut} AS textsCut,
+               IF(distance = least_distance, own_collection, NULL) AS ownCollection,
                list_filter([{further_texts}], lambda name: name IS NOT NULL) AS uncertainTexts
         FROM images {" ".join(f"LEFT JOIN ({query}) USING (digest)" for query in joined)}
         ORDER BY digest
@@ -148,6 +155,7 @@ def _totals() -> str:
                count(DISTINCT (collection, img_url, img_time)) AS matchingImages,
                count(DISTINCT (page_time, page_url, collection)) FILTER (page_url IS NOT NULL) AS matchingPages,
                count(DISTINCT (alt, title, caption)) FILTER (coalesce(alt, title, caption) IS NOT NULL) AS wordings,
+               min_by(distance, (-standing, distance)) AS least_distance,
                min_by(text_layer, (page_time, text_layer)) FILTER (text_layer != '') AS textLayer, {sets}
         FROM visible GROUP BY digest"""
 

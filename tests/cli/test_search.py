@@ -38,6 +38,17 @@ def test_the_terminal_is_told_what_safe_search_hid(index, monkeypatch, capsys):
     assert "safe:off" in err
 
 
+def test_the_nearest_stand_apart_and_are_not_counted(index, monkeypatch, capsys):
+    for name, value in index.env.items():
+        monkeypatch.setenv(name, value)
+    search(["ticket", "giraffe"], mode="hybrid")
+    assert "No images match.\n--nearest shows" in capsys.readouterr().err
+    search(["ticket", "giraffe"], mode="hybrid", nearest=True)
+    out, err = capsys.readouterr()
+    assert out.startswith("The nearest, which do not match:") and f"lacks giraffe, {digest('ticket')}" in out
+    assert "No images match. 1 of the 1 nearest." in err
+
+
 def test_a_taken_port_is_one_line(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UserError, match=r"already in use.*--port"):
         run_server(Settings(home=tmp_path, port=taken.getsockname()[1]), open_browser=False)

@@ -57,6 +57,15 @@ def test_a_home_and_a_server_page_through_the_same_results(both, monkeypatch, qu
     assert whole["score"].notna().all()
 
 
+def test_the_nearest_follow_uncounted_and_a_mistyped_filter_is_refused(both):
+    for archive in both:
+        results = archive.search("ticket giraffe", mode="hybrid", nearest=True)
+        assert (results.total, results.nearest, len(results)) == (0, 1, 1)
+        assert (results[0].matched_by, results[0].missing_words) == (("nearest",), ("giraffe",))
+        with pytest.raises(TypeError, match="sites is no argument"):
+            archive.search(sites="a.pt")
+
+
 def test_an_image_has_its_pixels_and_its_whole_history(both):
     here, there = (archive.search("markup")[0] for archive in both)
     assert here == there == both[1].image(here.digest) == both[0].image(here.digest.upper())

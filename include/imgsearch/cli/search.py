@@ -55,7 +55,7 @@ def search(
     else:
         _print_results(reply)
         say(_summary(reply))
-        if not reply["totalItems"] and "mode" in reply and reply["mode"] != "text" and not nearest:
+        if not reply["totalItems"] and mode != "text" and not nearest:
             say("--nearest shows the weaker results.")
     for notice in _notices(reply):
         say(notice, "yellow")
@@ -110,7 +110,8 @@ def _about_page(item: dict[str, Any]) -> str:
 
 def _facts(item: dict[str, Any]) -> list[str]:
     time = item["shown"]["time"]
-    facts = [f"{time[:4]}-{time[4:6]}-{time[6:8]}", f"{item['imgWidth']}×{item['imgHeight']}", *item["collection"]]
+    size = f"{item['imgWidth']}×{item['imgHeight']}"
+    facts = [f"{time[:4]}-{time[4:6]}-{time[6:8]}", size, item["shown"]["collection"]]
     if item.get("isCopy"):
         facts.append("this picture")
     elif how := _MATCHED_BY.get(tuple(item.get("matchedBy", ()))):

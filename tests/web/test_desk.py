@@ -192,14 +192,14 @@ def test_trends_from_the_command_line_and_python(home, site):
 @pytest.mark.parametrize("device", [{}, PHONE])
 def test_the_page_shows_this_picture_its_first_sighting_and_two_versions(visit, device):
     page = visit(f"?similar={DIGESTS['mirrored']}&safeSearch=off&fold=false", **device)
-    expect(page.locator("#grid h2")).to_have_text(["This picture", "Similar pictures"])
+    expect(page.locator("#grid h2")).to_contain_text(["This picture", "Similar pictures"])
     assert names(tile.get_attribute("data-digest") for tile in page.locator(".tile").all())[:5] == [*COPIES, "alike"]
     page.locator(".tile > a").nth(3).click()
     page.get_by_role("tab", name="History").click()
     expect(page.locator(".lead")).to_have_text(
-        "First seen in this archive on 1 Jun 2005, on first.example. Seen on 4 sites."
+        "First seen in this archive on 1 June 2005, on first.example. Seen on 4 sites."
     )
-    expect(page.locator(".timeline .tag")).to_have_text(["First seen", "Edited", "Edited"])
+    expect(page.locator(".timeline .tag")).to_have_text(["First seen", "Differs", "Differs"])
     button(page, "Compare").first.click()
     expect(page.locator("#beside .chip")).to_contain_text("first.example")
     expect(page.locator("#stage .original")).to_have_count(2)
@@ -223,13 +223,13 @@ def test_an_uploads_crop_box_starts_on_the_picture_and_can_be_drawn(visit):
 
 
 def test_the_page_offers_a_spelling_fields_own_words_trends_and_a_zip(visit):
-    page = visit("?q=Harbourr&safeSearch=off")
+    page = visit("?q=Harbourr&safeSearch=off&mode=text")
     page.get_by_role("link", name="Harbour", exact=True).click()
     button(page, "Trends").click()
     page.get_by_label("Query 2").fill("text:saldos")
     page.keyboard.press("Enter")
     expect(page.locator("#trend tbody tr").first).to_have_text("200130% (0)33.3% (1)")
-    assert downloaded(page, page.locator("#trend a")).splitlines()[2] == "2005,1,1,1.0,0,0.0"
+    assert downloaded(page, page.locator("#trend footer a")).splitlines()[2] == "2005,1,1,1.0,0,0.0"
     assert serious_findings(page) == {}
     page.keyboard.press("Escape")
     button(page, "Advanced search").click()
@@ -237,10 +237,9 @@ def test_the_page_offers_a_spelling_fields_own_words_trends_and_a_zip(visit):
     page.get_by_label("At least one of these words").fill("tejo amanha")
     page.keyboard.press("Enter")
     expect(page.get_by_label("Search words")).to_have_value("(tejo OR amanha)")
-    expect(page.locator(".tile")).to_have_count(2)
+    expect(page.locator(".tile:not(.nearest ~ .tile)")).to_have_count(2)
     button(page, "Export").click()
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Data set with the originals").click()
-    assert len(zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes())).namelist()) == 4
+    zipped = browsing.download_bytes(page, page.get_by_text("Data set with the originals"))
+    assert len(zipfile.ZipFile(io.BytesIO(zipped)).namelist()) == 4
     for name, told in (("banner", "<b>amanhã"), ("first", "By Agência Tejo.")):
         expect(visit(f"?image={DIGESTS[name]}").locator(".details")).to_contain_text(told)

@@ -98,12 +98,14 @@ def test_a_link_unfurls_unless_the_image_is_blocked_or_not_safe(site):
 
 
 def test_the_page_has_the_archives_name_colour_language_and_links(visit, site):
-    page, link = visit(f"images/?image={digest('school')}"), f"{site}/images/?image={digest('school')}"
+    page = visit(f"images/?image={digest('school')}")
+    link = httpx.get(f"{site}/images/images/{digest('school')}").json()["shown"]["link"]
+    assert link.startswith(f"{site}/images/?image={digest('school')}&capture=")
     expect(page.locator("blockquote")).to_contain_text(f"{NAME}. Available at {link}")
     expect(page.get_by_role("link", name="Report this image")).to_have_attribute(
         "href", f"https://a.example/form?about={quote(link, safe='')}"
     )
-    expect(page.locator("#panel a.quiet")).to_have_css("color", "rgb(160, 16, 48)")
+    expect(page.get_by_role("link", name="Report this image")).to_have_css("color", "rgb(160, 16, 48)")
     expect(page).to_have_title(NAME)
     assert page.locator(".brand img").evaluate("logo => logo.naturalWidth") == 96
     for path, locale, text in (

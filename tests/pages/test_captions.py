@@ -109,6 +109,9 @@ LAYOUTS = {
     "the next cell": "<table><tr><td>@<td>Digging<tr><td>Pouring<td>@</table>",
     "two to a row": "<table><tr><td>@<td>Digging<td>@<td>Pouring</table>",
     "one column": "<table><tr><td>@<tr><td>Digging<tr><td>@<tr><td>Pouring</table>",
+    "a marked row": "<table><tr><td>@<td>@<tr><td class=caption>Digging<td class=caption>Pouring</table>",
+    "marked, above": "<p class=caption>Digging</p>@<p class=caption>Pouring</p>@",
+    "text links": "<li><a href=a.jpg>Digging</a><li><a href=b.jpg>Pouring</a><li><a href=c>Up</a>",
     "a list": "<dl><dt>@<dd>Digging<dt>@<dd>Pouring</dl>",
     "with instructions": "<p>@<br>Click to enlarge<p>Digging<p>@<br>(45 KB)<p>Pouring",
 }
@@ -133,13 +136,14 @@ def test_each_picture_gets_its_own_caption(html):
         ("<h1>The mill</h1><p>Hello<div>@<br>Slide 3</div>", ["The mill Hello Slide 3"]),
         ("<p>Goal</p>@<p>Break<p>Run</p>@<p>Shot<p>End</p>@", ["Goal Break", "Run Shot", "End"]),
         ("@<p>Mill<p>Old</p>@<p>Barn<p>New</p>", ["Mill Old", "Barn New"]),
+        ("<table><tr><td>@<td>@<td>@<tr>" + "".join(f"<td><a href={n}>{n}</a>" for n in "ABC"), ["A", "B", "C"]),
         ("<p>@<p>1964<p>@<p>1965", ["1964", "1965"]),
         ("<h3>Mill</h3>@<p>Built early<h3>Barn</h3>@<p>Built late", ["Mill Built early", "Barn Built late"]),
         ("<h3>Mill</h3><p>Built early</p>@<h3>Barn</h3><p>Built late</p>@", ["Mill Built early", "Barn Built late"]),
         ("<p>The vintage<br>@@</p><p>Other news", ["The vintage"] * 2),
         ("<p>Druk op een foto</p>" + "@" * 21, [""] * 21),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_scraps_and_titles_join_the_caption(html, expected):
     assert captions(html) == expected

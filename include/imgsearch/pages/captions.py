@@ -8,10 +8,10 @@ from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from imgsearch.pages.layout import HEADINGS, SHORT_PAGE, Block, Layout, Worth
+from imgsearch.pages.layout import HEADINGS, SHORT_PAGE, Block, Layout, Worth, is_control
 from imgsearch.pages.marked import CAPTION_SELECTOR, MarkedCaptions
 from imgsearch.pages.pictures import Picture, main_picture
-from imgsearch.pages.prose import MAX_TEXT, has_words, is_label, tidy
+from imgsearch.pages.prose import MAX_TEXT, has_words, tidy
 from imgsearch.pages.reach import reach_of, with_ancestors
 from imgsearch.pages.references import NO_WORDS, Words, names_image
 from imgsearch.pages.units import Unit, find_units
@@ -22,6 +22,7 @@ _CONTEXT_REACH = 30  # lines on each side
 _MOST_BLOCKS_WITH_LINK = 8
 _PROSE = 200  # a longer line is context even where another picture has it for a caption
 _ICON_LEVELS = 2
+_CAPTION_STYLE = re.compile("caption|legend", re.I)
 _LARGE = re.compile(r" (?:b|big)\b")
 
 
@@ -51,18 +52,20 @@ class Captions:
         text = self.marked.text(link)
         line = self._line_of(link)
         owner = self.owner_of(link)
-        is_telling = line is None or (line.worth == Worth.TEXT and not is_label(text))
-        if owner and not (text and is_telling):
+        is_telling = bool(text) and not is_control(text, is_link=True)
+        if owner and not is_telling:
             return self.of_picture(owner)
-        if not text and (marked := self.marked.of(link))[0]:
-            return Words("", "", *marked)
-        if line is None:
-            return Words("", "", text, "link" if text else "")
-        around = _joined([line], line.place) if line.worth else ""
-        if not text or not line.worth or is_label(text):
-            return Words("", "", around, "sibling" if around else "", (), self._context(line.place, around))
-        others = (around,) if around != text else ()
-        return Words("", "", text, "link", others, self._context(line.place, text))
+        around = _joined([line], line.place) if line and line.worth else ""
+        if is_telling:
+            caption, source = text, "link"
+        elif not text and (marked := self.marked.of(link))[0]:
+            caption, source = marked
+        else:
+            caption, source = around, "sibling"
+        others = (self.of_picture(owner).caption if owner else "", around)
+        others_left = tuple(other for other in others if other and other != caption)
+        context = self._context(line.place, caption) if line else ""
+        return Words("", "", caption, source if caption else "", others_left, context)
 
     def owner_of(self, link: LexborNode) -> Picture | None:
         """Returns the picture that a text link stands with: the one that has its target, or is alone in its box."""
@@ -158,6 +161,8 @@ class Captions:
         if place is None:
             return Words("", "", caption, source)
         unit = self._units.get(place, Unit())
+        if source == "wrapper" and self._is_misplaced(caption, place, unit):
+            caption = ""
         heading = tidy(self._headings[place])
         is_main = picture is self.main_picture
         has_title = is_main and not picture.attributes.get("alt") and not names_image(self._title)
@@ -178,8 +183,17 @@ class Captions:
         others = [text for text in dict.fromkeys(others) if text and text not in caption] if caption else []
         return Words("", "", caption, source, tuple(others), self._context(place, caption))
 
+    def _is_misplaced(self, caption: str, place: int, unit: Unit) -> bool:
+        """Tells whether a marked caption is a row of several, or the next picture's where captions come first."""
+        if not any(line.text in caption or _CAPTION_STYLE.search(line.style) for line in unit.lines):
+            return False
+        nearby = self._layout.blocks[max(0, place - _CONTEXT_REACH) : place + _CONTEXT_REACH]
+        own = {line.text for line in unit.lines}
+        others = (line.text for line in nearby if line in self._captioning and line.text not in own)
+        return any(f" {text} " in f" {caption} " and not any(text in mine for mine in own) for text in others)
+
     def _of_icon(self, icon: Picture) -> Words:
-        """It may only be drawn small, so it gets the words next to it, but takes them from no other picture."""
+        """An icon may only be drawn small, so it gets the words next to it, but takes none from other pictures."""
         if icon.href and not names_image(icon.href):
             return NO_WORDS  # a logo or a button
         caption, source = self.marked.of(icon.node)

@@ -95,30 +95,32 @@ class Layout:
         self.places: dict[int, int] = {}  # of the pictures, by `mem_id`
         self.link_lines: dict[int, Block] = {}  # the line that each of `links` stands in, if that has words
         self.prose_length = 0  # of the text outside links; it is counted only up to SHORT_PAGE
+
         self._pictures = pictures
         self._wanted_links = links
         self._pictured = pictured
-        self._unseen = len(pictures) + len(links)
-        self._links_in_line: list[int] = []
+        self._reach = reach
         self._thumbnail_links = set(pictures.values())
+        # Where the walk is.
+        self._unseen = len(pictures) + len(links)
         self._box = Box("body", None, 0, style="body.")
         self._gap = 0
-        self._line = ""
-        self._line_style = ""
-        self._line_href = ""
-        self._links = self._linked = 0
         self._styles: list[str] = []
         self._href: str | None = None
         self._hidden = 0
         self._was_element = False  # whether the last thing read was an element's end
-        self._reach = reach
         self._to_read: float = 0  # characters, before what follows is far from the last picture
         self._all_links = 0
+        # The line that is being read.
+        self._line = self._line_style = self._line_href = ""
+        self._links = self._linked = 0
+        self._links_in_line: list[int] = []
+
         self._read(body)
         self._find_repeats()
 
     def _read(self, body: LexborNode) -> None:
-        """It keeps its own stack, since old pages nest unclosed tags thousands deep."""
+        """Walks the tree with a stack of its own, since old pages nest unclosed tags thousands deep."""
         stack: list[tuple[Iterator[LexborNode], str]] = [(body.iter(include_text=True), "box")]
         after_span = is_done = False
         while stack:
@@ -232,9 +234,16 @@ class Layout:
         self._gap = self._gap + PARAGRAPH if is_blank_line and box.start == box.end else max(self._gap, PARAGRAPH)
         if box.rows:
             _number_columns(box.rows)
-        if self._all_links - box.links_before > 2 and box.end - box.start < 100:
+        if self._all_links - box.links_before > 2 and box.end - box.start < 100 and not self._is_caption_row(box):
             _drop_menu(self.blocks[box.start : box.end])
         self._box = box.parent or box
+
+    def _is_caption_row(self, row: Box) -> bool:
+        """Tells whether it has a cell for each picture of the row above. Then its links are no menu."""
+        if row.table is None or row.number == 0 or len(row.cells) < 3:
+            return False
+        above = row.table.rows[row.number - 1]
+        return sum(block.is_picture for block in self.blocks[above.start : above.end]) >= len(row.cells) / 2
 
     def _add_text(self, text: str, is_apart: bool) -> None:
         self._was_element = False
@@ -263,9 +272,7 @@ class Layout:
             self._links_in_line.clear()
             return
         if self._line_style and prose.has_words(text := prose.one_line(self._line)):
-            style = self._line_style
-            href = self._line_href
-            line = Block(len(self.blocks), self._box, self._gap, text, Worth.NONE, style, href)
+            line = Block(len(self.blocks), self._box, self._gap, text, Worth.NONE, self._line_style, self._line_href)
             line.links = self._links
             line.linked = self._linked
             line.worth = _worth(line)
@@ -322,7 +329,7 @@ def _worth(line: Block) -> Worth:
         return Worth.SCRAP
     if len(text) > 60:
         return Worth.TEXT
-    if prose.is_label(text) or _tells_of_file(line):
+    if is_control(text, is_link=bool(line.href)):
         return Worth.NONE
     if _DIGITS.search(text) and (len(words := _LONG_WORD.findall(text)) < 2 or _FIELD.match(text)):
         # One word of a script without spaces is a whole phrase.
@@ -330,11 +337,13 @@ def _worth(line: Block) -> Worth:
     return Worth.TEXT
 
 
-def _tells_of_file(line: Block) -> bool:
-    """Tells whether the line is like "(full size, 67 kB)". In a link it may have a few more words."""
-    if not _FILE_FACTS.search(line.text):
+def is_control(text: str, *, is_link: bool) -> bool:
+    """Tells whether a text is like "Next" or "(full size, 67 kB)". In a link it may have a few more words."""
+    if prose.is_label(text):
+        return True
+    if not _FILE_FACTS.search(text):
         return False
-    return len(_LONG_WORD.findall(_FILE_FACTS.sub(" ", line.text))) <= (3 if line.href else 1)
+    return len(_LONG_WORD.findall(_FILE_FACTS.sub(" ", text))) <= (3 if is_link else 1)
 
 
 def _drop_menu(blocks: list[Block]) -> None:

@@ -41,7 +41,7 @@ _INSTRUCTION = (
     r"(?: (?:image|photo|picture|version|view))?|click(?: here)?"
 )
 _NAVIGATION = (
-    r"prev(?:ious)?|next|back|home|index|first|last|up|close|return|anterior|seguinte|siguiente|próxima|voltar|volver"
+    r"prev(?:ious)?|next|back|home|index|close|return|anterior|seguinte|siguiente|próxima|voltar|volver"
     r"|fechar|cerrar|précédente?|suivante?|retour|fermer|zurück|weiter|vorige|volgende|terug"
 )
 _NAVIGATION_OBJECT = r"to|the|page|window|photo(?:graph)?|picture|image|thumbnails|gallery|album"
@@ -139,7 +139,7 @@ def squeeze(text: str) -> str:
     if text.isspace():
         return " "
     if len(text) > 2 * MAX_TEXT:
-        text = " " * text[0].isspace() + text.lstrip()[: 4 * MAX_TEXT]
+        text = (" " if text[0].isspace() else "") + text.lstrip()[: 4 * MAX_TEXT]
     if "\n" not in text and "  " not in text:
         return text
     # Bytes split at ASCII spaces only, and faster than a pattern does.

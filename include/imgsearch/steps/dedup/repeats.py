@@ -32,7 +32,7 @@ def in_collection(captures: DataFrame, references: DataFrame) -> DataFrame | Non
 def before_and_after(
     captures: DataFrame, references: DataFrame, few_captures: DataFrame, few_references: DataFrame
 ) -> tuple[DataFrame | None, DataFrame | None]:
-    """Of the keys of a few rows, returns those that are repeated without the rows marked `new`, and with them."""
+    """Returns the keys of a few rows that are repeated without the rows marked `new`, and those with them."""
     repeated = _repeated(_aged(captures), _aged(references), _keys_of(few_captures, few_references)).transform(kept)
     before, after = (_unless_empty(repeated.where(f"age = {age}").select("key")) for age in (0, 1))
     return before, after

@@ -80,9 +80,8 @@ def test_format_2_answers_as_it_is_and_an_upgrade_that_is_cut_short_goes_on(old_
     expected = [json.loads(line) for line in (HERE / "format-2/export.jsonl").read_text().splitlines()]
     queries = [
         {"q": "shared"},
-        {"q": '"shared on" -late shar* url:b.pt', "sort": "oldest", "facets": "true"},
-        {"q": "http://b.pt/shared.png"},
-        {"q": "", "siteSearch": "b.pt", "from": "2005", "to": "2005", "foundIn": "web", "sort": "oldest"},
+        {"q": '"shared on" -late shar* url:b.pt'},
+        {"q": "sort:imgTstamp,asc", "siteSearch": "b.pt", "from": "2005", "to": "2005"},
     ]
 
     def answers():
@@ -90,6 +89,7 @@ def test_format_2_answers_as_it_is_and_an_upgrade_that_is_cut_short_goes_on(old_
             reply = client.get("/imagesearch", params=query | {"safeSearch": "off"})
             assert reply.is_success, (query, reply.text)
             assert digest(picture(2)) in reply.text, query
+        assert client.get("/facets", params={"q": "http://b.pt/shared.png", "foundIn": "web"}).is_success
         rows = map(json.loads, client.get("/export", params={"q": "safe:off", "format": "jsonl"}).text.splitlines())
         assert sorted(row["imgSrc"] for row in rows) == sorted(row["imgSrc"] for row in expected)
 

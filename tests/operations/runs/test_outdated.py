@@ -49,4 +49,4 @@ def test_what_older_rules_made_is_counted_and_redone_and_other_scores_are_kept(c
     crawls.scored.assert_same(home)
     assert outdated.survey(ledger, home.settings) == []
     runs = catalog.last_runs(ledger, "b")
-    assert (runs["extract"].counters["done"], runs["classify"].counters["images"]) == (1, 2)
+    assert (runs["extract"].counters["done"], runs["classify"].counters["scores"]) == (1, 2)

@@ -99,10 +99,18 @@ class Changes:
     few: bool = False  # this process sends them itself
 
 
+@dataclass(frozen=True)
+class _Target:
+    url: str  # Solr's
+    collection: str
+    index_format: IndexFormat
+    stamp: str  # marks the documents of this run
+
+
 def send(run: Run, live: Sequence[Part], changes: Changes | None, collection: str, stamp: str) -> Counter[str]:
     """Adds documents marked with `stamp`, and deletes changed ones that must go. Nothing shows until Solr commits."""
     source = indexable(run, live)
-    task = partial(_send_range, source, changes, run.solr().url, collection, stamp)
+    task = partial(_send_range, source, changes, _Target(run.solr().url, collection, IndexFormat.of(collection), stamp))
     if changes and changes.few:
         results = [task(("", parquet.END))]
     else:
@@ -116,12 +124,11 @@ def send(run: Run, live: Sequence[Part], changes: Changes | None, collection: st
 
 
 def _send_range(
-    source: Indexable, changes: Changes | None, url: str, collection: str, stamp: str, digest_range: parquet.DigestRange
+    source: Indexable, changes: Changes | None, target: _Target, digest_range: parquet.DigestRange
 ) -> Counter[str] | UserError:
     """Solr's failure is returned, so that it reaches the user as it is and not inside Spark's traceback."""
-    solr = Solr(url)
+    solr = Solr(target.url)
     counters = Counter[str]()
-    index_format = IndexFormat.of(collection)
     if changes is None:
         rows: Iterator[Row] = (row for row in source.rows(digest_range) if row["wanted"])
     else:
@@ -132,10 +139,12 @@ def _send_range(
         )
     try:
         while batch := list(islice(rows, _BATCH)):
-            documents = [index_format.fit(to_solr(row)) | {"indexRun": stamp} for row in batch if row["wanted"]]
+            documents = [
+                target.index_format.fit(to_solr(row)) | {"indexRun": target.stamp} for row in batch if row["wanted"]
+            ]
             if documents:
-                solr.add(collection, documents)
-            solr.delete(collection, [row["digest"] for row in batch if not row["wanted"]])
+                solr.add(target.collection, documents)
+            solr.delete(target.collection, [row["digest"] for row in batch if not row["wanted"]])
             counters.update(sent=len(documents), deleted=len(batch) - len(documents))
     except UserError as error:
         return error

@@ -8,14 +8,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from imgsearch.core.policy import Policy
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
 from imgsearch.store.files.tables import Excerpt, Part, row_group_rows
 from imgsearch.store.key_index import key_runs
-from imgsearch.store.key_index.key_kinds import DIGESTS, GROUPS, Kind, keys, policy_keys
+from imgsearch.store.key_index.key_kinds import GROUPS, Kind, keys, policy_keys
 from imgsearch.store.ledger import leases, parts
 from imgsearch.store.ledger.database import Ledger
 from imgsearch.store.store import Store
@@ -74,14 +73,6 @@ class Keys:
 
     def uncovered(self, ledger: Ledger) -> list[Part]:
         return parts.live(ledger, self.kind.table, after=self.covered)
-
-
-def look_up(
-    folder: Folder, live: Sequence[Part], table: str, digests: Collection[str], columns: Sequence[str] | None = None
-) -> Iterator[pa.Table]:
-    """`parquet.look_up`, where `live` has the table's parts and those of `keys`."""
-    index = Keys.among(folder, DIGESTS[table], live)
-    return parquet.look_up(folder, index.narrow(live, index.find(keys(digests))), digests, columns)
 
 
 def judged_differently(folder: Folder, live: Sequence[Part], before: Policy, after: Policy) -> list[Part]:

@@ -109,20 +109,6 @@ def prepare(run: Run, request: Request) -> None:
         outdated.redo(run, request.redone)
 
 
-def rewind(ledger: Ledger, collection: str, request: Request) -> None:
-    step = request.redone
-    catalog.collection(ledger, collection)
-    if step == "discover":
-        return
-    with (
-        leases.hold(ledger, leases.of_files(collection) if step == "extract" else step) as lease,
-        lease.commit() as change,
-    ):
-        flow.definition(step).redo(change, collection)
-        for file in _chosen(ledger, collection, request) if step == "extract" else ():
-            catalog.update_file(change, file.id, state="pending")
-
-
 def problem(ledger: Ledger, collection: str, request: Request) -> str | None:
     """Says why a run that got through its steps has not succeeded. It answers only for what it was asked to read."""
     failed = [file for file in catalog.files(ledger, collection, "failed") if _is_in_period(file, request)]

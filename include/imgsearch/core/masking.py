@@ -20,6 +20,8 @@ _ARCHIVE_FILE = re.compile(r"\.(w?arc|wacz|cdxj?|gz|zst|bz2|xz|paths|txt)$", re.
 _SECRET_NAME = re.compile(
     r"sig|token|secret|pass|pwd|credential|auth|key|hmac|hash|md5|policy|session|ticket|jwt|delegation|^hdn", re.I
 )
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z])(?:[\w=~-]|%2[BF]|%3D){16,}", re.IGNORECASE | re.ASCII)
+_OWN_PARAMETERS = ("q", "image", "similar", "collection")  # their values may look random, and are no secret
 
 
 def masked(text: str) -> str:
@@ -49,11 +51,19 @@ def _masked_query(query: re.Match[str]) -> str:
     for name, equals, value in parameters:
         if not equals:
             shown.append(MASK if is_archive and name and not _ARCHIVE_FILE.search(name) else name)
-        elif _SECRET_NAME.search(name) or "?" in value or (is_archive and not _ARCHIVE_FILE.search(value)):
+        elif _is_secret(name, value, bool(is_archive)):
             shown.append(f"{name}={MASK}")
         else:
             shown.append(f"{name}={value}")
     return "?" + "&".join(shown)
+
+
+def _is_secret(name: str, value: str, of_archive: bool) -> bool:
+    if _SECRET_NAME.search(name) or "?" in value:
+        return True
+    if _ARCHIVE_FILE.search(value):
+        return False
+    return of_archive or (name not in _OWN_PARAMETERS and bool(_RANDOM.fullmatch(value)))
 
 
 def _masked_record(*arguments: Any, **options: Any) -> logging.LogRecord:

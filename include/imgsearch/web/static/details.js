@@ -29,8 +29,10 @@ export function replayLink(spec, href, content) {
 export function detailsOf(item, mark) {
   const textSection = (key, texts) => {
     const paragraphs = [texts ?? []].flat().map((text) => h("p.text", { dir: "auto" }, mark(text)));
+    const isMarked = (paragraph) => Boolean(paragraph.querySelector("mark"));
+    const alwaysShown = Math.max(FIRST_TEXTS, paragraphs.findIndex(isMarked) + 1);
     const showAll = t("showAll", { n: paragraphs.length });
-    return paragraphs.length && section(t(key), shortened(paragraphs, FIRST_TEXTS, showAll));
+    return paragraphs.length && section(t(key), shortened(paragraphs, alwaysShown, showAll));
   };
   const copyButton = h("button.chip", { onclick: () => copy(citation(item)) }, icon("copy"), t("copyCitation"));
   return h(

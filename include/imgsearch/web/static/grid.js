@@ -67,7 +67,7 @@ function frame(item, cropped) {
     "span.frame",
     { "data-fit": fit },
     h("img", { loading: "lazy", decoding: "async", alt: "", src: thumbnail(item.imgDigest), onload }),
-    item.versions > 1 && h("span.badge", {}, icon("layers"), t("versions", { n: item.versions })),
+    item.versions > 1 && h("span.badge", {}, icon("layers"), h("span.name", {}, t("versions", { n: item.versions }))),
     item.scannedPage && h("span.badge.scan", {}, t("scannedPage")),
     h("span.badge.pixels", { "aria-hidden": true }, `${item.imgWidth} × ${item.imgHeight}`),
   );

@@ -42,10 +42,10 @@ export function pageStrip(item) {
     };
     return h("button.version", attributes, picture(other, titleOf(other)));
   };
-  const draw = ({ responseItems, totalItems }) => {
+  const draw = ({ responseItems }) => {
     const others = responseItems.filter((other) => (other.group ?? other.imgDigest) !== (item.group ?? item.imgDigest));
     const heading = h("h3", {}, t("fromPage"));
-    const all = linkTo("a.quiet", freshSearch(search), t("showAll", { n: totalItems }));
+    const all = linkTo("a.quiet", freshSearch(search), t("showAsResults"));
     fill(strip, heading, h("div", {}, others.map(entry)), all).hidden = !others.length;
   };
   call("imagesearch", { ...search, fold: true, maxItems: FROM_PAGE, more: "shown,group" }).then(draw, () =>

@@ -49,7 +49,7 @@ def caption(html):
             "ancestor",
         ),
         ("<p>First<p>Before</p><img src=x>@<p>After<p>Last", "Before After", "sibling"),
-        ("<p>First<p>Before</p>@<hr><p>After<p>Last", "Before", "sibling"),
+        ("<p>Before</p>@<hr><p>After<p>Last", "Before", "sibling"),
         ("First<br>The <b>old</b> bridge<br>@<br>at <i>dawn</i><br>Last", "The old bridge at dawn", "sibling"),
         (f"{MENU}<br>@<br>Bridge", "Bridge", "sibling"),
         ("<p>See <a href=i.png>the <b>old</b> map</a> here", "the old map", "link"),

@@ -8,7 +8,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from imgsearch.core.text import decode, storable
 from imgsearch.pages.json_data import described_images
-from imgsearch.pages.prose import tidy
+from imgsearch.pages.prose import attribute_text
 from imgsearch.pages.references import IMAGE_EXTENSIONS, Collector, Page, Words, names_image
 
 # Searching for the extension and looking back for the quote is far quicker than reading every string.
@@ -90,7 +90,8 @@ def _written_images(script: str) -> Iterator[tuple[str, Words]]:
         tag = tag.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # JavaScript escapes an emoji as a pair
         if (image := LexborHTMLParser(f"<img{tag}>").css_first("img")) is None:
             continue
-        words = Words(*(tidy((image.attrs.get(name) or "").replace(_UNKNOWN, " ")) for name in ("alt", "title")))
+        alt, title = (attribute_text((image.attrs.get(name) or "").replace(_UNKNOWN, " ")) for name in ("alt", "title"))
+        words = Words(alt, title)
         parts = (image.attrs.get("data-src") or image.attrs.get("src") or "").split(_UNKNOWN)
         if parts[0].startswith("data:") and tag.count("src") > 1:
             continue  # it stands in for a picture that loads later

@@ -185,7 +185,7 @@ class _Search:
             for cell in row.cells
             if self._pictures_in(cell) and not self._lines_in(cell)
         )
-        choices = []
+        choices: list[Choice] = []
         for first, end in list(spans)[:_MOST_COLUMNS]:
             strip, indexes = self._column(table, first, end, waiting, is_grid=len(spans) > 1)
             choices += choose(strip, indexes, self._least, self._taken)

@@ -25,8 +25,8 @@ _WORDED = "in_page AND picture IS NOT NULL"
 
 def in_collection(captures: DataFrame, references: DataFrame) -> DataFrame | None:
     """Returns the repeated keys, or None if there are none."""
-    aged = (rows.selectExpr("*", "1 AS age") for rows in (captures, references))
-    return _unless_empty(_repeated(*aged, among=None).select("key"))
+    captures, references = (rows.selectExpr("*", "1 AS age") for rows in (captures, references))
+    return _unless_empty(_repeated(captures, references, None).select("key"))
 
 
 def before_and_after(

@@ -59,6 +59,7 @@ def test_a_home_and_a_server_page_through_the_same_results(both, monkeypatch, qu
 
 def test_the_nearest_follow_uncounted_and_a_mistyped_filter_is_refused(both):
     for archive in both:
+        assert len(archive.search("ticket giraffe", mode="hybrid")) == 0
         results = archive.search("ticket giraffe", mode="hybrid", nearest=True)
         assert (results.total, results.nearest, len(results)) == (0, 1, 1)
         assert (results[0].matched_by, results[0].missing_words) == (("nearest",), ("giraffe",))

@@ -54,8 +54,8 @@ def search(
         sys.stdout.buffer.write(orjson.dumps(reply, option=orjson.OPT_APPEND_NEWLINE))
     else:
         _print_results(reply)
-        say(_summary(reply))
-        if not reply["totalItems"] and mode != "text" and not nearest:
+        say(_summary(reply, with_nearest=nearest))
+        if not reply["totalItems"] and reply.get("nearestItems") and not nearest:
             say("--nearest shows the weaker results.")
     for notice in _notices(reply):
         say(notice, "yellow")
@@ -125,7 +125,7 @@ def _facts(item: dict[str, Any]) -> list[str]:
     return facts
 
 
-def _summary(reply: dict[str, Any]) -> str:
+def _summary(reply: dict[str, Any], *, with_nearest: bool) -> str:
     total = reply["totalItems"]
     nearest = sum(item.get("matchedBy") == ["nearest"] for item in reply["responseItems"])
     about = "about " if reply.get("totalIsEstimate") else ""
@@ -134,7 +134,8 @@ def _summary(reply: dict[str, Any]) -> str:
     if nearest:
         text += f" {nearest:,} of the {reply['nearestItems']:,} nearest."
     end = reply["offset"] + reply["numberOfResponseItems"]
-    if end < reply.get("cutAt", total + reply.get("nearestItems", 0)):
+    listed = total + reply.get("nearestItems", 0) if with_nearest else total
+    if end < reply.get("cutAt", listed):
         text += f" --offset {end} shows more."
     return text
 

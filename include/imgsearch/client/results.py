@@ -152,7 +152,8 @@ class Results:
         self.total: int = self._first["totalItems"]  # whatever `limit`; with `fold`, it may be an upper bound
         self.total_is_estimate: bool = self._first.get("totalIsEstimate", False)
         self.cut_at: int | None = self._first.get("cutAt")  # matches by appearance past this many cannot be listed
-        self.nearest: int = self._first.get("nearestItems", 0)  # the weaker results that follow, if they were asked for
+        # The weaker results that follow the matches, if they were asked for.
+        self.nearest: int = self._first.get("nearestItems", 0) if "nearest" in parameters else 0
         self.copies_are_complete: bool | None = self._first.get("copiesAreComplete")
         self.hint: str | None = self._first.get("hint")  # such as that safe search hid images without a score
         self.suggestion: str | None = self._first.get("suggestion")  # the query with another spelling
@@ -250,7 +251,7 @@ class Results:
         offset = _PAGE
         while page["responseItems"]:
             yield from page["responseItems"]
-            if not self.total_is_estimate and offset >= page["totalItems"] + page.get("nearestItems", 0):
+            if not self.total_is_estimate and offset >= page["totalItems"] + self.nearest:
                 return
             if offset > _MAX_OFFSET:
                 yield from islice(

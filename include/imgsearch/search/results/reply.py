@@ -69,7 +69,8 @@ def answer(searcher: Searcher, parameters: Parameters, base_url: str, *, public:
 
     next_offset = request.offset + request.limit
     if not results.is_estimate:
-        next_offset = min(next_offset, max(results.total + (results.nearest or 0), request.offset))
+        listed = results.total + (results.nearest or 0) if request.nearest else results.total
+        next_offset = min(next_offset, max(listed, request.offset))
     reply = {
         "serviceName": searcher.settings.site.name or SERVICE_NAME,
         "linkToService": f"{links.base}/",

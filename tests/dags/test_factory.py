@@ -88,7 +88,7 @@ def test_the_steps_are_wired_in_order(parsed):
         "dedup": "extract",
         "thumbnail": "extract",
         "merge": "dedup",
-        "group": "thumbnail",
+        "group": "dedup thumbnail",
         "classify": "merge thumbnail",
         "index_texts": "group merge thumbnail",
         "index": "classify group index_texts merge thumbnail",

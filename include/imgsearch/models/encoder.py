@@ -17,10 +17,10 @@ from imgsearch.models.runtime import Network, load_network
 VECTOR_SIZE = hub.WIDTH
 
 # docs/search.md has the method and the figures of these cuts.
-_TEXT_MATCH = 0.095  # the cosine from which an image matches a text that is unlike the average picture
+_TEXT_MATCH = 0.099  # the cosine from which an image matches a text that is unlike the average picture
 _AVERAGE_SHARE = 0.5  # a text's cuts rise by this share of its cosine with the average picture
-_TEXT_REACH = 0.075  # the nearest images lie up to this far under a text's cut
-_GIBBERISH_SHARE = 0.5  # of what a text has in common with gibberish, this much is taken out
+_LEAST_TEXT_MATCH = 0.07
+_TEXT_REACH = 0.085  # the nearest images lie up to this far under a text's cut
 _PICTURE_MATCH = 0.75
 _PICTURE_NEAR = 0.65
 _NEVER = 2.0  # no cosine reaches it
@@ -66,8 +66,8 @@ class Encoder:
         mean = self._gibberish()
         gibberish = unit(mean)
         likeness = vector @ gibberish
-        # With less in common with gibberish, one cut serves a word and a sentence, and blank images match less.
-        target = text_target(unit(vector - _GIBBERISH_SHARE * likeness * gibberish))
+        # Without what it shares with gibberish, one cut serves a word and a sentence, and blank images match less.
+        target = text_target(unit(vector - likeness * gibberish))
         # Broad words such as "person" also lie near gibberish, but each is one token of the vocabulary.
         if 1 - likeness <= _UNREADABLE * (1 - np.linalg.norm(mean)) and not self._reader().is_word(query):
             return replace(target, match=_NEVER)
@@ -91,7 +91,7 @@ class Encoder:
 
 def text_target(vector: np.ndarray) -> Target:
     """Returns a text's target. A word that the model hardly knows is a little like every picture, and needs more."""
-    match = _TEXT_MATCH + _AVERAGE_SHARE * float(vector @ _average_picture())
+    match = max(_LEAST_TEXT_MATCH, _TEXT_MATCH + _AVERAGE_SHARE * float(vector @ _average_picture()))
     return Target(vector, match, match - _TEXT_REACH)
 
 

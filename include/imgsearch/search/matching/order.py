@@ -16,6 +16,7 @@ from imgsearch.search.matching.ranking import (
     by_score,
     digests_of,
     head_size,
+    unscored,
     untied,
 )
 from imgsearch.search.matching.sections import Listed, Queried, Section, descending
@@ -104,7 +105,7 @@ class Orderer:
         head, total = finding.result()
         text = [*head, *self._others_with_words(plan, flagged, head, visual)] if total > len(head) else head
         is_by_looks = plan.mode == "visual" and plan.target and not plan.addressed
-        hits = by_closeness(text, visual) if is_by_looks else arrange(plan.ranking, text, visual)
+        hits = by_closeness(head, visual) if is_by_looks else arrange(plan.ranking, head, visual)
         rest = self._rest(plan, text, total, _scale(head, hits))
 
         worded = {hit["imgDigest"] for hit in text if hit["isWorded"]}
@@ -131,7 +132,7 @@ class Orderer:
         if not (others := set(digests_of(visual)).difference(digests_of(head))):
             return []
         filters = [*plan.filters, once(among("imgDigest", others))]
-        return self._reader.find(flagged, filters, fl=f"{_FLAGGED_FIELDS},score", rows=len(others))[0]
+        return self._reader.find(unscored(flagged), filters, fl=_FLAGGED_FIELDS, rows=len(others))[0]
 
     def _rest(self, plan: Plan, listed: Sequence[Hit], total: int, scale: float) -> _Rest:
         unlisted = _excluding(digests_of(listed))

@@ -43,7 +43,7 @@ _MinimumMatch = Annotated[
 _VARIED = 100  # text hits that are reordered for variety of sites
 _HALF_VARIETY = 8  # earlier results from a host that cost half of the most that it can lose
 _SPARE_HITS = 20  # asked for beyond a head, to see the end of a tie for its last place
-_COSINE_SPAN = 0.2  # a cosine this much higher is worth as much as being the best text hit
+_COSINE_SPAN = 0.26  # a cosine this much higher is worth as much as being the best text hit
 _SURE_SCORE = 12  # BM25's for a few rare words together; if the best text hit has less, words count for less
 
 # The others are low since a common word may be rare, and so count for much, in a field that few images have.

@@ -81,7 +81,7 @@ EXPORT = {
     "generation": (_TEXT, "That of the search's reply. If the index has changed since, the export is refused."),
     "check": (_OFF, "Send nothing but the `count`, and how many pictures are `unreadable`."),
 }
-DETAILS = _CAPTURE | _narrowing("safeSearch", "q", "from", "to", "siteSearch", "collection", "pageURL")
+DETAILS = _CAPTURE | _narrowing("safeSearch", "q", "from", "to", "siteSearch", "collection", "pageURL", "foundIn")
 HISTORY = {
     **(_narrowing("from", "safeSearch") | _PAGING),
     "versions": (_choice("true", "false", "copies"), "With near-duplicates, or copies."),

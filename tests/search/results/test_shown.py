@@ -37,7 +37,7 @@ def capture(name, url, time, pages=(), collection="one"):
         row | {"page_url": page, "page_surt": surt_key(page), "page_host": host_of(page), "page_time": at} | words
         for page, at, words in pages
     ]
-    return [row, *(sighting | {"via": "img"} for sighting in on_pages)]
+    return [row, *(sighting | {"via": "pdf" if sighting["page_number"] else "img"} for sighting in on_pages)]
 
 
 def generated():
@@ -155,6 +155,12 @@ def test_an_unfiltered_export_keeps_the_oldest_page_of_an_address_and_marks_it(s
     (row,) = Export(searcher, asked, LINKS).rows()
     assert (row["pageURL"], row["pageUncertain"]) == ("http://b.example/", True)
     assert items(searcher, **asked)[0]["pageURL"] == "http://a.example/"
+
+
+@pytest.mark.parametrize(("source", "page"), [("pdf", "new"), ("web", "old")])
+def test_a_filter_of_documents_chooses_the_sighting_too(searcher, source, page):
+    (item,) = items(searcher, digests=digest("sign"), foundIn=source)
+    assert item["pageURL"] == f"http://town.example/{page}"
 
 
 def test_a_link_to_a_capture_that_is_gone_says_so(searcher):

@@ -33,7 +33,9 @@ class Sighted:
     collections: tuple[Sequence[str], ...] = ()
     start: int = 0
     end: int = _LAST
-    page: str | None = None  # a SURT. The index does not tie it to the others
+    # The index does not tie these two to the others.
+    page: str | None = None  # a SURT
+    found_in: Sequence[str] = ()
 
     @staticmethod
     def of(request: SearchRequest, query: Query) -> "Sighted":
@@ -42,7 +44,8 @@ class Sighted:
 
         pages = request.filters.get("pageURL")
         page = surt_key(pages[0]) if pages else None
-        return Sighted(asked("siteSearch"), asked("collection"), request.start or 0, request.end or _LAST, page)
+        dates = request.start or 0, request.end or _LAST
+        return Sighted(asked("siteSearch"), asked("collection"), *dates, page, request.filters.get("foundIn", ()))
 
     def __len__(self) -> int:
         """Counts how many of site, collection and dates are asked for."""
@@ -81,6 +84,9 @@ class Sighted:
 
     def has_page(self, url: str | None) -> bool:
         return not self.page or (url is not None and surt_key(url) == self.page)
+
+    def has_source(self, source: str) -> bool:
+        return not self.found_in or source in self.found_in
 
     def has_time(self, time: int) -> bool:
         return self.start <= time <= self.end

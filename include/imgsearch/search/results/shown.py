@@ -43,7 +43,8 @@ _CAPTURE = re.compile(r"[0-9]{14}-[0-9a-f]{10}")
 MOVED_FIELDS = {*_PLACE.values(), "pageHost", "imagesInOriginalPage"}  # those that differ between sightings
 # The index's fields that `with_shown` reads.
 FIELDS = (
-    *("imgDigest", "imgSrc", "imgTstamp", "pageURL", "pageTstamp", "collection", "ownSighting", "uncertainTexts"),
+    *("imgDigest", "imgSrc", "imgTstamp", "pageURL", "pageTstamp", "pageNumber", "collection"),
+    *("ownSighting", "uncertainTexts"),
     *TEXTS.values(),
 )
 
@@ -71,7 +72,8 @@ class Shown:
 
 def ways_to_show(sighting: Sighting) -> list[Shown]:
     """Returns each site and date that the filters find a sighting by, the plainest first. Merge has the same rules."""
-    image_time, page_time = sighting["img_time"], sighting["page_time"]
+    image_time = sighting["img_time"]
+    page_time = sighting["page_time"]
     ways = []
     if not sighting["page_url"] or is_uncertain(image_time, page_time):
         ways.append(Shown(sighting, site_at(sighting["img_url"]), image_time))
@@ -131,7 +133,8 @@ def words_of(document: Document) -> dict[str, str]:
 def entry(sighting: Sighting, links: Links) -> dict[str, Any]:
     """Returns a sighting as a history lists it."""
     way = ways_to_show(sighting)[0]
-    digest, page = sighting["digest"], sighting["page_url"]
+    digest = sighting["digest"]
+    page = sighting["page_url"]
     fields = {field: sighting[column] for column, field in (_PLACE | TEXTS).items()}
     fields |= {"imgDigest": digest, "collection": sighting["collection"], "imgTstamp": str(sighting["img_time"])}
     fields |= {"capture": way.capture, "uncertain": way.is_uncertain}
@@ -168,10 +171,13 @@ def _will_do(document: Document, own: Shown, asked: Sighted, captures: Collectio
 
 def _has_place(way: Shown, asked: Sighted) -> bool:
     sighting = way.sighting
+    if asked.found_in and not sighting["page_url"] and "#image-" in sighting["img_url"]:
+        return False  # only the row of its page tells whether an inline image is from a PDF
     return (
         asked.has_site(way.site)
         and asked.has_collection(sighting["collection"])
         and asked.has_page(sighting["page_url"])
+        and asked.has_source("pdf" if sighting["page_number"] else "web")
     )
 
 
@@ -201,8 +207,10 @@ def _maybe_named(rows: pa.Table, captures: Collection[str]) -> list[Sighting]:
 
 def _oldest_of_each_kind(rows: pa.Table, asked: Sighted) -> list[Sighting]:
     """A logo has millions of sightings. Of those from one host and day only the first can be the best."""
-    first, after = asked.start // YEAR * YEAR, (asked.end // YEAR + 1) * YEAR
-    image_time, page_time = pc.field("img_time"), pc.field("page_time")
+    first = asked.start // YEAR * YEAR
+    after = (asked.end // YEAR + 1) * YEAR
+    image_time = pc.field("img_time")
+    page_time = pc.field("page_time")
     rows = rows.filter(((image_time >= first) & (image_time < after)) | ((page_time >= first) & (page_time < after)))
     if asked.page:
         rows = rows.filter(pc.field("page_surt") == asked.page)

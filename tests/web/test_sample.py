@@ -132,7 +132,10 @@ def test_both_links_of_each_result_replay_the_archived_bytes(get):
     for item in get("/imagesearch")["responseItems"]:
         image = httpx.get(item["imgLinkToArchive"], timeout=60, trust_env=False)
         assert warcs.digest(image.content) == item["imgDigest"], item["imgLinkToArchive"]
-        if "pageURL" in item:
+        if "pageNumber" in item:
+            assert item["pageLinkToArchive"].endswith(f".pdf#page={item['pageNumber']}")
+            assert httpx.get(item["pageLinkToArchive"], timeout=60, trust_env=False).content.startswith(b"%PDF")
+        elif "pageURL" in item:
             page = httpx.get(item["pageLinkToArchive"], timeout=60, trust_env=False)
             assert item.get("pageTitle", "") in page.text and f'timestamp = "{item["pageTstamp"]}"' in page.text
 

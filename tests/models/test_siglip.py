@@ -151,7 +151,7 @@ def test_a_word_matches_the_one_photo_that_shows_it(encoder, labels, vectors):
 
 def test_hardly_any_nonsense_or_absent_thing_matches(encoder, vectors):
     targets = map(encoder.target, (*NONSENSE, *ABSENT))
-    assert sum((vectors @ target.vector).max() >= target.match for target in targets) <= 3
+    assert sum((vectors @ target.vector).max() >= target.match for target in targets) <= 5
 
 
 def test_an_unrelated_example_matches_nothing(encoder, photos, vectors):

@@ -14,7 +14,7 @@ from imgsearch.core.policy import Rule
 from imgsearch.store.ledger import takedown
 from tests import warcs
 from tests.search.corpus import CROWD, HOSTILE, corpus
-from tests.search.indexed import digest, image, jpeg
+from tests.search.indexed import digest, image, jpeg, sighting
 from tests.web import browsing
 from tests.web.browsing import PHONE, button, download_bytes, downloaded, serious_findings, titles
 from tests.web.serving import serving
@@ -204,6 +204,21 @@ def test_the_viewer_by_keyboard_with_versions_and_history(visit):
     page.keyboard.press("Escape")
     expect(page).to_have_url(re.compile("desc$"))
     expect(page.locator(".tile a").nth(1)).to_be_focused()
+
+
+def test_a_page_long_before_the_capture_is_uncertain_and_not_first_seen(visit, index):
+    early, captured = 19990305000000, 20110601000000
+    mayor = {"page_time": early, "alt": "The mayor"}
+    sightings = [sighting("sign", None, captured), sighting("sign", "http://town.example/", captured, **mayor)]
+    index.add([image("sign", "stop sign", None, captured)], sightings)
+    page = visit(f"?image={digest('sign')}&tab=history")
+    expect(page.locator(".lead")).to_have_text("First seen in this archive on 1 June 2011, at img.example.net.")
+    expect(page.locator(".timeline .tag")).to_have_text(["Uncertain", "First seen"])
+    page.get_by_role("link", name="5 March 1999").click()
+    expect(page.locator("#panel .note")).to_contain_text("captured on 5 March 1999, and the image on 1 June 2011")
+    expect(page.locator(".details blockquote")).to_contain_text("5 March 1999, which may have shown another picture")
+    page.goto(f"/?image={digest('sign')}&capture=20000101000000-0123456789")
+    expect(page.locator("#panel .note")).to_contain_text("The capture that the link names is not available")
 
 
 def test_permanent_links(visit):

@@ -66,6 +66,17 @@ def test_more_from_this_page(visit, tower):
     expect(page.locator(".tile .origin .name")).to_have_text(["classroom.science.example"] * (others + 1))
 
 
+def test_a_picture_in_a_pdf_is_found_and_cited_with_its_page(visit):
+    page = visit("?q=planta+do+percurso&mode=text&safeSearch=off")
+    button(page, "Found in").click()
+    button(page, re.compile("PDF documents")).click()
+    expect(page).to_have_url(re.compile("foundIn=pdf"))
+    page.keyboard.press("Escape")
+    titles(page).first.click()
+    expect(page.locator("#panel > .origin")).to_contain_text("PDF, page 2")
+    expect(page.locator(".details blockquote")).to_contain_text("passeio.pdf, page 2.")
+
+
 def test_the_selection_survives_searches_and_exports_the_captures_that_were_ticked(visit, tower):
     page = visit(CLASSROOM)
     tile(page, tower).get_by_role("checkbox").click()

@@ -100,6 +100,8 @@ def test_the_selection_survives_searches_and_exports_the_captures_that_were_tick
         assert {name[7:71] for name in names if name.startswith("images/")} == rows.keys()
     records = ArchiveIterator(io.BytesIO(download_bytes(page, link("WARC"))))
     assert {"2001", "2020"} <= {record.rec_headers["WARC-Date"][:4] for record in records}
+    tile(page, horse).get_by_role("checkbox").click()
+    expect(page.locator("#count")).to_have_text("1 selected image")
     button(page, "Clear").click()
     button(page.get_by_role("dialog"), "Clear").click()
     expect(page.get_by_label("Search words")).to_have_value("cavalo")

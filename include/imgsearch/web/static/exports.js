@@ -78,7 +78,9 @@ function download(parameters) {
   const fields = [...encoded(parameters)].map(([name, value]) => h("input", { type: "hidden", name, value }));
   const frame = h("iframe", { name: `export${Date.now()}`, hidden: "" });
   document.body.append(frame);
-  frame.addEventListener("load", () => showFailure(errorIn(frame)));
+  frame.addEventListener("load", () => {
+    if (frame.contentDocument?.URL !== "about:blank") showFailure(errorIn(frame));
+  });
   const form = fill($("export"), fields);
   form.target = frame.name;
   form.submit();

@@ -111,6 +111,7 @@ $("search").addEventListener("submit", submitSearch);
 addEventListener("keydown", onKey);
 addEventListener("about", draw);
 addEventListener("results", drawPosition);
+addEventListener("selected", drawSelection);
 onChange(draw);
 notify();
 if (!location.search && matchMedia("(pointer: fine)").matches) $("q").focus();

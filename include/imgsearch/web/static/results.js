@@ -166,4 +166,5 @@ function loadIfNear() {
   if (isNear || seeksImage || items.length <= returnTo.place) loadMore();
 }
 
+addEventListener("selected", () => drawCount(current));
 new IntersectionObserver(loadIfNear, { rootMargin: `${AHEAD - 10}px` }).observe($("more"));

@@ -8,7 +8,8 @@ import { get } from "./state.js";
 import { Stored } from "./storage.js";
 import { number, t } from "./words.js";
 
-const stored = new Stored("selection", {}, drawSelection); // each digest's capture, in the order of ticking
+const announce = () => dispatchEvent(new Event("selected"));
+const stored = new Stored("selection", {}, announce); // each digest's capture, in the order of ticking
 
 const isSelected = (digest) => digest in stored.value;
 export const selected = () => Object.entries(stored.value).map(([digest, capture]) => ({ digest, capture }));

@@ -5,6 +5,7 @@ import { toast } from "./dialogs.js";
 import { $, fill, h } from "./dom.js";
 import { explain, isRefusal } from "./errors.js";
 import { icon } from "./icons.js";
+import { selected } from "./selection.js";
 import { byPicture, clearFilters, get, go, hasFilters, isSafe, linkTo, setSafe, startOver } from "./state.js";
 import { counted, t } from "./words.js";
 
@@ -20,9 +21,15 @@ export function drawCount(run) {
   if (!run.total) return;
   const hasVersions = run.isExact && run.totalWithVersions > run.total;
   const versions = hasVersions && h("span.muted", {}, ` · ${t("withVersions", { n: run.totalWithVersions })}`);
-  fill($("count"), counted(run.selection ? "selected" : "images", run.total, run.isExact), versions);
+  fill($("count"), run.selection ? countSelected(run) : counted("images", run.total, run.isExact), versions);
   $("open-export").hidden = false;
   $("open-trends").hidden = Boolean(run.selection) || byPicture() || !get("q");
+}
+
+/** A tile stays in the list after its tick is taken away, so that it can be ticked again. */
+function countSelected(run) {
+  const withdrawn = run.selection.length - run.total;
+  return t("selected", { n: Math.max(0, selected().length - withdrawn) });
 }
 
 /** Draws what stands above the images. */
@@ -43,6 +50,7 @@ function showCaveats(reply) {
   const text = sentences(
     reply.textMatches === 0 && t("byAppearance"),
     reply.hintCode === "words_only" && t("wordsOnly"),
+    reply.cutAt && get("sort") && t("cut", { n: reply.cutAt }), // the first in that order may be among the others
     reply.copiesAreComplete === false && t("olderCopies"),
     hidden,
   );

@@ -54,7 +54,7 @@ export function drawPosition() {
   $("next").hidden = place < 0 || (ended && placeAfter(1) >= items.length);
   if (index >= 0 && !view.listed) {
     view.listed = items[index]; // a shared link opens before its results have come
-    view.tabs = {};
+    if (view.listed.missingWords) view.tabs = {}; // they must not be marked
     drawPanel();
   }
 }

@@ -13,7 +13,7 @@ let besideDigest = "";
 export async function fetchDetails(digest, capture) {
   const ask = (parameters) => call(imagePath(digest), { ...parameters, capture, ...safeParameter() });
   try {
-    return await ask(picked(["q", "from", "to", "siteSearch", "collection", "pageURL"]));
+    return await ask(picked(["q", "from", "to", "siteSearch", "collection", "pageURL", "foundIn"]));
   } catch (error) {
     if (error.status === 400) return ask({});
     throw error;

@@ -31,7 +31,7 @@ def placeholders(language: str | tuple[str, ...]) -> dict[bytes, str]:
     for code, filters in languages.BEFORE_FOLDING.items():
         if code in codes:
             early += [_KEEP_WORD, *filters]
-    late = []
+    late: list[str] = []
     for code, filters in languages.AFTER_FOLDING.items():
         if code in codes:
             late += [_KEEP_WORD, *filters] if len(codes) > 1 else filters

@@ -8,6 +8,7 @@ import pytest
 from imgsearch.archive.captures.accounting import captures
 from imgsearch.archive.captures.originals import Wanted, original_of
 from imgsearch.archive.containers.reader import Archive
+from imgsearch.core.records import Location
 from imgsearch.images.thumbnail import render
 from tests import warcs
 from tests.images.pictures import blotches, saved, svg
@@ -56,6 +57,14 @@ def test_a_record_that_is_too_long_gives_the_true_picture(images, name, extra, s
     block = warcs.http(data, headers={"Content-Length": len(data)} if states_length else None)
     record = warcs.record("response", URL, block).replace(b"%d" % len(block), b"%d" % (len(block) + extra), 1)
     assert images(record, record, name=name) == [data, data]
+
+
+def test_an_image_that_was_stored_with_a_byte_too_many_can_still_be_read(tmp_path):
+    data = picture("bmp")
+    block = warcs.http(data)
+    record = warcs.record("response", URL, block).replace(b"%d" % len(block), b"%d" % (len(block) + 1), 1)
+    place = Location(str(warcs.write_warc(tmp_path / "a.warc.gz", record)))
+    assert original_of(Wanted(warcs.digest(data + b"\r"), [place])).data == data + b"\r"
 
 
 def test_line_ends_that_belong_to_a_picture_stay(images):

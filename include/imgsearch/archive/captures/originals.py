@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from imgsearch.archive.captures.cdx import Skipper
 from imgsearch.archive.captures.interpret import embedded_images
@@ -86,11 +87,14 @@ def _in_record(record: Record, images: list[Wanted]) -> Iterator[Original]:
     digests = {image.digest for image in images}
     with suppress(BadRecord):
         response = response_of(record)
-        for payload in (payload_of(response).data, response.body):  # with and without what Content-Length leaves out
+        decoded = payload_of(response).data
+        for payload in (decoded, response.body):  # with and without what Content-Length leaves out
             if (digest := hashlib.sha256(payload).hexdigest()) in digests:
                 yield Original(digest, payload, record)
                 return
-        for data in embedded_images(record, {image.page_number for image in images}):
+        # Until a collection is read again, a record that was a byte too long keeps the digest that includes that byte.
+        too_long = [decoded + b"\r"]
+        for data in chain(too_long, embedded_images(record, {image.page_number for image in images})):
             if (digest := hashlib.sha256(data).hexdigest()) in digests:
                 digests.remove(digest)
                 yield Original(digest, data, None)

@@ -31,7 +31,7 @@ class QueuedFiles:
         if not (files and self._status_url):
             return
         try:
-            question = {"action": "IndexerGetStatus", "MaxResults": len(files) + 1000}
+            question = {"action": "IndexerGetStatus", "MaxResults": str(len(files) + 1000)}
             reply = httpx.get(self._status_url, params=question, timeout=_STATUS_SECONDS, trust_env=False)
         except httpx.RequestError as error:
             _log.warning("IDOL's status cannot be read (%s), so the files in %s stay.", error, self._folder)

@@ -42,7 +42,7 @@ class Filter:
             raise BadParameter(
                 f"{name} takes up to {self.most_values:,} values of up to {_MAX_VALUE_LENGTH:,} characters."
             )
-        if self.everything in map(str.lower, typed):
+        if any(value.lower() == self.everything for value in typed):
             return ()
         return tuple(dict.fromkeys(self.read(name, value) for value in typed))
 

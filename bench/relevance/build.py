@@ -2,7 +2,7 @@
 
     python -m bench.relevance.build CRAWLS DATA
 
-CRAWLS holds the crawls manual-pt, manual-en and handbook, and DATA the folders archives and photos/images.
+CRAWLS holds the crawls manual-pt, manual-en and handbook, and DATA the folders archives, sites and photos/images.
 Words can be searched after the first pass. The second embeds every image, and resumes if it is stopped.
 """
 
@@ -47,6 +47,7 @@ def main() -> None:
     given = parser.parse_args()
     sources = {name: given.crawls / name for name in ("manual-pt", "manual-en", "handbook")}
     sources |= {"archives": given.data / "archives", "photos": given.data / "photos" / "images"}
+    sources["sites"] = given.data / "sites"
     if missing := [str(folder) for folder in sources.values() if not folder.is_dir()]:
         sys.exit(f"There is no folder {', '.join(missing)}.")
 

@@ -18,9 +18,11 @@ GROUPS = {  # by the start of a topic's id
     "manuals": ("manuals",),
     "archives": ("archives",),
     "photos": ("photos",),
-    "without photos": ("manuals", "archives"),
-    "English": ("manuals-en", "archives-en", "photos-en"),
-    "Portuguese": ("manuals-pt", "archives-pt", "photos-pt"),
+    "sites": ("sites",),
+    "names": ("names",),
+    "without photos": ("manuals", "archives", "sites", "names"),
+    "English": ("manuals-en", "archives-en", "photos-en", "sites-en"),
+    "Portuguese": ("manuals-pt", "archives-pt", "photos-pt", "sites-pt"),
 }
 
 

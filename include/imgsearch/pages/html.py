@@ -85,6 +85,8 @@ def parse_page(url: str, body: bytes, charset: str | None) -> Page:
         text = _EMPTY_TAG.sub(lambda tag: f"{tag[0][:-2]}></{tag[1]}>" if tag[1] else tag[0], text)
     collector = Collector(url, encoding)
     head = _read(text, rare, collector)
+    if names_image(url.partition("?")[0]):  # it may be an error page, which must not take that image's references
+        head.main_picture = ""
     return Page(head.title, collector.references, encoding, head.base_href, collector.cut, head.main_picture)
 
 

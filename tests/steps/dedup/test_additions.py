@@ -6,7 +6,7 @@ import pytest
 from hypothesis import strategies as st
 
 from imgsearch.steps import dedup
-from imgsearch.steps.dedup import changes
+from imgsearch.steps.dedup import changes, repeats
 from imgsearch.store.files import parquet
 from imgsearch.store.ledger import catalog, parts
 from tests.examples import examples
@@ -97,6 +97,7 @@ def test_adding_gives_what_making_anew_gives(home, tmp_path, monkeypatch):
 
     with home.store.ledger.transaction() as change:
         catalog.update_collection(change, "c", stale=True)
+    monkeypatch.setattr(repeats, "_LISTED_KEYS", 0)  # as in a collection that repeats very much
     assert home.run("dedup", collection="c")["dedup"] == counters
     assert added == sightings(home)
     assert before - added

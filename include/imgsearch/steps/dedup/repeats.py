@@ -13,13 +13,15 @@ from pyspark.sql import functions as sql
 from imgsearch.spark.frames import kept, only
 
 LEAST_PLACES = 5
-_MOST_ON_A_PAGE = 1000  # repeated keys; the least count
+_LISTED_KEYS = 2000  # so few go into the query itself, which saves a small collection seconds
 _BROADCAST_ROWS = 300_000
+_MOST_ON_A_PAGE = 10_000  # repeated keys; the least count
 
 _LINES = "split(concat_ws('\\n', caption, other_captions), '\\n')"
 # An address gives an image's bytes, or leads to another address.
 _GIVES = "IF(kind = 'redirect', xxhash64(target_surt), xxhash64(host, digest))"
 _ADDRESSES = "kind IN ('image', 'redirect')"
+_STAND_IN_KEYS = "array(xxhash64(found_surt), xxhash64(host, digest))"
 _WORDED = "in_page AND picture IS NOT NULL"
 
 
@@ -63,27 +65,18 @@ def without_repeats(sightings: DataFrame, repeated: DataFrame | None) -> DataFra
     """
     if repeated is None:
         return sightings.withColumn("caption", sql.expr("replace(caption, '\\n', ' ')")).drop("other_captions")
-    stand_in_keys = "array(xxhash64(found_surt), xxhash64(host, digest))"
-    keyed = sightings.selectExpr("source", f"explode(concat({_text_keys()}, {stand_in_keys})) AS key")
-    by_page = sightings.sparkSession.sql(
-        f"""SELECT source, slice(sort_array(collect_set(key)), 1, {_MOST_ON_A_PAGE}) AS repeats
-            FROM {{keyed}} GROUP BY source""",
-        keyed=only(keyed, repeated, repeated.count(), on="key"),
-    ).transform(kept)
-    if by_page.count() <= _BROADCAST_ROWS:
-        by_page = by_page.hint("broadcast")
     own_lines = f"concat_ws(' ', filter(split(text, '\\n'), line -> NOT {_is_repeated(_line_key('line'))}))"
     return sightings.sparkSession.sql(
         f"""
         WITH judged AS (
-            SELECT *, arrays_overlap(repeats, {stand_in_keys}) IS TRUE AS is_stand_in,
+            SELECT *, arrays_overlap(repeats, {_STAND_IN_KEYS}) IS TRUE AS is_stand_in,
                    {_is_repeated(_label_key("alt"))} AS drops_alt, {_is_repeated(_label_key("title"))} AS drops_title,
-                   IF(repeats IS NULL, array(replace(caption, '\\n', ' ')),
+                   IF(coalesce(size(repeats), 0) = 0, array(replace(caption, '\\n', ' ')),
                       transform(concat(array(caption), coalesce(other_captions, array())), text -> {own_lines})
                    ) AS texts,
-                   IF(repeats IS NULL, NULL,
+                   IF(coalesce(size(repeats), 0) = 0, NULL,
                       filter(split(caption, '\\n'), line -> {_is_repeated(_line_key("line"))})) AS dropped_lines
-            FROM {{sightings}} LEFT JOIN {{by_page}} USING (source)
+            FROM {{sightings}}
         ), chosen AS (
             SELECT *, get(array_remove(texts, ''), 0) AS best,
                    concat_ws(' ', IF(drops_alt, alt, NULL), IF(drops_title, title, NULL), dropped_lines) AS dropped
@@ -100,9 +93,22 @@ def without_repeats(sightings: DataFrame, repeated: DataFrame | None) -> DataFra
                     ELSE concat_ws('\\n', context, dropped) END AS context
         FROM chosen
         """,
-        sightings=sightings,
-        by_page=by_page,
+        sightings=_with_repeats(sightings, repeated),
     )
+
+
+def _with_repeats(sightings: DataFrame, repeated: DataFrame) -> DataFrame:
+    """Adds the column `repeats`, which has at least the sighting's own repeated keys, or is null."""
+    keys = f"concat({_text_keys()}, {_STAND_IN_KEYS})"
+    listed = repeated.take(_LISTED_KEYS + 1)
+    if len(listed) <= _LISTED_KEYS:
+        numbers = ", ".join(f"{row.key}L" for row in listed)
+        return sightings.selectExpr("*", f"filter({keys}, key -> key IN ({numbers})) AS repeats")
+    keyed = only(sightings.selectExpr("source", f"explode({keys}) AS key"), repeated, repeated.count(), on="key")
+    by_page = keyed.groupBy("source").agg(
+        sql.expr(f"slice(sort_array(collect_set(key)), 1, {_MOST_ON_A_PAGE}) AS repeats")
+    )
+    return sightings.join(by_page, "source", "left")
 
 
 def _repeated(captures: DataFrame, references: DataFrame, among: DataFrame | None) -> DataFrame:
@@ -113,38 +119,37 @@ def _repeated(captures: DataFrame, references: DataFrame, among: DataFrame | Non
         return rows if among is None else only(rows, among, 0, on="key")
 
     addresses = narrowed(captures.where(_ADDRESSES).selectExpr("age", "xxhash64(surt) AS address", f"{_GIVES} AS key"))
+    shared = spark.sql(
+        f"""
+        SELECT age, key AS gives, explode(addresses) AS address
+        FROM (SELECT age, key, collect_set(address) AS addresses FROM {{addresses}} GROUP BY age, key)
+        WHERE size(addresses) >= {LEAST_PLACES}
+        """,
+        addresses=addresses,
+    ).transform(kept)
     # A unit counts as one place however many pictures it has, and two units with the same first picture are one place.
     # So a paragraph above six photos is in one place, on however many pages it is shown.
     units = spark.sql(
         f"""
-        WITH shared AS (
-            SELECT * FROM (SELECT *, count(*) OVER (PARTITION BY age, key) AS addresses
-                           FROM (SELECT DISTINCT age, key, address FROM {{addresses}}))
-            WHERE addresses >= {LEAST_PLACES}
-        ), worded AS (
-            SELECT *, xxhash64(surt) AS address, xxhash64(alt, title, caption) AS wording
-            FROM {{references}} WHERE {_WORDED}
-        )
-        SELECT age, {_label_key("text")} AS key, picture AS unit, picture
-        FROM worded LATERAL VIEW explode(array(alt, title)) AS text WHERE text IS NOT NULL
-        UNION ALL
-        SELECT age, {_line_key("text")}, source, picture
-        FROM worded LATERAL VIEW explode({_LINES}) AS text WHERE text != ''
-        UNION ALL
-        SELECT age, address, wording, picture FROM worded WHERE via = 'img'
-        UNION ALL
-        SELECT age, key, wording, picture
-        FROM (SELECT age, address, wording, picture FROM worded) JOIN shared USING (age, address)
+        SELECT age, picture, inline(concat(
+            array(struct(IF(alt IS NULL, NULL, {_label_key("alt")}) AS key, picture AS unit),
+                  struct(IF(title IS NULL, NULL, {_label_key("title")}) AS key, picture AS unit),
+                  struct(IF(via = 'img', address, NULL) AS key, wording AS unit),
+                  struct(gives AS key, wording AS unit)),
+            transform(array_remove({_LINES}, ''), line -> struct({_line_key("line")} AS key, source AS unit))))
+        FROM (SELECT *, xxhash64(surt) AS address, xxhash64(alt, title, caption) AS wording
+              FROM {{references}} WHERE {_WORDED})
+        LEFT JOIN {{shared}} USING (age, address)
         """,
-        addresses=addresses,
+        shared=shared.hint("broadcast") if shared.count() <= _BROADCAST_ROWS else shared,
         references=references,
     )
     return spark.sql(
         f"""
-        SELECT age, key FROM (SELECT DISTINCT age, key, min(picture) FROM {{units}} GROUP BY age, key, unit)
-        GROUP BY age, key HAVING count(*) >= {LEAST_PLACES}
+        SELECT age, key FROM (SELECT age, key, min(picture) AS place FROM {{units}} GROUP BY age, key, unit)
+        GROUP BY age, key HAVING size(collect_set(place)) >= {LEAST_PLACES}
         """,
-        units=narrowed(units),
+        units=narrowed(units.where("key IS NOT NULL")),
     )
 
 

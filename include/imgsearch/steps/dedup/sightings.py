@@ -19,6 +19,7 @@ from imgsearch.store.files.tables import SCHEMAS
 MAX_REDIRECTS = 10
 MAX_IMPORT_DEPTH = 5
 MAX_LINKED = 8  # of one sighting
+_BROADCAST_LINKS = 100_000
 _LEAST_MAIN_SIDE = 120  # pixels, of the longer side; a page is not about a smaller picture
 
 _LOADS = "via IN ('stylesheet', 'script_file')"
@@ -43,8 +44,9 @@ def find_sightings(
     candidates = _candidates(captures.where("kind IN ('image', 'unfit', 'stylesheet', 'script')"))
     if present["kept.redirect"]:
         candidates = _with_redirects(candidates, _candidates(captures.where("kind = 'redirect'")))
+    with_pages = candidates
     if present["picture_pages"]:
-        candidates = candidates.union(_through_picture_pages(captures, candidates))
+        with_pages = candidates.union(_candidates(captures.where("kind = 'page' AND target_surt IS NOT NULL")))
     # A data: image needs no match. It is placed before its style sheet's URL gives way to the page's.
     references = references.selectExpr(
         "* EXCEPT (inline)",
@@ -52,8 +54,10 @@ def find_sightings(
                page_time AS time, concat(page_url, '#image-', left(inline.digest, 12)) AS url, page_surt AS surt,
                page_host AS host, inline.*)) AS inline""",
     )
-    matched = _match(references.where("in_page"), candidates, present, crowded)
+    matched = _match(references.where("in_page"), with_pages, present, crowded)
     shown = matched
+    if present["picture_pages"] and not (opening := matched.where(f"found.kind = 'page' AND {_LINKS}")).isEmpty():
+        shown = shown.unionByName(_through_picture_pages(opening, candidates))
     if present["references.stylesheet"] or present["references.script"]:
         for level in _through_loaded_files(matched, references.where("NOT in_page"), candidates, present):
             shown = shown.unionByName(level)
@@ -61,13 +65,13 @@ def find_sightings(
         f"""
         SELECT {", ".join(f"coalesce(inline.{name}, found.{name}) AS {name}" for name in _IMAGE)},
                found.surt AS found_surt, source, {_PAGE}, {_WORDS}
-        FROM {{shown}} WHERE inline IS NOT NULL OR found.kind = 'image' OR (found.kind = 'main_picture' AND {_LINKS})
+        FROM {{shown}} WHERE inline IS NOT NULL OR found.kind = 'image'
         """,
         shown=shown,
     )
     judged = without_repeats(on_pages, repeated)
     if present["references_in_links"]:
-        judged = _with_linked(judged, on_pages)
+        judged = _with_linked(judged, on_pages, are_few=present["references_in_links"] <= _BROADCAST_LINKS)
     else:
         judged = judged.selectExpr("*", "CAST(NULL AS array<string>) AS linked")
     alone = captures.where("kind IN ('image', 'inline')").select(*_IMAGE)
@@ -86,31 +90,30 @@ def _candidates(captures: DataFrame) -> DataFrame:
     return captures.selectExpr(keys, "exact", "time", f"{CAPTURE} AS capture").withColumnRenamed("key", "surt")
 
 
-def _through_picture_pages(captures: DataFrame, candidates: DataFrame) -> DataFrame:
-    """A page that is about one picture makes it a candidate under the page's own URL and time, but only for links."""
-    pages = captures.where("kind = 'page' AND target_surt IS NOT NULL").selectExpr(
-        "struct(surt, exact, time) AS page", "target_surt AS surt", "target_exact AS exact", "time"
+def _through_picture_pages(links: DataFrame, candidates: DataFrame) -> DataFrame:
+    """Follows links that found a page for one picture on to that picture, as it was at the time of that page."""
+    lookups = links.selectExpr(
+        "* EXCEPT (surt, exact, time, found)", "found.target_surt AS surt", "found.target_exact AS exact", "found.time"
     )
-    pictures = closest(pages, candidates).where(
-        f"found.kind = 'image' AND greatest(found.width, found.height) >= {_LEAST_MAIN_SIDE}"
-    )
-    return pictures.select("page.*", pictures.found.withField("kind", sql.lit("main_picture"))).transform(kept)
+    is_large = f"greatest(found.width, found.height) >= {_LEAST_MAIN_SIDE}"
+    return closest(lookups, candidates).where(is_large).transform(kept, eager=False)
 
 
-def _with_linked(sightings: DataFrame, on_pages: DataFrame) -> DataFrame:
+def _with_linked(sightings: DataFrame, on_pages: DataFrame, *, are_few: bool) -> DataFrame:
     """Gives a thumbnail's sighting the digests that its link leads to, and theirs the thumbnail's."""
     ends = {"thumbnails": f"NOT {_LINKS}", "targets": _LINKS}
     lists = (
         f"slice(sort_array(collect_set(digest) FILTER (WHERE {condition})), 1, {MAX_LINKED}) AS {name}"
         for name, condition in ends.items()
     )
+    hint = "/*+ BROADCAST(links) */" if are_few else ""
     return sightings.sparkSession.sql(
         f"""
         WITH links AS (
             SELECT source, picture, true AS in_link, {", ".join(lists)} FROM {{on_pages}} WHERE in_link
             GROUP BY source, picture HAVING size(thumbnails) > 0 AND size(targets) > 0)
         SELECT * EXCEPT (thumbnails, targets, others), IF(size(others) > 0, others, NULL) AS linked
-        FROM (SELECT *, array_remove(IF({_LINKS}, thumbnails, targets), digest) AS others
+        FROM (SELECT {hint} *, array_remove(IF({_LINKS}, thumbnails, targets), digest) AS others
               FROM {{sightings}} LEFT JOIN links USING (source, picture, in_link))
         """,
         sightings=sightings,
@@ -171,6 +174,8 @@ def _through_loaded_files(
     levels: list[DataFrame] = []
     loading = f"{_LOADS} AND found.kind IN ('stylesheet', 'script')"
     for _ in range(MAX_IMPORT_DEPTH):
+        if (loaded := matched.where(loading)).isEmpty():
+            break
         references = spark.sql(
             f"""
             SELECT DISTINCT page.source, page.base_href, page.encoding, {_PAGE.replace("page_", "page.page_")},
@@ -178,7 +183,7 @@ def _through_loaded_files(
                    {", ".join(f"held.{column}" for column in _WORDS.split(", "))}, page.found.kind AS holder
             FROM {{loaded}} AS page JOIN {{held}} AS held ON held.source = page.found.id
             """,
-            loaded=matched.where(loading),
+            loaded=loaded,
             held=held,
         ).transform(kept)
         if references.isEmpty():

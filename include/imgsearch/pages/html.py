@@ -121,7 +121,7 @@ def _read(html: str, rare: bool, collector: Collector) -> _Head:
 def _select(tree: LexborHTMLParser, html: str, tags: str) -> defaultdict[str, list[LexborNode]]:
     """Returns by tag the elements that can name an image, and under `*` those that do by a common attribute."""
     elements: defaultdict[str, list[LexborNode]] = defaultdict(list)
-    for element in tree.css(tags):
+    for element in {element.mem_id: element for element in tree.css(tags)}.values():  # one may match twice
         elements[element.tag or ""].append(element)
     selector = _ATTRIBUTE_SELECTOR
     if "data-" in html:

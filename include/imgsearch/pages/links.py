@@ -10,8 +10,11 @@ from imgsearch.pages.scripts import script_references
 
 _PHOTO_WORDS = ("photo", "foto", "/pic", "img", "bild", "popup")
 # Most elements of a page are links to other pages, and they are far cheaper to leave out here than in Python.
-LINK_SELECTOR = "a:is([onclick],[target],{})".format(
-    ",".join(f'[href*="{part}" i]' for part in (*EXTENSION_STARTS, "data:", "javascript:", *_PHOTO_WORDS))
+_NAMES_IMAGE = ",".join(f'[href*="{part}" i]' for part in (*EXTENSION_STARTS, "data:", "javascript:"))
+_NAMES_PHOTO_PAGE = ",".join(f'[href*="{word}" i]' for word in _PHOTO_WORDS)
+LINK_SELECTOR = (
+    f'a[onclick],a[target],a:not([href$=".html"],[href*=".html#"]):is({_NAMES_IMAGE}),'
+    f'a:not([href*="#"]):is({_NAMES_PHOTO_PAGE})'
 )
 
 _PAGE_EXTENSION = r"\.(?:s?html?|php\d?|aspx?|cfm|cgi|jsp)"

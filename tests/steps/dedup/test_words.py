@@ -25,6 +25,7 @@ def trimmed(data):
 def records():
     for name in NAMES:
         body = f'<h1>{name}</h1><div><img src="{name}.png" alt="Groter maken"><br>{NOTICE}</div>'
+        body += "<p><img src=a.jpg><img src=b.jpg>Elders</p>"
         yield page(f"http://club.example/{name}.html", body)
         yield response(f"http://club.example/{name}.png", picture(name))
         yield page(f"http://{name}.example/", f'<img src="http://host.example/{name}.jpg" alt="{name}">')

@@ -47,12 +47,11 @@ def site(index, solr_url):
 
 @contextmanager
 def blocked(index, name):
-    rules = {Rule("digest", digest(name)): ""}
-    takedown.add_rules(index.store.ledger, rules, "")
+    request = takedown.add_rules(index.store.ledger, {Rule("digest", digest(name)): ""}, "")
     try:
         yield
     finally:
-        takedown.remove_rules(index.store.ledger, rules, "")
+        takedown.end_request(index.store.ledger, request, "")
 
 
 def test_search_filters_and_the_address(visit):

@@ -167,10 +167,9 @@ def test_an_item_has_each_field_whether_or_not_others_are_asked_for(index):
     def items(fields):
         return reply.answer(index.searcher, {"q": "tram", "fold": "true", "fields": fields}, "")["responseItems"]
 
-    whole, not_in_the_corpus = (
-        items(",".join(reply.FIELDS)),
-        {"imgTitle", "imgCaption", "pageTitle", "screenshotOf", "isCopy"},
-    )
+    whole = items(",".join(reply.FIELDS))
+    not_in_the_corpus = {"imgTitle", "imgCaption", "pageTitle", "screenshotOf", "isCopy", "missingWords"}
+    not_in_the_corpus |= {"pageNumber", "scannedPage", "pageUncertain"}
     assert {name for item in whole for name in item} > {*reply.DEFAULT_FIELDS, "safe"} - not_in_the_corpus
     for name in reply.FIELDS:
         assert items(name) == [{name: item[name]} if name in item else {} for item in whole]

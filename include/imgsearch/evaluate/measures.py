@@ -64,7 +64,7 @@ def p_value(baseline: Scored, other: Scored, measure: str) -> float | None:
 def summary(runs: Mapping[str, Scored], *, by_topic: bool = False) -> dict[str, Any]:
     """Returns what `--json` prints. A lone run's figures also stand at the top level."""
     baseline = next(iter(runs.values()))
-    figures = {}
+    figures: dict[str, dict[str, Any]] = {}
     for name, run in runs.items():
         figures[name] = {
             **{measure: run.mean(measure) for measure in MEASURES},

@@ -21,7 +21,7 @@ from imgsearch.search.matching.ranking import (
 )
 from imgsearch.search.matching.sections import Listed, Queried, Section, descending
 from imgsearch.search.matching.sighted import Sighted
-from imgsearch.search.reader import Reader
+from imgsearch.search.reader import Document, Reader
 from imgsearch.search.visual.copies import OLDEST_FIRST
 from imgsearch.search.visual.lookalikes import LookalikeFinder, Lookalikes
 
@@ -83,7 +83,7 @@ class Orderer:
 
     def _by_picture(self, plan: Plan, sort: Mapping[str, Any]) -> Order:
         lookalikes = self._lookalikes.find(plan)
-        copies = []
+        copies: list[Document] = []
         if plan.copies:
             is_sighted = bool(Sighted.of(plan.request, plan.query))
             oldest_first = _by_shown_time(plan, "asc") if is_sighted else {"sort": OLDEST_FIRST}

@@ -80,7 +80,7 @@ def test_a_wrong_request_is_refused_before_anything_changes(home, options, messa
 
 @pytest.mark.parametrize(
     ("step", "following"),
-    [("dedup", ["merge"]), ("thumbnail", ["group"]), ("merge", []), ("group", []), ("index", [])],
+    [("dedup", ["merge", "group"]), ("thumbnail", ["group"]), ("merge", []), ("group", []), ("index", [])],
 )
 def test_a_step_is_done_again_and_the_export_stays(home, step, following):
     before, request = home.export(), Request(step, skip_classification=True)

@@ -90,6 +90,9 @@ def test_format_2_answers_as_it_is_and_an_upgrade_that_is_cut_short_goes_on(old_
             assert reply.is_success, (query, reply.text)
             assert digest(picture(2)) in reply.text, query
         assert client.get("/facets", params={"q": "http://b.pt/shared.png", "foundIn": "web"}).is_success
+        image = f"/images/{digest(picture(2))}"
+        for path in ("/health", "/metrics", "/about", "/trends?q=shared", image, f"{image}/history"):
+            assert client.get(path).is_success, path
         rows = map(json.loads, client.get("/export", params={"q": "safe:off", "format": "jsonl"}).text.splitlines())
         assert sorted(row["imgSrc"] for row in rows) == sorted(row["imgSrc"] for row in expected)
 

@@ -95,8 +95,8 @@ def _compare(stored: Listing, retries: Retries, urls: Mapping[int, str], records
         made = make_thumbnails(Job(Listing(folder, []), [], urls, retries), iter(batch))
         fresh = Listing(folder, made.parts)
         digests = [record["digest"] for record in batch]
-        pictures = []
-        failures = []
+        pictures: list[str] = []
+        failures: list[str] = []
         for old, new in _pairs(stored, fresh, "thumbnails", digests):
             if _picture(stored, old) != _picture(fresh, new):
                 (pictures if old["pack"] else failures).append(old["digest"])

@@ -16,7 +16,8 @@ from imgsearch.core.records import CLASSES
 from imgsearch.images.color import COLORS
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import new_path
-from imgsearch.store.files.tables import PART_ROWS, ROW_GROUP_ROWS, SCHEMAS, Part
+from imgsearch.store.files.part import Part
+from imgsearch.store.files.tables import PART_ROWS, ROW_GROUP_ROWS, SCHEMAS
 from imgsearch.store.ledger import catalog, meta, parts
 from imgsearch.store.store import Store
 

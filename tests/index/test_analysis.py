@@ -5,7 +5,7 @@ import pytest
 from imgsearch.core import languages
 from imgsearch.core.errors import UserError
 from imgsearch.index import collections
-from tests.search.indexed import image, indexed
+from tests.search.indexed import ensure_index, image, indexed
 
 # An image's alt, queries that find it, and queries that must not.
 CASES = [
@@ -64,4 +64,4 @@ def test_three_languages_each_stem_and_split_their_words(tmp_path, solr_url):
 def test_solr_has_the_analysers_of_every_language(tmp_path, solr_url):
     with indexed(tmp_path, solr_url) as made:
         every = made.settings.model_copy(update={"language": languages.CODES})
-        assert made.solr.count(collections.ensure(made.solr, every)) == 0
+        assert made.solr.count(ensure_index(made.solr, every)) == 0

@@ -28,6 +28,15 @@ UNCLASSIFIED = dict.fromkeys(SAFE)
 _AXES = np.linalg.qr(np.random.default_rng(0).normal(size=(VECTOR_SIZE, 8)))[0].T
 
 
+def ensure_index(solr, settings):
+    """The collection behind the alias, made empty if there is none. No ledger learns of it."""
+    name = collections.current(solr, settings)
+    if name is None:
+        name = collections.create(solr, settings)
+        collections.point_alias(solr, settings, name)
+    return name
+
+
 def digest(name):
     return hashlib.sha256(name.encode()).hexdigest()
 
@@ -97,7 +106,7 @@ class Indexed:
         written += parquet.write_sorted(self.store.folder, "vectors", model, vectors)
         with self.store.ledger.transaction() as change:
             parts.add(change, written)
-        collection = collections.ensure(self.solr, self.settings)
+        collection = ensure_index(self.solr, self.settings)
         indexes.claim(self.store.ledger, collection)
         self.solr.add(collection, [to_solr(row) for row in rows])
         self.solr.commit(collection)

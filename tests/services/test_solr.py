@@ -6,17 +6,17 @@ import pytest
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
-from imgsearch.index import collections
 from imgsearch.index.solr import Solr
 from imgsearch.operations.runs.context import open_run
 from imgsearch.services import processes, programs, solr
+from tests.search.indexed import ensure_index
 
 
 def test_a_homes_solr_stays_on_loopback_and_keeps_its_index_on_another_port(tmp_path):
     settings = Settings(home=tmp_path / "a home, é", solr_url=None, solr_memory="512m")
     try:
         first = Solr(solr.solr_url(settings))
-        first.add(collections.ensure(first, settings), [{"imgDigest": "a"}])
+        first.add(ensure_index(first, settings), [{"imgDigest": "a"}])
         first.commit("images")
         listening = [
             each

@@ -26,15 +26,6 @@ def current(solr: Solr, settings: Settings) -> str | None:
     return name
 
 
-def ensure(solr: Solr, settings: Settings) -> str:
-    """Returns the collection behind the alias, and makes an empty one if there is none. No ledger learns of it."""
-    name = current(solr, settings)
-    if name is None:
-        name = create(solr, settings)
-        point_alias(solr, settings, name)
-    return name
-
-
 def new_name(settings: Settings) -> str:
     return f"{settings.solr_alias}_f{INDEX_FORMAT}_{datetime.now(UTC):%Y%m%d%H%M%S}_{secrets.token_hex(4)}"
 

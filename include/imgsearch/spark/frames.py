@@ -17,7 +17,8 @@ from imgsearch.core.progress import progress
 from imgsearch.spark import remote
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder, new_path
-from imgsearch.store.files.tables import PART_ROWS, PRECEDENCE, SCHEMAS, Part, row_group_rows
+from imgsearch.store.files.part import Part
+from imgsearch.store.files.tables import PART_ROWS, PRECEDENCE, SCHEMAS, row_group_rows
 from imgsearch.store.ledger.parts import task_batches
 
 _ROWS_PER_TASK = 250_000

@@ -12,7 +12,8 @@ from pyspark.sql import DataFrame, SparkSession
 
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import PART_ROWS, SCHEMAS, Part
+from imgsearch.store.files.part import Part
+from imgsearch.store.files.tables import PART_ROWS, SCHEMAS
 from imgsearch.store.ledger import parts
 
 

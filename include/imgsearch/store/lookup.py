@@ -15,7 +15,8 @@ import pyarrow as pa
 
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import PRECEDENCE, Part
+from imgsearch.store.files.part import Part
+from imgsearch.store.files.tables import PRECEDENCE
 from imgsearch.store.key_index.key_kinds import DIGESTS, keys
 from imgsearch.store.key_index.key_lookup import Keys
 from imgsearch.store.store import Store

@@ -10,7 +10,8 @@ from imgsearch.operations.maintenance import clean, compaction
 from imgsearch.steps import flow, index
 from imgsearch.steps.run import Run
 from imgsearch.store.files.folder import new_path
-from imgsearch.store.files.tables import SCHEMAS, Part
+from imgsearch.store.files.part import Part
+from imgsearch.store.files.tables import SCHEMAS
 from imgsearch.store.ledger import leases, meta, parts
 from imgsearch.store.store import open_store
 from tests import two_crawls

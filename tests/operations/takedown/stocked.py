@@ -10,13 +10,13 @@ from PIL import Image
 from imgsearch.core.settings import Settings
 from imgsearch.core.urls import host_of, surt_key
 from imgsearch.images.thumbnail import render
-from imgsearch.index import collections
 from imgsearch.operations.takedown import drafts
 from imgsearch.operations.takedown.office import Office
 from imgsearch.search import screening
 from imgsearch.store.files import packs, parquet
 from imgsearch.store.ledger import indexes, meta, parts, takedown
 from tests.images.edits import saved
+from tests.search.indexed import ensure_index
 from tests.warcs import digest
 
 
@@ -64,7 +64,7 @@ class Stocked:
     @contextmanager
     def indexed(self, documents):
         solr = self.office.solr()
-        name = collections.ensure(solr, self.office.settings)
+        name = ensure_index(solr, self.office.settings)
         indexes.claim(self.store.ledger, name)
         solr.add(name, documents)
         solr.commit(name)

@@ -9,7 +9,7 @@ from sqlalchemy import insert
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import leases, meta, parts, schema
 from imgsearch.store.ledger.database import Ledger
 from imgsearch.store.store import open_store

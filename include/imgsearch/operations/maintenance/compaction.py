@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from imgsearch.steps import index
 from imgsearch.steps.index.compaction import LEASE, batches, compact, overlapping, rewritten
 from imgsearch.steps.run import Counters, Run
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import leases, meta, parts
 
 __all__ = ["LEASE", "batches", "compact_documents", "has_work", "rewritten", "work"]

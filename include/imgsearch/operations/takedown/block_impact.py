@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from imgsearch.core.policy import Policy, Rule
 from imgsearch.steps.merge.rules import merge_sightings
 from imgsearch.store.files import duck, parquet
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.key_index import key_lookup
 from imgsearch.store.ledger import parts
 from imgsearch.store.lookup import Listing, look_up

@@ -54,10 +54,10 @@ def write_folder(export: Export, folder: Path) -> dict[str, Any]:
     export.need_index()
     _refuse_other_contents(export, folder)
     folder.mkdir(parents=True, exist_ok=True)
-    _replace(folder, MANIFEST, as_json(export.manifest(finished=False)))
+    _write_whole(folder, MANIFEST, as_json(export.manifest(finished=False)))
     (folder / "images").mkdir(exist_ok=True)
     unlisted = _written_before(folder)
-    _replace(folder, _JOURNAL, "".join(f"{name}\n" for name in unlisted).encode())
+    _write_whole(folder, _JOURNAL, "".join(f"{name}\n" for name in unlisted).encode())
 
     def read_if_absent(document: Document) -> bytes | None:
         return None if (folder / _picture_name(export, document)).exists() else export.picture(document)
@@ -71,7 +71,7 @@ def write_folder(export: Export, folder: Path) -> dict[str, Any]:
                 name = _picture_name(export, row)
                 if picture is not None:
                     journal.write(f"{name}\n".encode())
-                    _replace(folder, name, picture)
+                    _write_whole(folder, name, picture)
                 unlisted.discard(name)
                 advance(export.count)
                 yield {"file_name": name, **row}
@@ -86,7 +86,7 @@ def write_folder(export: Export, folder: Path) -> dict[str, Any]:
     if not left_over:
         (folder / _JOURNAL).unlink()
     manifest = export.manifest() | {"leftOver": left_over}
-    _replace(folder, MANIFEST, as_json(manifest))
+    _write_whole(folder, MANIFEST, as_json(manifest))
     return manifest
 
 
@@ -140,7 +140,7 @@ def _blocked(searcher: Searcher, digests: Collection[str]) -> set[str]:
     return blocked
 
 
-def _replace(folder: Path, name: str, data: bytes) -> None:
+def _write_whole(folder: Path, name: str, data: bytes) -> None:
     """Writes a file whole or not at all."""
     (folder / _DRAFT).write_bytes(data)
     (folder / _DRAFT).replace(folder / name)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from imgsearch.core.progress import say
 from imgsearch.core.settings import Settings
 from imgsearch.index.solr import Solr
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import takedown
 from imgsearch.store.store import Store
 

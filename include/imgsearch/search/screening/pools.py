@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from imgsearch.core.policy import Policy, Rule
 from imgsearch.store.files import parquet
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.key_index import key_lookup
 from imgsearch.store.ledger import meta, parts
 from imgsearch.store.lookup import Listing, Matches, look_up

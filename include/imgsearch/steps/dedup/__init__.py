@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from imgsearch.core.errors import UserError
 from imgsearch.steps.run import Counters, Run, Step, always
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import catalog, leases, meta, parts
 
 STEP = "dedup"

@@ -18,7 +18,7 @@ from imgsearch.spark import frames
 from imgsearch.steps.run import Run
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Excerpt, Part
+from imgsearch.store.files.part import Excerpt, Part
 from imgsearch.store.key_index.key_kinds import ORIGINALS, RECORD, keys
 from imgsearch.store.key_index.key_lookup import Keys
 from imgsearch.store.ledger import catalog, parts

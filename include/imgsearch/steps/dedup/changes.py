@@ -19,7 +19,7 @@ from imgsearch.steps.dedup.revisits import Rows
 from imgsearch.steps.dedup.sightings import find_sightings
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import parts
 from imgsearch.store.lookup import Listing, look_up
 

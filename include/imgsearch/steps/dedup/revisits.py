@@ -14,7 +14,7 @@ from imgsearch.steps.dedup.closest import CAPTURE, closest
 from imgsearch.steps.dedup.rebase import rebased
 from imgsearch.steps.run import Run
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.key_index.key_kinds import WANTED
 from imgsearch.store.key_index.key_lookup import Keys
 from imgsearch.store.ledger import catalog, parts

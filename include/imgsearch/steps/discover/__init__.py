@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from imgsearch.steps.discover.listing import Listing, list_sources
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import catalog, leases, meta, parts, places
 from imgsearch.store.ledger.catalog import ArchiveFile
 

@@ -14,7 +14,7 @@ from imgsearch.core.errors import BadRecord
 from imgsearch.core.records import Location
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import bundled_files
 from imgsearch.store.ledger.catalog import ArchiveFile
 

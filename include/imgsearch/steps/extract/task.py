@@ -15,7 +15,7 @@ from imgsearch.spark.apart import Apart
 from imgsearch.steps.extract.rows import TABLES, Row, Rows, Writer
 from imgsearch.store.files.folder import Folder
 from imgsearch.store.files.parquet import PartWriter
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 
 
 @dataclass(frozen=True)

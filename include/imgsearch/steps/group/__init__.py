@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from imgsearch.steps.run import Counters, Run, Step
 from imgsearch.store.files import parquet
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.key_index import key_lookup
 from imgsearch.store.key_index.key_kinds import BANDS
 from imgsearch.store.ledger import leases, parts

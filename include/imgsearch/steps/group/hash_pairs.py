@@ -18,7 +18,7 @@ from imgsearch.core import pdq_bands
 from imgsearch.images.pdq import MATCH_DISTANCE, MIN_QUALITY
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.key_index.key_kinds import BANDS, band_records
 from imgsearch.store.key_index.key_lookup import Keys
 

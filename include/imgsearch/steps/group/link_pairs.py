@@ -10,7 +10,7 @@ from PIL import Image
 from imgsearch.images.pdq import MATCH_DISTANCE, MIN_QUALITY
 from imgsearch.store.files import packs, parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.lookup import Listing, Row, look_up
 
 Pair = tuple[str, str]  # of digests, the lesser first

@@ -13,7 +13,7 @@ from imgsearch.index import collections
 from imgsearch.search import screening
 from imgsearch.steps.index import compaction
 from imgsearch.steps.run import Counters, Run, Step
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import catalog, indexes, leases, meta, parts, takedown
 
 STEP = "index"

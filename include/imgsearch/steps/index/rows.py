@@ -18,7 +18,7 @@ from imgsearch.spark import frames
 from imgsearch.steps.run import Run
 from imgsearch.store.files import packs, parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import meta, parts, takedown
 from imgsearch.store.lookup import Listing, look_up
 

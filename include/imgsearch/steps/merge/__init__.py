@@ -10,7 +10,8 @@ from imgsearch.core.policy import Policy
 from imgsearch.search import screening
 from imgsearch.steps.run import Counters, Run, Step, always
 from imgsearch.store.files import parquet
-from imgsearch.store.files.tables import ROW_GROUP_ROWS, Part
+from imgsearch.store.files.part import Part
+from imgsearch.store.files.tables import ROW_GROUP_ROWS
 from imgsearch.store.key_index import key_lookup
 from imgsearch.store.ledger import leases, meta, parts, takedown
 

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from imgsearch.core.policy import Policy
 from imgsearch.store.files import duck, parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import parts
 from imgsearch.store.lookup import Listing, look_up
 

@@ -14,7 +14,7 @@ from imgsearch.steps.run import Run
 from imgsearch.store.backlog import backlog_queue
 from imgsearch.store.backlog.model import Claim, Model, Result, Row
 from imgsearch.store.files import packs
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import parts, places
 from imgsearch.store.lookup import look_up
 

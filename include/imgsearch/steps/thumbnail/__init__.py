@@ -16,7 +16,7 @@ from sqlalchemy import Connection
 
 from imgsearch.steps.run import Counters, Run, Step, always
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.key_index import key_lookup
 from imgsearch.store.key_index.key_kinds import DIGESTS
 from imgsearch.store.ledger import catalog, leases, parts, places

@@ -17,7 +17,7 @@ from imgsearch.spark.apart import Apart
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
 from imgsearch.store.files.packs import PackWriter, repack
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import parts
 from imgsearch.store.lookup import Listing, Row, look_up
 

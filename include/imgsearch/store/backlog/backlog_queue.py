@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, and_, delete, func, insert, or_, select, update
 
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import leases, meta, parts, schema
 from imgsearch.store.ledger.database import Ledger
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from imgsearch.store.backlog.backlog_queue import Piece, Tags
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 
 Row = dict[str, Any]
 

@@ -16,7 +16,8 @@ from imgsearch.store.backlog.backlog_queue import Piece, Tags
 from imgsearch.store.backlog.model import Model
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import SCHEMAS, Part
+from imgsearch.store.files.part import Part
+from imgsearch.store.files.tables import SCHEMAS
 from imgsearch.store.ledger import leases, meta, parts
 from imgsearch.store.ledger.database import Ledger
 from imgsearch.store.lookup import look_up

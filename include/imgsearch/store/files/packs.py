@@ -9,7 +9,7 @@ from typing import Any
 
 from imgsearch.store.files.folder import Folder, new_path
 from imgsearch.store.files.parquet import write_sorted
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 
 _ROWS_AT_ONCE = 256
 

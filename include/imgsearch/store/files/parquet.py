@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 from cachetools import LRUCache, cached
 
 from imgsearch.store.files.folder import DamagedFile, Folder, new_path
-from imgsearch.store.files.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, Excerpt, Part, row_group_rows
+from imgsearch.store.files.part import Excerpt, Part
+from imgsearch.store.files.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, row_group_rows
 
 _BUFFER_BYTES = 8 << 20
 _ROWS_TOGETHER = 2000  # a look-up finds a few in each row group, and every table costs its reader as much as these

@@ -2,9 +2,6 @@
 
 import pyarrow as pa
 
-from imgsearch.store.files.part import Excerpt as Excerpt
-from imgsearch.store.files.part import Part as Part
-
 ROW_GROUP_ROWS = 512  # finding one image reads a row group and its part's footer, so both are kept small
 PART_ROWS = 65_536
 

@@ -12,7 +12,8 @@ import numpy as np
 from imgsearch.core.policy import Policy
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Excerpt, Part, row_group_rows
+from imgsearch.store.files.part import Excerpt, Part
+from imgsearch.store.files.tables import row_group_rows
 from imgsearch.store.key_index import key_runs
 from imgsearch.store.key_index.key_kinds import GROUPS, Kind, keys, policy_keys
 from imgsearch.store.ledger import leases, parts

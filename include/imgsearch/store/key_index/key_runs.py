@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 import numpy as np
 
 from imgsearch.store.files.folder import Folder, new_path
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 
 _RECORDS_PER_BUCKET = 8
 _RECORDS_AT_ONCE = 1 << 20

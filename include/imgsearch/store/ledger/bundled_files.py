@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder
-from imgsearch.store.files.tables import Part
+from imgsearch.store.files.part import Part
 from imgsearch.store.ledger import parts, schema
 
 

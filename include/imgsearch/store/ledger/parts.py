@@ -9,7 +9,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, delete, exists, func, insert, select, update
 
-from imgsearch.store.files.tables import ROW_GROUP_ROWS, Part
+from imgsearch.store.files.part import Part
+from imgsearch.store.files.tables import ROW_GROUP_ROWS
 from imgsearch.store.ledger import checksums
 from imgsearch.store.ledger.database import Ledger
 from imgsearch.store.ledger.schema import handled, parts

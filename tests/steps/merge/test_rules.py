@@ -4,6 +4,7 @@ from itertools import groupby
 
 import duckdb
 import pyarrow as pa
+import pytest
 from hypothesis import strategies as st
 
 from imgsearch.core.policy import Policy, Rule
@@ -91,8 +92,9 @@ def test_merge_follows_the_rules_in_any_order(monkeypatch):
         assert {name: found[name] for name in expected or ()} == (expected or {}), case
 
 
-def test_a_feed_stands_in_only_where_no_page_has_the_image():
-    feed = {"via": "feed", "page_url": "feed", "page_surt": "feed", "page_time": 1}
+@pytest.mark.parametrize("via", ["feed", "opener"])
+def test_a_feed_or_a_link_to_a_pop_up_stands_in_only_where_no_page_has_the_image(via):
+    feed = {"via": via, "page_url": "feed", "page_surt": "feed", "page_time": 1}
     pages = {name: {"via": "img", "page_url": name, "page_surt": name, "page_time": 2} for name in ("open", "hidden")}
     rows = [feed | {"digest": name} for name in ("alone", *pages)] + [
         row | {"digest": name} for name, row in pages.items()

@@ -244,7 +244,7 @@ def _rank(way: Shown, own: Shown, asked: Sighted, captures: Collection[str]) -> 
         way.time // YEAR,
         distance,
         not sighting["page_url"],
-        sighting["via"] == "feed",
+        sighting["via"] in ("feed", "opener"),
         way.time,
         sighting["page_time"] or 0,
         sighting["page_url"] or "",

@@ -121,12 +121,12 @@ def by_page(stored: Stored, pool: Pool, pictures: Collection[str]) -> dict[str, 
     for rows in stored.look_up("sightings", pictures).batches(SIGHTING_COLUMNS):
         for row in _places_in(rows):
             if len(places[row["digest"]]) < _MOST_PAGES:
-                places[row["digest"]].add((row["page_surt"], row["via"] == "link"))
+                places[row["digest"]].add((row["page_surt"], row["via"] in ("link", "opener")))
     pages = sorted({page for of_picture in places.values() for page, _ in of_picture})
     images = defaultdict[tuple[str, bool], set[str]](set)
     for rows in _in_batches(pool.sightings(pages)) if pages else ():
         for row in _places_in(rows.filter(pc.is_in(rows["page_surt"], pa.array(pages)))):
-            images[row["page_surt"], row["via"] == "link"].add(row["digest"])
+            images[row["page_surt"], row["via"] in ("link", "opener")].add(row["digest"])
     return {
         digest: {other for page, is_target in of_picture for other in images[page, not is_target]}
         for digest, of_picture in places.items()

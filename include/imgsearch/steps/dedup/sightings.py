@@ -55,7 +55,7 @@ def find_sightings(
                page_host AS host, inline.*)) AS inline""",
     )
     matched = _match(references.where("in_page"), with_pages, present, crowded)
-    shown = matched
+    shown = matched.withColumn("via", sql.expr("IF(via = 'opener', 'link', via)"))
     if present["picture_pages"] and not (opening := matched.where(f"found.kind = 'page' AND {_LINKS}")).isEmpty():
         shown = shown.unionByName(_through_picture_pages(opening, candidates))
     if present["references.stylesheet"] or present["references.script"]:
@@ -76,8 +76,7 @@ def find_sightings(
         judged = judged.selectExpr("*", "CAST(NULL AS array<string>) AS linked")
     alone = captures.where("kind IN ('image', 'inline')").select(*_IMAGE)
     rows = judged.unionByName(alone, allowMissingColumns=True).selectExpr(
-        "* EXCEPT (via)",
-        "IF(via = 'opener', 'link', via) AS via",
+        "*",
         *(f"{name} AS img_{name}" for name in ("url", "surt", "host", "time")),
     )
     sightings = rows.withColumn("collection", sql.lit(collection)).select(SCHEMAS["sightings"].names)
@@ -96,7 +95,8 @@ def _through_picture_pages(links: DataFrame, candidates: DataFrame) -> DataFrame
         "* EXCEPT (surt, exact, time, found)", "found.target_surt AS surt", "found.target_exact AS exact", "found.time"
     )
     is_large = f"greatest(found.width, found.height) >= {_LEAST_MAIN_SIDE}"
-    return closest(lookups, candidates).where(is_large).transform(kept, eager=False)
+    opened = closest(lookups, candidates).where(is_large).withColumn("via", sql.lit("opener"))
+    return opened.transform(kept, eager=False)
 
 
 def _with_linked(sightings: DataFrame, on_pages: DataFrame, *, are_few: bool) -> DataFrame:

@@ -21,8 +21,9 @@ _TEXTS = {"imgAlt": "alt", "imgTitle": "title", "imgCaption": "caption"}
 _HOSTS = {"pageHosts": "page_host", "imgHosts": "img_host"}
 _SETS = {"collection": "collection", "vias": "via", "captionSources": "caption_source"}
 
-# A feed or sitemap stands in only for an image that no real page has, so it cannot outlast the block of one.
-_STANDING = "CASE WHEN page_url IS NULL THEN 0 WHEN via = 'feed' THEN 1 ELSE 2 END"
+# A feed, or a link to a picture's own page, stands in only for an image that no real page has. So it cannot outlast the
+# block of one.
+_STANDING = "CASE WHEN page_url IS NULL THEN 0 WHEN via IN ('feed', 'opener') THEN 1 ELSE 2 END"
 # A page that is over a year from the capture may have shown another picture at that address. It is uncertain, and has a
 # distance. Every other sighting has none.
 _DISTANCE = f"IF(abs(page_time - img_time) > {YEAR}, abs(page_time - img_time), 0)"

@@ -1,7 +1,10 @@
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 from imgsearch import sample
@@ -10,6 +13,8 @@ from imgsearch.services import processes, programs, solr
 from imgsearch.spark.session import start_session
 from tests.homes import Home
 from tests.nsfw_weights import nsfw_model_dir
+
+SOLR_HOME = "TESTS_SOLR_HOME"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
@@ -24,10 +29,22 @@ def pytest_make_parametrize_id(val, argname):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process has the Spark session, Solr and the cluster, and a second runs the tests that need none of them."""
+    """One process runs the tests that need Spark, and a second runs Airflow's, which mostly wait, and the rest."""
     for item in items:
-        served = {"spark", "solr_url", "servers"} & {*item.fixturenames}
-        item.add_marker(pytest.mark.xdist_group("served" if served else "plain"))
+        is_first = {"spark", "servers"} & {*item.fixturenames} and item.path.parent.name != "dags"
+        item.add_marker(pytest.mark.xdist_group("spark" if is_first else "rest"))
+
+
+def pytest_configure(config):
+    """The process that starts the others names the home of the Solr that they share."""
+    if not hasattr(config, "workerinput"):
+        os.environ[SOLR_HOME] = tempfile.mkdtemp(prefix="imgsearch-tests-")
+
+
+def pytest_unconfigure(config):
+    if not hasattr(config, "workerinput"):
+        processes.stop(Path(os.environ[SOLR_HOME]), solr.NAME)
+        shutil.rmtree(os.environ[SOLR_HOME], ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
@@ -40,16 +57,13 @@ def shared_data():
 
 
 @pytest.fixture(scope="session")
-def solr_url(tmp_path_factory):
+def solr_url():
     """One real SolrCloud for all tests. IMGSEARCH_TEST_SOLR_URL names one that already runs."""
     if url := os.environ.get("IMGSEARCH_TEST_SOLR_URL"):
-        yield url
-        return
-    home = Settings(home=tmp_path_factory.mktemp("solr"), solr_url=None)
-    try:
-        yield solr.solr_url(home)
-    finally:
-        processes.stop(home.home, solr.NAME)
+        return url
+    home = Path(os.environ[SOLR_HOME])
+    with FileLock(home / "tests.lock"):
+        return solr.solr_url(Settings(home=home, solr_url=None))
 
 
 @pytest.fixture(scope="session")

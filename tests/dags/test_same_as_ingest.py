@@ -15,7 +15,7 @@ def test_dags_test_on_a_new_home_gives_the_export_of_ingest(new_home):
     home.register(NAME, sample.COLLECTIONS[NAME])
     try:
         listed = json.loads(succeeds(home, "airflow", "dags", "list", "--output", "json").stdout)
-        assert {dag["dag_id"] for dag in listed} == {"imgsearch-daily", f"imgsearch_{NAME}"}
+        assert {dag["dag_id"] for dag in listed} == {"imgsearch-backlog", "imgsearch-daily", f"imgsearch_{NAME}"}
         succeeds(home, "airflow", "dags", "test", f"imgsearch_{NAME}")
         exported = [json.loads(line) for line in succeeds(home, "export").stdout.splitlines()]
     finally:

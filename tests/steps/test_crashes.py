@@ -29,9 +29,9 @@ from tests.warcs import page, picture, response, write_warc
 crawls = two_crawls.crawls
 
 # Each has its files written and its transaction open, or its documents sent and not yet committed.
-LAST_CALLS = dict.fromkeys(flow.STEPS, "store.parts.add") | {
-    "discover": "store.catalog.add_files",
-    "classify": "store.parquet.write_sorted",
+LAST_CALLS = dict.fromkeys(flow.STEPS, "store.ledger.parts.add") | {
+    "discover": "store.ledger.catalog.add_files",
+    "classify": "store.files.parquet.write_sorted",
     "index": "steps.index.rows.send",
     "warm_up": "steps.warm_up.warm",
 }

@@ -106,7 +106,8 @@ def home(module_home):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("plain", {"collection": ["a", "b"], "imgCaption": ["fantastic", "great"], "imgAlt": ["Eleições"]}),
+        # The older page is five years from its capture, so its words come last.
+        ("plain", {"collection": ["a", "b"], "imgCaption": ["great", "fantastic"], "imgAlt": ["Eleições"]}),
         ("plain", {"pageTitle": "Older", "pageTstamp": "20040101000000", "imgTstamp": "20090101000000"}),
         ("plain", {"matchingImages": 2, "matchingPages": 2, "imageMetadataChanges": 1, "pageMetadataChanges": 1}),
         ("lonely", {"imgSrc": "http://lonely.example/castelo.png", "matchingPages": 0, "pageURL": None}),

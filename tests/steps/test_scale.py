@@ -31,7 +31,7 @@ crawls = two_crawls.crawls
 LOWERED = {
     key_lookup: {"_LEAST_ROWS": 1},
     parts: {"_ROWS_PER_BATCH": 4},
-    frames: {"_ROWS_PER_WRITER": 4, "_ROWS_PER_TASK": 4, "_PART_ROWS": 3, "_BROADCAST_ROWS": 0},
+    frames: {"_ROWS_PER_WRITER": 4, "_ROWS_PER_TASK": 4, "PART_ROWS": 3, "_BROADCAST_ROWS": 0},
     extract: {"_TASKS_PER_CORE": 1},
     splits: {"_TINY_BYTES": 0},
     thumbnail: {"_FILES_PER_CORE": 1},

@@ -82,6 +82,7 @@ def deduplicated(home, file, *records):
 def home(new_home, monkeypatch):
     monkeypatch.setattr(dedup, "_ADDED_TO_ROWS", 0)
     monkeypatch.setattr(dedup, "_ADDED_SHARE", 100)
+    monkeypatch.setattr(repeats, "LEAST_PICTURES", 5)
     return new_home()
 
 

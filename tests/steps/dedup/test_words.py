@@ -32,6 +32,11 @@ def records():
         yield redirect(f"http://host.example/{name}.jpg", "/removed.png")
         # A post with several photos is shown on several pages.
         yield page(f"http://blog.example/{name}", "<p>Vindima<br>" + "".join(f"<img src={n}.png>" for n in NAMES))
+    yield page("http://club.example/more.html", "".join(f'<img src={n}.png alt="Groter maken">' for n in range(20)))
+    for host, count in (("small", 9), ("large", 10)):
+        gallery = "".join(f'<p><a href={n}.jpg><img src=t{n}.jpg alt="Kermis"></a></p>' for n in range(count))
+        yield page(f"http://{host}.example/", gallery)
+        yield response(f"http://{host}.example/t0.jpg", picture(host))
     yield response("http://host.example/removed.png", picture("removed"))
     yield response("http://blog.example/Eira.png", picture("post"))
     yield page("http://other.example/", '<img src="i.png" alt="Groter maken">')
@@ -67,6 +72,7 @@ def test_what_a_host_repeats_gives_way_to_the_next_best_text(store):
     assert sighted(store, picture("Eira"), "alt", "caption", "caption_source") == [(None, "Eira", "nearby")]
     assert sighted(store, picture("Eira"), "context") == [(f"Eira\nGroter maken {NOTICE}",)]
     assert sighted(store, picture("other"), "alt") == [("Groter maken",)]
+    assert [sighted(store, picture(host), "alt") for host in ("small", "large")] == [[("Kermis",)], [(None,)]]
     assert sighted(store, picture("post"), "caption") == [("Vindima",)] * len(NAMES)
 
 
@@ -76,7 +82,7 @@ def test_a_stand_in_gets_no_words(store):
 
 def test_a_link_gives_its_words_to_the_picture_that_it_opens(store):
     assert sighted(store, picture(1, LARGE), "page_url", "via", "caption") == [
-        ("http://album.example/", "link", "The flood"),
+        ("http://album.example/", "opener", "The flood"),
         ("http://album.example/one.html", "img", "Page"),
     ]
     assert sighted(store, picture(2, LARGE), "caption", "linked") == [("The fair", [digest(picture(3))])]

@@ -12,7 +12,10 @@ from pyspark.sql import functions as sql
 
 from imgsearch.spark.frames import kept, only
 
-LEAST_PLACES = 5
+LEAST_PLACES = 5  # of a caption's line or a stand-in
+# A small gallery often gives its pictures one true alt or title, so those need more.
+LEAST_THUMBNAILS = 10  # if they link to their full pictures
+LEAST_PICTURES = 25
 _LISTED_KEYS = 2000  # so few go into the query itself, which saves a small collection seconds
 _BROADCAST_ROWS = 300_000
 _MOST_ON_A_PAGE = 10_000  # repeated keys; the least count
@@ -132,12 +135,14 @@ def _repeated(captures: DataFrame, references: DataFrame, among: DataFrame | Non
     units = spark.sql(
         f"""
         SELECT age, picture, inline(concat(
-            array(struct(IF(alt IS NULL, NULL, {_label_key("alt")}) AS key, picture AS unit),
-                  struct(IF(title IS NULL, NULL, {_label_key("title")}) AS key, picture AS unit),
-                  struct(IF(via = 'img', address, NULL) AS key, wording AS unit),
-                  struct(gives AS key, wording AS unit)),
-            transform(array_remove({_LINES}, ''), line -> struct({_line_key("line")} AS key, source AS unit))))
-        FROM (SELECT *, xxhash64(surt) AS address, xxhash64(alt, title, caption) AS wording
+            array(struct(IF(alt IS NULL, NULL, {_label_key("alt")}) AS key, picture AS unit, for_label AS needed),
+                  struct(IF(title IS NULL, NULL, {_label_key("title")}) AS key, picture AS unit, for_label AS needed),
+                  struct(IF(via = 'img', address, NULL) AS key, wording AS unit, {LEAST_PLACES} AS needed),
+                  struct(gives AS key, wording AS unit, {LEAST_PLACES} AS needed)),
+            transform(array_remove({_LINES}, ''),
+                      line -> struct({_line_key("line")} AS key, source AS unit, {LEAST_PLACES} AS needed))))
+        FROM (SELECT *, xxhash64(surt) AS address, xxhash64(alt, title, caption) AS wording,
+                     IF(via = 'link', {LEAST_THUMBNAILS}, {LEAST_PICTURES}) AS for_label
               FROM {{references}} WHERE {_WORDED})
         LEFT JOIN {{shared}} USING (age, address)
         """,
@@ -145,9 +150,10 @@ def _repeated(captures: DataFrame, references: DataFrame, among: DataFrame | Non
         references=references,
     )
     return spark.sql(
-        f"""
-        SELECT age, key FROM (SELECT age, key, min(picture) AS place FROM {{units}} GROUP BY age, key, unit)
-        GROUP BY age, key HAVING size(collect_set(place)) >= {LEAST_PLACES}
+        """
+        SELECT age, key
+        FROM (SELECT age, key, min(picture) AS place, min(needed) AS needed FROM {units} GROUP BY age, key, unit)
+        GROUP BY age, key HAVING size(collect_set(place)) >= min(needed)
         """,
         units=narrowed(units.where("key IS NOT NULL")),
     )

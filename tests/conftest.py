@@ -31,7 +31,7 @@ def pytest_make_parametrize_id(val, argname):
 def pytest_collection_modifyitems(items):
     """One process runs the tests that need Spark, and a second runs Airflow's, which mostly wait, and the rest."""
     for item in items:
-        is_first = {"spark", "servers"} & {*item.fixturenames} and item.path.parent.name != "dags"
+        is_first = {"spark", "servers"} & {*item.fixturenames} and item.path.name != "test_running.py"
         item.add_marker(pytest.mark.xdist_group("spark" if is_first else "rest"))
 
 

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from imgsearch import sample
 from tests.dags.runs import processes_of, succeeds
 from tests.homes import placeless
@@ -8,6 +10,7 @@ from tests.nsfw_weights import nsfw_model_dir
 NAME = "lisboa-2009"
 
 
+@pytest.mark.cluster  # it takes minutes, and test_running.py compares a triggered run with an ingest too
 def test_dags_test_on_a_new_home_gives_the_export_of_ingest(new_home):
     ingested, home = (new_home(model_dir=nsfw_model_dir(), spark_master="local[2]", ocr="on") for _ in range(2))
     ingested.ingest(NAME, sample.COLLECTIONS[NAME], classify=True)

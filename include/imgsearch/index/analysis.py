@@ -11,14 +11,13 @@ _WORD_BREAKS = (
     '<charFilter name="patternReplace" pattern="_" replacement=" "/>'
     f'<charFilter name="patternReplace" pattern="{_TAG_OF_WORDS}" replacement=" {_TAG}"/>'
 )
-# These stand at the place of the whole word, so phrases are matched as before.
-_WORD_PARTS = (
-    r"^\p{L}{1,7}['’](\p{L}{3,})",  # after an elision: d'Alvorada
-    r"^[dlDL]['’](\p{L}{2})$",
-    r"(?:^|(?&lt;=[.:]))(\p{L}[\p{L}\p{M}\d]+)(?=[.:]|$)",  # between dots: www.sapo.pt
-    r"^www\d*\.(.+\..+)",
-    rf"(?&lt;=^{_TAG}.{{0,100}})(\p{{Lu}}?\p{{Ll}}+|\p{{Lu}}+(?!\p{{Ll}})|\d+)",  # in a tag: #ClimaExtremo2016
-)
+# The parts of a word stand at its place, so a phrase still matches. One pattern that is tried only at the word's start
+# finds them all, since it runs on every word of every document. A word gives up to eight parts.
+_AFTER_ELISION = r"(?=(?:\p{L}{1,7}['’](\p{L}{3,})|[dlDL]['’](\p{L}{2})$)?)"  # d'Alvorada
+_AFTER_WWW = r"(?=(?:www\d*\.(.+\..+))?)"
+_IN_TAG = r"(\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})|\d+)?" * 8  # #ClimaExtremo2016
+_BETWEEN_DOTS = r"(?:(?:(\p{L}[\p{L}\p{M}\d]+)|[^.:]*)(?:[.:]|$))?" * 8  # www.sapo.pt
+_WORD_PARTS = rf"^(?=[^'’.:{_TAG}]*+.){_AFTER_ELISION}{_AFTER_WWW}(?:{_TAG}{_IN_TAG}|{_BETWEEN_DOTS})"
 # A compound is also indexed as each ending of 4 letters or more, after at least as many. That needs no dictionary.
 _ENDINGS = r'name="patternCaptureGroup" pattern="(?&lt;=\p{L}{4})(?=(\p{L}{4,24})$)" preserve_original="true"'
 _KEEP_WORD = 'name="keywordRepeat"'
@@ -36,10 +35,10 @@ def placeholders(language: str | tuple[str, ...]) -> dict[bytes, str]:
         if code in codes:
             late += [_KEEP_WORD, *filters] if len(codes) > 1 else filters
     lower_case = 'name="turkishLowercase"' if "tr" in codes else 'name="lowercase"'
-    parts = [f'name="patternCaptureGroup" pattern="{pattern}" preserve_original="true"' for pattern in _WORD_PARTS]
+    parts = f'name="patternCaptureGroup" pattern="{_WORD_PARTS}" preserve_original="true"'
     return {
         b"@WORD_BREAKS@": _WORD_BREAKS,
-        b"@WORD_PARTS@": _xml([*parts, f'name="patternReplace" pattern="^{_TAG}" replacement=""']),
+        b"@WORD_PARTS@": _xml([parts, f'name="patternReplace" pattern="^{_TAG}" replacement=""']),
         b"@COMPOUNDS@": _xml([_ENDINGS] if codes & languages.COMPOUNDING else []),
         b"@EARLY_STEMMER@": _xml([lower_case, *early] if early else []),
         b"@STEMMER@": _xml([*late, 'name="removeDuplicates"']),

@@ -26,6 +26,7 @@ _MOST_PAGES = 200  # of one picture, for its links
 _ROWS_AT_ONCE = 2000
 _BITS = 256
 _INSIDE = re.compile(r"#image-[0-9a-f]+$")
+_LINK_TARGETS = ("link", "opener")  # the values of `via` for an image that its page links to
 
 
 @dataclass
@@ -121,12 +122,12 @@ def by_page(stored: Stored, pool: Pool, pictures: Collection[str]) -> dict[str, 
     for rows in stored.look_up("sightings", pictures).batches(SIGHTING_COLUMNS):
         for row in _places_in(rows):
             if len(places[row["digest"]]) < _MOST_PAGES:
-                places[row["digest"]].add((row["page_surt"], row["via"] in ("link", "opener")))
+                places[row["digest"]].add((row["page_surt"], row["via"] in _LINK_TARGETS))
     pages = sorted({page for of_picture in places.values() for page, _ in of_picture})
     images = defaultdict[tuple[str, bool], set[str]](set)
     for rows in _in_batches(pool.sightings(pages)) if pages else ():
         for row in _places_in(rows.filter(pc.is_in(rows["page_surt"], pa.array(pages)))):
-            images[row["page_surt"], row["via"] in ("link", "opener")].add(row["digest"])
+            images[row["page_surt"], row["via"] in _LINK_TARGETS].add(row["digest"])
     return {
         digest: {other for page, is_target in of_picture for other in images[page, not is_target]}
         for digest, of_picture in places.items()

@@ -4,14 +4,19 @@ Words, hosts and the pages that show an image again follow Zipf's law. The texts
 `fill_crawl` adds revisits, redirects and style sheets, and the sightings that dedup would find.
 """
 
+import csv
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from bench.real_vectors import Variations
 from imgsearch.core.records import CLASSES
 from imgsearch.images.color import COLORS
 from imgsearch.store.files import parquet
@@ -30,6 +35,7 @@ _BATCH = 100_000
 _IMAGES_PER_PAGE = 3
 _SHOWN_AGAIN = 0.5  # further references, for each image
 _NEAR_DUPLICATES = 0.05
+_REAL_RANKS = (len(SMALL_WORDS), 100_000)
 _SYLLABLES = [one + other for one in (*"bcdfgjlmnprstvz", "br", "ch", "lh", "pr", "tr") for other in "aeiou"]
 
 Columns = Mapping[str, object]
@@ -37,7 +43,18 @@ Columns = Mapping[str, object]
 
 @cache
 def vocabulary() -> pa.Array:
-    """By rank. Rarer words are longer, and none ends in a way that a stemmer would fold into another."""
+    """Returns the words by rank. Those of the things' names are spread among them, from common to rare."""
+    words = _made_words().to_pylist()
+    real = {word for name in portuguese_names().values() for word in re.findall(r"\w+", name.lower())}
+    shuffled = np.random.default_rng(0).permutation(sorted(real.difference(SMALL_WORDS))).tolist()
+    for place, rank in enumerate(np.geomspace(*_REAL_RANKS, len(shuffled))):
+        words[int(rank) + place] = shuffled[place]
+    return pa.array(words)
+
+
+@cache
+def _made_words() -> pa.Array:
+    """Rarer words are longer, and none ends in a way that a stemmer would fold into another."""
 
     def word(number: int) -> str:
         return word(number // 100 - 1) + _SYLLABLES[number % 100] if number >= 0 else ""
@@ -46,13 +63,19 @@ def vocabulary() -> pa.Array:
     return pa.array([*SMALL_WORDS, *made])
 
 
+def portuguese_names() -> dict[str, str]:
+    """Returns a model's translations of 500 ImageNet classes, by the name of each one's photo."""
+    with Path(__file__).with_name("matches_portuguese.tsv").open(encoding="utf-8") as file:
+        return dict(csv.reader(file, delimiter="\t"))
+
+
 def zipf(random: np.random.Generator, kinds: int, count: int, first: float = 2.7) -> np.ndarray:
     """Ranks below `kinds`, each as likely as 1 / (rank + first)."""
     return (first * ((kinds + first) / first) ** random.random(count) - first).astype(np.int64)
 
 
 def hosts(ranks: np.ndarray) -> pa.Array:
-    return joined(vocabulary().take(ranks + 1000), ".example")
+    return joined(_made_words().take(ranks + 1000), ".example")
 
 
 def texts(random: np.random.Generator, topics: np.ndarray, mean: float, separator: str = " ") -> pa.Array:
@@ -78,6 +101,24 @@ def fill(store: Store, collection: str, images: int, seed: int) -> None:
         written = [write(store, table, scope, columns) for table, scope, columns in tables]
         with store.ledger.transaction() as change:
             parts.add(change, written)
+
+
+def add_vectors(store: Store, model: str, variations: Variations) -> None:
+    """Gives each image a vector, in parts that cover ranges of digests, as compaction leaves them."""
+    thumbnails = parts.live(store.ledger, "thumbnails")
+    written = []
+    for digest_range in parquet.digest_ranges(1 + sum(part.rows for part in thumbnails) // PART_ROWS):
+        named = sorted(parquet.digests(parquet.in_range(store.folder, thumbnails, digest_range, ["digest"])))
+        with ExitStack() as files:
+            writer = parquet.PartWriter(files, store.folder, "vectors", model)
+            for start in range(0, len(named), ROW_GROUP_ROWS):
+                some = named[start : start + ROW_GROUP_ROWS]
+                vectors = pa.array([vector.tobytes() for vector in variations.vectors(len(some)).astype("<f2")])
+                writer.add_table(_table("vectors", {"digest": pa.array(some), "vectorModel": model, "vector": vectors}))
+            written += writer.finish(named[0], named[-1])
+    with store.ledger.transaction() as change:
+        parts.add(change, written)
+        meta.CURRENT_VECTORS.put(change, model)
 
 
 def fill_crawl(store: Store, collection: str, images: int, seed: int, planted: Mapping[str, object]) -> pa.Array:

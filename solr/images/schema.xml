@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- One document per image. The stemmer and the vector type are filled from the settings when a collection is made. -->
+<!-- One document per image. The stemmers are filled from the settings when a collection is made. -->
 <schema name="imgsearch-3" version="1.7">
   <uniqueKey>imgDigest</uniqueKey>
   <field name="_version_" type="long"/>
@@ -101,7 +101,8 @@
   <field name="model" type="key" docValues="true"/>
 
   <!-- What the picture shows, and its near-duplicates -->
-  <field name="vector" type="vector_@QUANTIZATION@" indexed="true" stored="false"/>
+  <field name="vectorCode" type="vectorCode" indexed="true" stored="false"/>
+  <field name="wholeVectorCode" type="wholeVectorCode" indexed="true" stored="false"/>
   <field name="vectorModel" type="key" docValues="true"/>
   <field name="group" type="key" docValues="true"/>
 
@@ -115,10 +116,11 @@
   <fieldType name="int" class="solr.IntPointField" indexed="false" stored="false" docValues="true"/>
   <fieldType name="long" class="solr.LongPointField" indexed="false" stored="false" docValues="true"/>
   <fieldType name="float" class="solr.FloatPointField" indexed="false" stored="false" docValues="true"/>
-  <fieldType name="vector_scalar" class="solr.ScalarQuantizedDenseVectorField" vectorDimension="768"
-             similarityFunction="cosine" bits="7"/>
-  <fieldType name="vector_binary" class="solr.BinaryQuantizedDenseVectorField" vectorDimension="768"
-             similarityFunction="cosine"/>
+  <!-- index/vector_codes.py makes these. An image has one or the other, by its model. -->
+  <fieldType name="vectorCode" class="solr.DenseVectorField" vectorDimension="384" vectorEncoding="BYTE"
+             similarityFunction="dot_product" hnswM="16" hnswEfConstruction="60"/>
+  <fieldType name="wholeVectorCode" class="solr.DenseVectorField" vectorDimension="768" vectorEncoding="BYTE"
+             similarityFunction="dot_product" hnswM="16" hnswEfConstruction="60"/>
 
   <fieldType name="plain" class="solr.TextField" stored="false">
     <analyzer>

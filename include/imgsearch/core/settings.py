@@ -73,7 +73,7 @@ class Settings(BaseSettings):
     precision: Literal["fast", "exact"] = "fast"
     classify_tasks: int = Field(1, ge=1, le=1024)
     vectors: Literal["auto", "on", "off"] = "auto"
-    vector_quantization: Literal["scalar", "binary"] = "scalar"
+    vector_quantization: Literal["scalar", "binary"] = "scalar"  # changes nothing
     ocr: Literal["on", "off"] = "on"
     ocr_model_dir: Path | None = None
     pdfs: Literal["on", "off"] = "on"

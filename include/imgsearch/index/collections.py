@@ -33,8 +33,7 @@ def new_name(settings: Settings) -> str:
 def create(solr: Solr, settings: Settings, name: str | None = None) -> str:
     name = name or new_name(settings)
     files = configset_files(bundled("solr") / "images")
-    choices = analysis.placeholders(settings.language) | {b"@QUANTIZATION@": settings.vector_quantization}
-    for placeholder, choice in choices.items():
+    for placeholder, choice in analysis.placeholders(settings.language).items():
         files["schema.xml"] = files["schema.xml"].replace(placeholder, choice.encode())
     try:
         solr.create_collection(name, files, settings.solr_shards, settings.solr_replicas)

@@ -2,13 +2,15 @@
 
 import json
 import math
-import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
+
+import numpy as np
 
 from imgsearch.core.records import CLASSES, VERDICT_SCORES, Location, unsafe_score
 from imgsearch.core.urls import host_of, site_of, url_words
 from imgsearch.core.wrapped import screenshot_of, wrapped_host, wrapped_url
+from imgsearch.index import vector_codes
 from imgsearch.index.addresses import address_keys
 from imgsearch.index.prior import prior
 from imgsearch.index.words import all_words
@@ -47,7 +49,7 @@ _LISTS = ("imgAlt", "imgTitle", "imgCaption", "collection")
 _TIMES = ("imgTstamp", "pageTstamp")
 
 
-def to_solr(row: Mapping[str, Any]) -> dict[str, Any]:
+def to_solr(row: Mapping[str, Any], code_of: Callable[[str], vector_codes.Code] = vector_codes.code_of) -> dict[str, Any]:
     """`row` is a `documents` row, with `thumbnail`, `color` and whatever scores, verdict, vector and group it has."""
     if row.get("textLayer"):
         row = {**row, "imgText": row["textLayer"].split("\n")}
@@ -63,7 +65,8 @@ def to_solr(row: Mapping[str, Any]) -> dict[str, Any]:
         "source": as_source(row),
     }
     if vector := row.get("vector"):
-        document["vector"] = [round(value, 5) for value in struct.unpack(f"<{len(vector) // 2}e", vector)]
+        code = code_of(row["vectorModel"])
+        document[code.field] = code.stored(np.frombuffer(vector, "<f2").astype(np.float32))
     return {field: value for field, value in document.items() if value not in (None, "", [])}
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from imgsearch.core.errors import UserError
-from imgsearch.index import collections
+from imgsearch.index import collections, vector_codes
 from imgsearch.migrations import format_2
 
 _Field = TypeVar("_Field", bound=str)
@@ -35,6 +35,10 @@ class IndexFormat:
     def fit(self, by_field: Mapping[_Field, _Value]) -> dict[_Field, _Value]:
         """Returns a document, a ranking's weights or a set of facets without the fields that the index lacks."""
         return {field: value for field, value in by_field.items() if self.has(field)}
+
+    def code_of(self, model: str) -> vector_codes.Code:
+        """Returns the form in which the index holds a model's vectors."""
+        return vector_codes.code_of(model) if self.is_present else format_2.Floats()
 
     def clause(self, field: str, query: str) -> str:
         """Returns `field:query`, or a clause that matches nothing if the index lacks the field."""

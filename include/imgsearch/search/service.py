@@ -185,7 +185,7 @@ class Searcher:
             generation=plan.guard.generation,
             exact=matches.exact and not order.lookalikes.is_cut,
             is_estimate=order.lookalikes.is_cut,
-            cut_at=len(order.lookalikes.matches) if order.lookalikes.is_cut else None,
+            cut_at=order.lookalikes.cut_at,
             nearest=nearest.total if plan.has_nearest else None,
             text_matches=order.text_matches,
             copies_are_complete=plan.copies_are_complete,

@@ -18,7 +18,7 @@ from imgsearch.spark import remote
 from imgsearch.store.files import parquet
 from imgsearch.store.files.folder import Folder, new_path
 from imgsearch.store.files.part import Part
-from imgsearch.store.files.tables import PART_ROWS, PRECEDENCE, SCHEMAS, row_group_rows
+from imgsearch.store.files.tables import PART_ROWS, PRECEDENCE, SCHEMAS, compression, row_group_rows
 from imgsearch.store.ledger.parts import task_batches
 
 _ROWS_PER_TASK = 250_000
@@ -113,7 +113,7 @@ def write(frame: DataFrame, folder: Folder, table: str, scope: str, rows: int) -
     options: dict[str, Any] = {"maxRecordsPerFile": PART_ROWS, "parquet.block.row.count.limit": row_group_rows(table)}
     # Only the range of the first column is of use, and the others' would triple a footer.
     options |= {f"parquet.column.statistics.enabled#{name}": False for name in schema.names[1:]}
-    options["parquet.size.statistics.enabled"] = False
+    options |= {"parquet.size.statistics.enabled": False, "compression": compression(table)}
     frame.sortWithinPartitions(*order).write.options(**options).parquet(_url(folder, path))
     written = {name: size for name, size in folder.sizes(path).items() if name.endswith(".parquet")}
     folder.sync([*written, path])

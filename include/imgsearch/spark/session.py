@@ -42,7 +42,6 @@ def spark_conf(settings: Settings, *, small_job: bool = False) -> dict[str, str]
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.session.timeZone": "UTC",
-        "spark.sql.parquet.compression.codec": "zstd",
         "spark.sql.files.maxPartitionBytes": "16m",  # sightings shrink some fifty times in Parquet
         "spark.sql.files.openCostInBytes": "256k",
         "spark.sql.autoBroadcastJoinThreshold": "-1",  # for the same reason, only measured sizes are trusted

@@ -6,11 +6,10 @@ from typing import Any
 
 from imgsearch.search.guard import UNCLASSIFIED
 from imgsearch.search.matching.facets import FACETS, Counts, Facets
-from imgsearch.search.matching.filters import among, without
+from imgsearch.search.matching.filters import without
 from imgsearch.search.matching.plan import Plan
-from imgsearch.search.matching.ranking import digests_of
 from imgsearch.search.reader import Reader
-from imgsearch.search.visual.lookalikes import LookalikeFinder, Lookalikes
+from imgsearch.search.visual.lookalikes import SAMPLE_WEIGHT, LookalikeFinder, Lookalikes
 
 
 class Counter:
@@ -32,15 +31,16 @@ class Counter:
 
     def unlisted(self, plan: Plan, lookalikes: Lookalikes) -> int:
         """Estimates how many matches by appearance lie past the cut."""
-        if not lookalikes.is_cut:
+        if not lookalikes.sample:
             return 0
-        return self._reader.count(_sampled(plan, lookalikes), plan.filters) * lookalikes.sample_weight
+        sampled = _sampled(plan, lookalikes.sample)
+        return self._reader.count(_unworded(plan), sampled.filters) * SAMPLE_WEIGHT
 
     def unsafe(self, plan: Plan) -> int:
         """Counts the matches that safe search hides for their score."""
         plan = replace(plan, safe=False, more_filters=[*plan.more_filters, plan.guard.flagged])
         lookalikes = self._lookalikes.find(plan)
-        return self._reader.count(plan.matching(lookalikes.matches), plan.filters) + self.unlisted(plan, lookalikes)
+        return self._reader.count(plan.matching(lookalikes.clauses), plan.filters) + self.unlisted(plan, lookalikes)
 
     def unclassified(self, plan: Plan) -> int:
         """Counts the matches by words that safe search hides for want of a score."""
@@ -57,14 +57,18 @@ class Counter:
         return self._all_scored == (indexed_at, True)
 
     def _count(self, plan: Plan, lookalikes: Lookalikes, names: Sequence[str]) -> Counts:
-        counts = self._facets.count(plan, plan.matching(lookalikes.matches), names)
-        if not lookalikes.is_cut:
+        counts = self._facets.count(plan, plan.matching(lookalikes.clauses), names)
+        if not lookalikes.sample:
             return counts
-        return counts.with_sample(self._facets.count(plan, _sampled(plan, lookalikes), names), lookalikes.sample_weight)
+        sample = self._facets.count(_sampled(plan, lookalikes.sample), _unworded(plan), names)
+        return counts.with_sample(sample, SAMPLE_WEIGHT)
 
 
-def _sampled(plan: Plan, lookalikes: Lookalikes) -> dict[str, str]:
-    """Returns Solr's query for those of the sample that are not counted exactly."""
-    digests = set(digests_of(lookalikes.sample)).difference(digests_of(lookalikes.matches))
+def _sampled(plan: Plan, sample: str) -> Plan:
+    return replace(plan, more_filters=[*plan.more_filters, sample])
+
+
+def _unworded(plan: Plan) -> dict[str, str]:
+    """Returns Solr's query for the images that are not counted exactly, by their words or as copies."""
     counted = " ".join(f"-({clause})" for clause in (plan.worded, plan.copies) if clause)
-    return {"q": f"+{among('imgDigest', digests)} {counted}"}
+    return {"q": f"*:* {counted}"}

@@ -29,12 +29,14 @@ class Labeller:
         self._alike = order.copies.union(digests_of(order.lookalikes.matches))
 
     def matches(self, documents: list[Document], filters: Sequence[str]) -> list[Document]:
+        further = self._further_among(documents)
+        only_alike = self._order.only_alike.union(digest for digest, is_worded in further.items() if not is_worded)
         for document in documents:
             digest = document["imgDigest"]
             reasons = []
-            if self._plan.query.terms and digest not in self._order.only_alike:
+            if self._plan.query.terms and digest not in only_alike:
                 reasons.append("words")
-            if digest in self._alike:
+            if digest in self._alike or digest in further:
                 reasons.append("appearance")
             if reasons:
                 document["matchedBy"] = reasons
@@ -58,6 +60,17 @@ class Labeller:
             if not plan.query.sort and not plan.copies:  # those orders are by a fact of the version that is shown
                 documents = self._largest_versions(documents, filters)
         return with_verdicts(documents, plan.guard)
+
+    def _further_among(self, documents: Sequence[Document]) -> dict[str, bool]:
+        """Returns, for each of the documents that is an unlisted match by appearance, whether it has the words too."""
+        if not (further := self._order.lookalikes.further):
+            return {}
+        if not (unknown := set(digests_of(documents)) - self._alike):
+            return {}
+        worded = "*:*" if self._plan.is_by_picture else self._plan.worded  # a picture's filters demand the words
+        flags = {"fl": "imgDigest,isWorded:exists(query($isWorded))", "isWorded": worded}
+        hits, _ = self._reader.find({"q": among("imgDigest", unknown), **flags}, further.filters, rows=len(unknown))
+        return {hit["imgDigest"]: hit["isWorded"] for hit in hits}
 
     def _missing_words(self, documents: Sequence[Document]) -> dict[str, list[str]]:
         """Returns, by digest, the query's words that each image lacks."""

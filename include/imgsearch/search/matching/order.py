@@ -23,7 +23,7 @@ from imgsearch.search.matching.sections import Listed, Queried, Section, descend
 from imgsearch.search.matching.sighted import Sighted
 from imgsearch.search.reader import Document, Reader
 from imgsearch.search.visual.copies import OLDEST_FIRST
-from imgsearch.search.visual.lookalikes import LookalikeFinder, Lookalikes
+from imgsearch.search.visual.lookalikes import Further, LookalikeFinder, Lookalikes
 
 _MOST_COPIES = 1000  # more than the candidates that are checked
 _FLAGGED_FIELDS = f"{HIT_FIELDS},isWorded:exists(query($isWorded)),isNamed:exists(query($isNamed))"
@@ -41,12 +41,13 @@ class Order:
 
 @dataclass(frozen=True)
 class _Rest:
-    """The text hits that are not listed: by how much of the query they have."""
+    """The hits that are not listed: by how much of the query they have."""
 
     named: Queried
     unnamed: Queried
     worded: Queried  # both of those
     partial: Queried
+    alike: Sequence[Queried] = ()  # further matches by appearance, which `unnamed` and `partial` then lack
 
 
 class Orderer:
@@ -66,7 +67,7 @@ class Orderer:
         if not sort:
             return order
         copies = order.matches[:1] if order.copies else []
-        others = Queried({**plan.matching(order.lookalikes.matches), **sort}, _excluding(order.copies))
+        others = Queried({**plan.matching(order.lookalikes.clauses), **sort}, _excluding(order.copies))
         return replace(order, matches=[*copies, others])
 
     def _by_text(self, plan: Plan, fields: str | None) -> list[Section]:
@@ -92,7 +93,10 @@ class Orderer:
         digests = frozenset(digests_of(copies))
         alike = [hit for hit in lookalikes.matches if hit["imgDigest"] not in digests]
         nearest = [hit for hit in lookalikes.nearest if hit["imgDigest"] not in digests]
-        matches = [Listed([hit | {"score": 1.0} for hit in copies]), Listed(alike)]
+        matches: list[Section] = [Listed([hit | {"score": 1.0} for hit in copies]), Listed(alike)]
+        if further := lookalikes.further:
+            others = _further_section(further, _excluding(digests), further.count - len(further.among(digests)))
+            matches.append(replace(others, highest=lookalikes.matches[-1]["score"]))
         only_alike = frozenset() if plan.query.terms else digests.union(digests_of(alike))
         return Order(matches, [Listed(nearest)], lookalikes, only_alike, digests)
 
@@ -101,26 +105,34 @@ class Orderer:
         flagged = {**plan.text, "isWorded": plan.worded, "isNamed": plan.named}
         finding = self._threads.submit(best, self._reader, flagged, plan.filters, _FLAGGED_FIELDS, plan.ranking.head)
         lookalikes = self._lookalikes.find(plan)
-        visual = [*lookalikes.matches, *lookalikes.nearest]
         head, total = finding.result()
+        further = lookalikes.further
+        alike = [*lookalikes.matches, *(further.among(digests_of(head)) if further else ())]
+        visual = [*alike, *lookalikes.nearest]
         text = [*head, *self._others_with_words(plan, flagged, head, visual)] if total > len(head) else head
         is_by_looks = plan.mode == "visual" and plan.target and not plan.addressed
         hits = by_closeness(head, visual) if is_by_looks else arrange(plan.ranking, head, visual)
         rest = self._rest(plan, text, total, _scale(head, hits))
+        if further:
+            rest = self._with_further(rest, plan, further, text, _scale(alike, hits))
 
         worded = {hit["imgDigest"] for hit in text if hit["isWorded"]}
         named = {hit["imgDigest"] for hit in text if hit["isNamed"]}
-        only_alike = frozenset(digests_of(lookalikes.matches)) - worded
+        only_alike = frozenset(digests_of(alike)) - worded
         matches = [hit for hit in hits if hit["imgDigest"] in worded or hit["imgDigest"] in only_alike]
         nearest = [hit for hit in hits if hit["imgDigest"] not in worded and hit["imgDigest"] not in only_alike]
 
         sections: list[Section] = [Listed(matches), rest.worded]
-        if only_alike:
+        if only_alike or further:
             places = [place for place, hit in enumerate(matches, 1) if hit["imgDigest"] in named]
             end = len(matches) if rest.named.size else max(places, default=0)
             first = [hit for hit in matches[:end] if hit["imgDigest"] in worded]
             second = [hit for hit in matches[:end] if hit["imgDigest"] in only_alike] + matches[end:]
-            sections = [Listed(first), rest.named, Listed(second), rest.unnamed]
+            # By appearance, the further matches stand above the listed ones that have only the words.
+            unlike = worded.difference(digests_of(alike)) if is_by_looks and further else set()
+            last = [hit for hit in second if hit["imgDigest"] in unlike]
+            second = [hit for hit in second if hit["imgDigest"] not in unlike]
+            sections = [Listed(first), rest.named, Listed(second), *rest.alike, Listed(last), rest.unnamed]
         sections = descending([*sections, Listed(nearest), rest.partial])
         text_matches = len(worded) + (rest.worded.size or 0)
         return Order(sections[:-2], sections[-2:], lookalikes, only_alike, text_matches=text_matches)
@@ -153,6 +165,32 @@ class Orderer:
             worded=section(plan.worded, worded),
             partial=section(f"*:* -({plan.worded})", total - len(listed) - worded),
         )
+
+    def _with_further(self, rest: _Rest, plan: Plan, further: Further, listed: Sequence[Hit], scale: float) -> _Rest:
+        """Gives the further matches by appearance a section of their own. Those that the query names stay as they are."""
+        unlisted = _excluding(digests_of(listed))
+        clauses = {"named": once(plan.named), "worded": once(plan.worded), "text": "{!bool cache=false must=$text}"}
+        facets = {name: {"type": "query", "q": clause} for name, clause in clauses.items()}
+        counting = {**unscored(plan.text), "q": "*:*", "text": plan.text["q"], "json.facet": json.dumps(facets)}
+        reply = self._reader.select(counting, [*further.graph.filters, *further.filters, *unlisted], rows=0)
+        named, worded, text = (reply["facets"].get(name, {}).get("count", 0) for name in clauses)
+
+        def without_further(section: Queried, count: int) -> Queried:
+            filters = [*section.filters, once(f"*:* -({further.clause})")]
+            return replace(section, filters=filters, size=max(0, (section.size or 0) - count)) if count else section
+
+        unnamed = [*unlisted, once(f"*:* -({plan.named})")]
+        alike = _further_section(further, unnamed, reply["response"]["numFound"] - named)
+        return replace(
+            rest,
+            unnamed=without_further(rest.unnamed, worded - named),
+            partial=without_further(rest.partial, text - worded),
+            alike=[replace(alike, scale=scale, lowest=further.least * scale)],
+        )
+
+
+def _further_section(further: Further, filters: Sequence[str], size: int) -> Queried:
+    return Queried(further.graph.by_cosine, [*further.graph.filters, *further.filters, *filters], size)
 
 
 def best(
@@ -188,9 +226,9 @@ def _excluding(digests: Sequence[str] | frozenset[str]) -> list[str]:
     return [once(without("imgDigest", digests))] if digests else []
 
 
-def _scale(text: Sequence[Hit], hits: Sequence[Hit]) -> float:
-    """Returns the factor that brings Solr's score of the last text hit to its score among the arranged hits."""
-    if not text or not text[-1]["score"]:
+def _scale(given: Sequence[Hit], hits: Sequence[Hit]) -> float:
+    """Returns the factor that brings the score of the last given hit to its score among the arranged hits."""
+    if not given or not given[-1]["score"]:
         return 1.0
-    last = next(hit for hit in hits if hit["imgDigest"] == text[-1]["imgDigest"])
-    return float(max(0, last["score"]) / text[-1]["score"])
+    last = next(hit for hit in hits if hit["imgDigest"] == given[-1]["imgDigest"])
+    return float(max(0, last["score"]) / given[-1]["score"])

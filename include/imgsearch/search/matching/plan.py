@@ -11,9 +11,7 @@ from imgsearch.search.guard import Guard
 from imgsearch.search.matching import filters, sighted
 from imgsearch.search.matching.ranking import (
     NAMING_FIELDS,
-    Hit,
     Ranking,
-    digests_of,
     having,
     only_ranking,
     telling_terms,
@@ -94,13 +92,11 @@ class Plan:
         """The clause for the images that have all the words in their alt, title, caption or credit."""
         return self._or_addressed(f"+{having(self.terms, NAMING_FIELDS)} +({self.worded})")
 
-    def matching(self, alike: Iterable[Hit]) -> dict[str, Any]:
-        """Returns Solr's parameters for all the matches, given those by appearance. They score by their words."""
+    def matching(self, alike: Iterable[str]) -> dict[str, Any]:
+        """Returns Solr's parameters for all the matches, given clauses for those by appearance."""
         if not self.has_nearest:
             return self.text
-        clauses = [self.worded, self.copies]
-        if digests := digests_of(alike):
-            clauses.append(filters.among("imgDigest", digests))
+        clauses = [self.worded, self.copies, *alike]
         matching = " ".join(f"({clause})" for clause in clauses if clause)
         return {**self.text, "q": "{!bool filter=$matching should=$text}", "matching": matching, "text": self.text["q"]}
 

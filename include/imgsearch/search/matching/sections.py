@@ -41,6 +41,7 @@ def descending(sections: Sequence[Section]) -> list[Section]:
     lowest = -math.inf
     for section in reversed(sections):
         if isinstance(section, Queried):
+            lowest = max(lowest, section.lowest)
             raised.insert(0, replace(section, lowest=lowest))
             continue
         hits = []

@@ -1,36 +1,79 @@
-"""The images that look like a search's target: those that match, the nearest after them, and a sample of the rest."""
+"""The images that look like a search's target: those that match, the nearest after them, and a sample of the rest.
+
+Only the closest are listed. Further matches stay in Solr, which counts, sorts and pages them.
+"""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from cachetools import LRUCache, cached
 
 from imgsearch.models.encoder import Target
+from imgsearch.search.matching.filters import among, once
 from imgsearch.search.matching.plan import Plan
-from imgsearch.search.matching.ranking import Hit
+from imgsearch.search.matching.ranking import Hit, digests_of
+from imgsearch.search.visual.graph import Graph
 from imgsearch.search.visual.vectors import Vectors
 
 MOST_MATCHES = 10_000
+# The sample holds one digest in so many. Three standard errors of a total from it are at most 6%.
+SAMPLE_WEIGHT = 16
 
-_GROWTH = 7  # each request for neighbours asks for this many times more than the one before
-_SPARE = 1.2  # quantized vectors misorder the last few neighbours, so more are asked for than must be right
-_LEAST_SAMPLE = 800  # matches; three standard errors of an estimate from them are 11%
-_FIRST_SAMPLE_BITS = 16  # the first range that is tried holds one digest in 2**16
+_SPARE = 1.2  # the codes misorder the last neighbours, so there may be further matches even if some of those are none
 _KEPT_HITS = 150_000
+
+
+@dataclass(frozen=True)
+class Further:
+    """The matches that can be reached, but are not listed."""
+
+    graph: Graph
+    neighbours: str  # Solr's filter for a set that holds them
+    listed: Sequence[str]  # the digests of the matches and the nearest that are listed
+    least: float  # their lowest cosine
+    count: int = 0
+
+    @property
+    def filters(self) -> list[str]:
+        """These cost less than `clause`, for which Solr searches its graph again."""
+        return [self.neighbours, once(self._narrowing)]
+
+    @property
+    def clause(self) -> str:
+        return f"+{self.neighbours} {self._narrowing}"
+
+    def among(self, digests: Collection[str]) -> list[Hit]:
+        """Returns the hits of those of these images that are further matches."""
+        if not digests:
+            return []
+        return self.graph.closest([*self.filters, once(among("imgDigest", digests))], len(digests))
+
+    @property
+    def _narrowing(self) -> str:
+        return f"+{self.graph.between(self.least)} -{among('imgDigest', self.listed)}"
 
 
 @dataclass(frozen=True)
 class Lookalikes:
     matches: Sequence[Hit] = ()  # closest first
     nearest: Sequence[Hit] = ()
-    # If there are over MOST_MATCHES: all the matches within a range of digests, and how many times as many there are.
-    sample: Sequence[Hit] = ()
-    sample_weight: int = 0
+    further: Further | None = None
+    sample: str | None = None  # if there are over MOST_MATCHES, Solr's filter for a sample of those past that cut
 
     @property
     def is_cut(self) -> bool:
-        return bool(self.sample_weight)
+        return self.sample is not None
+
+    @property
+    def cut_at(self) -> int | None:
+        return MOST_MATCHES if self.is_cut else None
+
+    @property
+    def clauses(self) -> list[str]:
+        """Each match that can be reached meets one of these."""
+        listed = [among("imgDigest", digests_of(self.matches))] if self.matches else []
+        return [*listed, self.further.clause] if self.further else listed
 
 
 class LookalikeFinder:
@@ -44,39 +87,30 @@ class LookalikeFinder:
         return self._find_once(plan.target, plan) if plan.target else Lookalikes()
 
     def _find(self, target: Target, plan: Plan) -> Lookalikes:
-        neighbours = self._neighbours(target, plan.ranking.neighbours, plan.filters)
-        matches = _matches(target, neighbours)
-        if len(matches) <= MOST_MATCHES:
-            return Lookalikes(matches, neighbours[len(matches) : plan.ranking.neighbours])
-        return Lookalikes(matches[:MOST_MATCHES], (), *self._sample(target, plan.filters))
-
-    def _neighbours(self, target: Target, count: int, filters: Sequence[str]) -> list[Hit]:
-        """Asks for more and more neighbours, until it has every match or over MOST_MATCHES of them."""
-        most = round(MOST_MATCHES * _SPARE)
-        while True:
-            neighbours = self._vectors.nearest(target.vector, target.near, count, filters)
-            if count >= most or len(_matches(target, neighbours)) * _SPARE <= count:
-                return neighbours
-            count = min(most, count * _GROWTH)
-
-    def _sample(self, target: Target, filters: Sequence[str]) -> tuple[list[Hit], int]:
-        """Digests are uniform, so a range of them is a fair sample. It is widened until it holds enough matches."""
-        bits = _FIRST_SAMPLE_BITS
-        while True:
-            within = f'imgDigest:[* TO "{2**16 >> bits:04x}"}}'
-            sample = _matches(target, self._neighbours(target, 2 * _LEAST_SAMPLE, [*filters, within]))
-            if len(sample) >= _LEAST_SAMPLE or bits == 1:
-                return sample, 2**bits
-            doublings = (_LEAST_SAMPLE // (len(sample) + 1)).bit_length()
-            bits = max(1, bits - min(max(1, doublings), 5))
+        neighbours = self._vectors.nearest(target.vector, target.near, plan.ranking.neighbours, plan.filters)
+        matches = [hit for hit in neighbours if hit["score"] >= target.match]
+        listed = Lookalikes(matches, neighbours[len(matches) :])
+        if len(matches) * _SPARE <= plan.ranking.neighbours:
+            return listed
+        graph = self._vectors.graph(target.vector, plan.filters)
+        further = Further(graph, graph.holding(target.match, MOST_MATCHES), digests_of(neighbours), target.match)
+        count = graph.count(further.filters)
+        room = MOST_MATCHES - len(matches)
+        if count <= room:
+            return replace(listed, further=replace(further, count=count) if count else None)
+        (last,) = graph.closest(further.filters, 1, start=room - 1)
+        further = replace(further, least=last["score"])
+        further = replace(further, count=graph.count(further.filters))
+        return Lookalikes(matches, (), further, _sample(graph, target.match, further.least))
 
 
-def _matches(target: Target, neighbours: Sequence[Hit]) -> list[Hit]:
-    return [hit for hit in neighbours if hit["score"] >= target.match]
+def _sample(graph: Graph, least: float, below: float) -> str:
+    """Digests are uniform, so a range of them is a fair sample."""
+    return f'+filter(imgDigest:[* TO "{2**16 // SAMPLE_WEIGHT:04x}"}}) +{graph.between(least, below)}'
 
 
 def _size(lookalikes: Lookalikes) -> int:
-    return 100 + len(lookalikes.matches) + len(lookalikes.nearest) + len(lookalikes.sample)
+    return 100 + len(lookalikes.matches) + len(lookalikes.nearest)
 
 
 def _key(target: Target, plan: Plan) -> object:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,28 +13,30 @@ from typing import TypeVar
 
 import cachetools
 import numpy as np
-import orjson
 
 from imgsearch.core.errors import UserError
 from imgsearch.core.settings import Settings
 from imgsearch.models import encoder
 from imgsearch.search.errors import BadParameter, CodedError
 from imgsearch.search.matching.filters import among
-from imgsearch.search.matching.ranking import HIT_FIELDS, Hit
+from imgsearch.search.matching.ranking import Hit, digests_of
 from imgsearch.search.reader import Document, NoIndex, Reader
+from imgsearch.search.visual.graph import Graph
+from imgsearch.store import full_vectors
 from imgsearch.store.lookup import look_up
 from imgsearch.store.store import Store
 
 MAX_UPLOAD_BYTES = 20 * 2**20
+RESCORED = 100  # of the closest hits get their exact cosine from the store
 
 _CACHED_TEXTS = 4096
 _RETRY_SECONDS = 60
-_BINARY_OVERSAMPLING = 3
 _START_BYTES = 8
 _MOST_STARTS = 500
 _INCOMPLETE = b"+"
 
 _T = TypeVar("_T")
+_log = logging.getLogger(__name__)
 
 
 class NoModel(CodedError):
@@ -133,22 +136,29 @@ class Vectors:
         vector = encoder.unit(np.frombuffer(levels, np.int8).astype(np.float32))
         return Example(vector, starts.hex(" ", _START_BYTES).split(), copies_are_complete=not end)
 
+    def graph(self, vector: np.ndarray, filters: Sequence[str]) -> Graph:
+        probe = self._reader.index_format().code_of(self._model).probe(vector)
+        return Graph(self._reader, probe, [*filters, self._same_model])
+
     def nearest(self, vector: np.ndarray, floor: float, count: int, filters: Sequence[str]) -> list[Hit]:
         """Returns the closest `count` images whose cosine is at least `floor`.
 
-        Solr applies the filters while it searches. Quantized vectors find the hits, and the full ones score them.
+        The index's codes find the hits, and the store's full vectors score the best of them again.
         """
-        asked = count * (_BINARY_OVERSAMPLING if self._settings.vector_quantization == "binary" else 1)
-        parameters = {
-            "q": f"{{!knn f=vector topK={asked} v=$near}}",
-            "near": orjson.dumps(vector.astype(np.float64).round(5).tolist()).decode(),
-            "fl": f"{HIT_FIELDS},closeness:vectorSimilarity(vector,$near)",
-        }
-        hits, _ = self._reader.find(parameters, [*filters, self._same_model], rows=asked)
-        for hit in hits:
-            hit["score"] = 2 * hit.pop("closeness") - 1  # Lucene maps cosines to 0..1
+        hits = self.graph(vector, filters).nearest(max(count, RESCORED))
+        cosines = self._exact_cosines(vector, digests_of(hits[:RESCORED]))
+        hits = [{**hit, "score": cosines.get(hit["imgDigest"], hit["score"])} for hit in hits]
         hits.sort(key=lambda hit: (-hit["score"], hit["imgDigest"]))
         return [hit for hit in hits[:count] if hit["score"] >= floor]
+
+    def _exact_cosines(self, vector: np.ndarray, digests: Sequence[str]) -> dict[str, float]:
+        """Returns none if the store cannot be read, since the codes alone still give an answer."""
+        try:
+            stored = full_vectors.read(self._store, self._model, digests, len(vector))
+        except (UserError, OSError) as error:
+            _log.warning("The vectors of a search's best hits cannot be read: %s. Run `imgsearch verify`.", error)
+            return {}
+        return {digest: float(other @ vector) for digest, other in stored.items()}
 
     def _encoded(self, encode: Callable[[], _T]) -> _T:
         """Calls the encoder. A failure is remembered, or each request would wait for a hub that cannot be reached."""

@@ -106,6 +106,9 @@ class _Target:
     index_format: IndexFormat
     stamp: str  # marks the documents of this run
 
+    def document(self, row: Row) -> Row:
+        return self.index_format.fit(to_solr(row, self.index_format.code_of)) | {"indexRun": self.stamp}
+
 
 def send(run: Run, live: Sequence[Part], changes: Changes | None, collection: str, stamp: str) -> Counter[str]:
     """Adds documents marked with `stamp`, and deletes changed ones that must go. Nothing shows until Solr commits."""
@@ -139,9 +142,7 @@ def _send_range(
         )
     try:
         while batch := list(islice(rows, _BATCH)):
-            documents = [
-                target.index_format.fit(to_solr(row)) | {"indexRun": target.stamp} for row in batch if row["wanted"]
-            ]
+            documents = [target.document(row) for row in batch if row["wanted"]]
             if documents:
                 solr.add(target.collection, documents)
             solr.delete(target.collection, [row["digest"] for row in batch if not row["wanted"]])

@@ -7,7 +7,7 @@ import re
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -16,6 +16,7 @@ import fsspec
 from imgsearch.core.errors import UserError
 
 _READ_AHEAD = 2 << 20  # about a row group; S3's default is 50 MB
+_RANGES_AT_ONCE = 128  # each may be in another file, which is open meanwhile
 
 
 class DamagedFile(UserError):
@@ -75,6 +76,8 @@ class Folder:
 
     def read_ranges(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
         """Reads exactly the bytes of each path, offset and length. An object store is asked for many at once."""
+        if self.is_local:
+            return self._read_local_ranges(ranges)
         if not self.fs.async_impl:
             return [self.read(*wanted) for wanted in ranges]
         urls = [self.at(path) for path, _, _ in ranges]
@@ -85,6 +88,22 @@ class Folder:
             if isinstance(result, Exception):
                 raise result
         return list(results)
+
+    def _read_local_ranges(self, ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
+        """Names all the ranges to the kernel first, so that it asks the disk for them at once and reads no more."""
+        results = []
+        for start in range(0, len(ranges), _RANGES_AT_ONCE):
+            batch = ranges[start : start + _RANGES_AT_ONCE]
+            with ExitStack() as files:
+                handles = {}
+                for path, offset, length in batch:
+                    if path not in handles:
+                        handles[path] = os.open(self.local_path(path), os.O_RDONLY)
+                        files.callback(os.close, handles[path])
+                    if length and hasattr(os, "posix_fadvise"):
+                        os.posix_fadvise(handles[path], offset, length, os.POSIX_FADV_WILLNEED)
+                results += [os.pread(handles[path], length, offset) for path, offset, length in batch]
+        return results
 
     def checksum(self, path: str) -> str:
         """Reads the whole file, and returns its SHA-256."""

@@ -15,7 +15,7 @@ from cachetools import LRUCache, cached
 
 from imgsearch.store.files.folder import DamagedFile, Folder, new_path
 from imgsearch.store.files.part import Excerpt, Part
-from imgsearch.store.files.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, row_group_rows
+from imgsearch.store.files.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, compression, row_group_rows
 
 _BUFFER_BYTES = 8 << 20
 _ROWS_TOGETHER = 2000  # a look-up finds a few in each row group, and every table costs its reader as much as these
@@ -50,12 +50,14 @@ class PartWriter:
         self._flush()
         if self._writer is None:
             self._file = self._files.enter_context(self._folder.create(self._path))
-            ranged = ["digest", "kind", "source"]
-            self._writer = self._files.enter_context(
-                pq.ParquetWriter(
-                    self._file, rows.schema, compression="zstd", write_statistics=ranged, write_page_checksum=True
-                )
+            writer = pq.ParquetWriter(
+                self._file,
+                rows.schema,
+                compression=compression(self._table),
+                write_statistics=["digest", "kind", "source"],
+                write_page_checksum=True,
             )
+            self._writer = self._files.enter_context(writer)
         self._writer.write_table(rows, row_group_rows(self._table))
         self._rows += len(rows)
 
@@ -97,6 +99,19 @@ def describe(folder: Folder, part: Part) -> Part:
 def scan(folder: Folder, part: Part, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
     """Yields the part's row groups."""
     return _read(folder, part.table, part.path, footer_of(folder, part.path).groups(part), columns)
+
+
+def scan_with_offsets(folder: Folder, part: Part, columns: Sequence[str]) -> Iterator[pa.Table]:
+    """Yields the part's row groups with `offset`: where the last column's value stands in the file, or else 0."""
+    metadata = footer_of(folder, part.path).metadata
+    column = metadata.schema.names.index(columns[-1])
+    with folder.open(part.path) as file:
+        for group, rows in enumerate(scan(folder, part, columns)):
+            chunk = metadata.row_group(group).column(column)
+            start = file.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
+            data = file.read(chunk.total_compressed_size)
+            places = (data.find(value) for value in rows[columns[-1]].to_pylist())
+            yield rows.append_column("offset", [[start + place if place >= 0 else 0 for place in places]])
 
 
 def look_up(

@@ -139,5 +139,10 @@ PRECEDENCE = {
 }
 
 
+def compression(table: str) -> str:
+    """Vectors hardly shrink, and as they are a search can read one alone."""
+    return "none" if table == "vectors" else "zstd"
+
+
 def row_group_rows(table: str) -> int:
     return 32 if table == "vectors" else ROW_GROUP_ROWS

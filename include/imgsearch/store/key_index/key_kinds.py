@@ -1,7 +1,7 @@
 """What the key index knows of each table, and the keys to ask it for."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from hashlib import blake2b
@@ -13,10 +13,14 @@ import pyarrow.compute as pc
 from imgsearch.core import pdq_bands
 from imgsearch.core.policy import Policy, Rule
 from imgsearch.core.wrapped import wrapped_surts
+from imgsearch.store.files import parquet
+from imgsearch.store.files.folder import Folder
+from imgsearch.store.files.part import Part
 
 # `row` is a row's number in the part of that id.
 RECORD = np.dtype([("key", "<u8"), ("part", "<u4"), ("row", "<u4")])
 _BAND = np.dtype([("key", "<u4"), ("part", "<u4"), ("row", "<u4"), ("sketch", "<u4", pdq_bands.SKETCH_WORDS)])
+_PLACE = np.dtype([*RECORD.descr, ("offset", "<u8")])  # of the value in its file, or 0 if it is compressed
 _ODD = np.uint32(0x9E3779B1)  # multiplying by it spreads buckets evenly, and keeps them apart
 _HOST = "[^):/]*"
 _MOST_DAYS = 4000
@@ -29,6 +33,7 @@ class Kind:
     columns: tuple[str, ...]
     records: Callable[[pa.Table], np.ndarray]  # of a row group, with its rows numbered from 0
     dtype: np.dtype = RECORD
+    scan: Callable[[Folder, Part, Sequence[str]], Iterator[pa.Table]] = parquet.scan
 
     @property
     def name(self) -> str:
@@ -88,6 +93,12 @@ def _names(rows: pa.Table) -> np.ndarray:
     return _records(keys(names.flatten().to_pylist()), pc.list_parent_indices(names).to_numpy())
 
 
+def _places(rows: pa.Table) -> np.ndarray:
+    records = _records(keys(rows["digest"].to_pylist()), dtype=_PLACE)
+    records["offset"] = rows["offset"].to_numpy()
+    return records
+
+
 def _bands_of(rows: pa.Table) -> np.ndarray:
     return band_records(pdq_bands.unhex(rows["pdq"].drop_null().to_pylist()))
 
@@ -108,4 +119,5 @@ ORIGINALS = Kind("captures", "name", ("kind", "names"), _names)
 WANTED = Kind("wanted", "name", ("name",), _values)
 GROUPS = Kind("groups", "group", ("group",), _values)
 BANDS = Kind("thumbnails", "band", ("pdq",), _bands_of, _BAND)
-KINDS = (*DIGESTS.values(), DOMAINS, DAYS, ORIGINALS, WANTED, GROUPS, BANDS)
+VECTOR_PLACES = Kind("vectors", "place", ("digest", "vector"), _places, _PLACE, parquet.scan_with_offsets)
+KINDS = (*DIGESTS.values(), DOMAINS, DAYS, ORIGINALS, WANTED, GROUPS, BANDS, VECTOR_PLACES)

@@ -130,7 +130,7 @@ def _run_of(folder: Folder, kind: Kind, batch: list[Part]) -> Part:
     gathered = [np.zeros(0, kind.dtype)]
     for part in batch:
         start = 0
-        for rows in parquet.scan(folder, part, kind.columns):
+        for rows in kind.scan(folder, part, kind.columns):
             records = kind.records(rows)
             records["part"] = part.id
             records["row"] += start

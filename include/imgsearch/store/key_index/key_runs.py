@@ -3,10 +3,8 @@
 Keys are evenly spread, so a key's first bits number its bucket, and finding it takes two small reads.
 """
 
-import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from tempfile import TemporaryFile
 
 import numpy as np
@@ -19,7 +17,7 @@ _RECORDS_AT_ONCE = 1 << 20
 _OFFSET = np.dtype("<u8")
 # So many bytes between two spans are read rather than passed over.
 _LOCAL_GAP = 128
-_REMOTE_GAP = 1 << 18
+_REMOTE_GAP = 1 << 14
 
 
 def write(folder: Folder, scope: str, records: np.ndarray) -> Part:
@@ -73,29 +71,19 @@ def _starting(folder: Folder, run: Part, dtype: np.dtype, start: int, cuts: int)
 
 def _in_buckets(folder: Folder, run: Part, dtype: np.dtype, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
     """Returns the records from each bucket of `lows` up to that of `highs`, and perhaps some between."""
-    with ExitStack() as files:
-        local = folder.is_local and files.enter_context(open(folder.local_path(run.path), "rb", 0))  # noqa: PTH123
-        if local and len(lows) > 1 and hasattr(os, "posix_fadvise"):
-            os.posix_fadvise(local.fileno(), 0, 0, os.POSIX_FADV_RANDOM)  # or the kernel reads far ahead
 
-        def read(base: int, kind: np.dtype, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            """Returns the items of these spans, and what to add to each span's start to find it among them."""
-            apart = (starts[1:] - ends[:-1]) * kind.itemsize > (_LOCAL_GAP if local else _REMOTE_GAP)
-            firsts = starts[np.append(True, apart)]
-            lasts = ends[np.append(apart, True)]
-            spans = zip(
-                (base + firsts * kind.itemsize).tolist(), ((lasts - firsts) * kind.itemsize).tolist(), strict=True
-            )
-            data = b"".join(
-                os.pread(local.fileno(), size, at) if local else folder.read(run.path, at, size)
-                for at, size in spans
-                if size
-            )
-            shifts = np.cumsum(lasts - firsts) - lasts
-            return np.frombuffer(data, kind), shifts[np.append(0, np.cumsum(apart))]
+    def read(base: int, kind: np.dtype, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the items of these spans, and what to add to each span's start to find it among them."""
+        apart = (starts[1:] - ends[:-1]) * kind.itemsize > (_LOCAL_GAP if folder.is_local else _REMOTE_GAP)
+        firsts = starts[np.append(True, apart)]
+        lasts = ends[np.append(apart, True)]
+        spans = zip((base + firsts * kind.itemsize).tolist(), ((lasts - firsts) * kind.itemsize).tolist(), strict=True)
+        data = b"".join(folder.read_ranges([(run.path, at, size) for at, size in spans if size]))
+        shifts = np.cumsum(lasts - firsts) - lasts
+        return np.frombuffer(data, kind), shifts[np.append(0, np.cumsum(apart))]
 
-        offsets, shifts = read(run.rows * dtype.itemsize, _OFFSET, lows, highs + 1)
-        return read(0, dtype, offsets[lows + shifts].astype(np.int64), offsets[highs + shifts].astype(np.int64))[0]
+    offsets, shifts = read(run.rows * dtype.itemsize, _OFFSET, lows, highs + 1)
+    return read(0, dtype, offsets[lows + shifts].astype(np.int64), offsets[highs + shifts].astype(np.int64))[0]
 
 
 def _bits(records: int) -> int:

@@ -2,7 +2,7 @@
 
     python -m bench WORK [PART ...]
 
-WORK is a folder with 30 GB free. The crawls and the large store are made there once, and kept for the next run.
+WORK is a folder with 60 GB free. The crawls and the large store are made there once, and kept for the next run.
 """
 
 import argparse
@@ -17,11 +17,11 @@ _PARTS = {
     "ingest": lambda given: ingest.run(given.work, given.shared, given.crawl),
     "scale": lambda given: scale.run(given.work, given.shared, given.crawl),
     "skew": lambda given: skew.run(given.work, given.images),
-    "store": lambda given: store.run(given.work, given.images),
+    "store": lambda given: store.run(given.work, given.shared, given.images),
     "growth": lambda given: growth.run(given.work, given.images),
     "files": lambda given: files.run(given.work),
-    "search": lambda given: load.run(given.work, given.images),
-    "vectors": lambda given: vectors.run(given.work),
+    "search": lambda given: load.run(given.work, given.shared, given.images),
+    "vectors": lambda given: vectors.run(given.work, given.shared, given.images),
 }
 
 
@@ -39,6 +39,10 @@ def main() -> int:
         parser.error(f"{given.crawl} holds no .warc.gz file.")
     if {"ingest", "scale"} & set(given.parts or _PARTS) and not (given.crawl or (given.shared / "tools").is_dir()):
         parser.error("ingest and scale need a crawl. Name a folder of your own with --crawl.")
+    if {"store", "search", "vectors"} & set(given.parts or _PARTS) and not (given.shared / "data/things").is_dir():
+        parser.error(
+            f"The large store's vectors are made from the pictures in {given.shared}, which has no data/things."
+        )
     given.work.mkdir(parents=True, exist_ok=True)
     for install in (programs.java_home, programs.solr_install, programs.vmtouch):  # so that no download is timed
         install(settings_in(given.work))

@@ -4,12 +4,10 @@ Words, hosts and the pages that show an image again follow Zipf's law. The texts
 `fill_crawl` adds revisits, redirects and style sheets, and the sightings that dedup would find.
 """
 
-import csv
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bench.real_vectors import Variations
+from bench.things import portuguese_names
 from imgsearch.core.records import CLASSES
 from imgsearch.images.color import COLORS
 from imgsearch.store.files import parquet
@@ -61,12 +60,6 @@ def _made_words() -> pa.Array:
 
     made = (word(100 + rank * 7) + "lnrtx"[rank % 5] for rank in range(WORDS - len(SMALL_WORDS)))
     return pa.array([*SMALL_WORDS, *made])
-
-
-def portuguese_names() -> dict[str, str]:
-    """Returns a model's translations of 500 ImageNet classes, by the name of each one's photo."""
-    with Path(__file__).with_name("matches_portuguese.tsv").open(encoding="utf-8") as file:
-        return dict(csv.reader(file, delimiter="\t"))
 
 
 def zipf(random: np.random.Generator, kinds: int, count: int, first: float = 2.7) -> np.ndarray:

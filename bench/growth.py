@@ -19,7 +19,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from bench import corpus
 from bench.figures import check, note
@@ -41,8 +40,10 @@ from imgsearch.store.ledger import meta, parts, takedown
 from imgsearch.store.lookup import look_up
 from tests import warcs
 
-_FEW, _MANY, _ADDED = 10, 100, 10_000
+_FEW, _MANY = 10, 100
+_ADDED, _HANDFUL = 10_000, 30
 _PLANTED = {"page_surt": "example,blocked)/", "page_time": 20260102120000}
+_READ = "MB of the store read"
 _LEAST = "MB in the row groups of its random digests"
 _MOST_GROWTH, _HISTORY_SECONDS = 2, 0.2
 
@@ -65,13 +66,13 @@ def report(few: Figures, many: Figures) -> None:
         for unit, small in figures.items():
             large = many[name][unit]
             text = f"{name}: {small:,.2f} and {large:,.2f} {unit}"
-            if unit == "MB read" and _LEAST in figures:
+            if unit == _READ and _LEAST in figures:
                 least = many[name][_LEAST]
                 check(
                     f"{text}: {large / small:.2f}, or {large / least:.2f} of the least (2)",
                     large <= 2 * max(small, least),
                 )
-            elif unit in ("MB read", "s", "MB at the peak"):
+            elif unit in (_READ, "s", "MB at the peak"):
                 check(f"{text}: {large / small:.2f} ({_MOST_GROWTH})", large <= _MOST_GROWTH * small)
             else:
                 note(text)
@@ -123,7 +124,10 @@ def measure(path: Path, each: int) -> Figures:
             replace(run, collection=""),
             known[:: len(known) // 20][:20],
         )
-        figures = {"adding": _cost(run, lambda: _add(added, crawl)), "a block": _cost(run, block)}
+        handful = _crawl(path / "handful", _HANDFUL, [])
+        figures = {"adding a handful": _cost(run, lambda: _add(replace(run, collection="handful"), handful))}
+        withdraw.withdraw(run, "handful")
+        figures |= {"adding": _cost(run, lambda: _add(added, crawl)), "a block": _cost(run, block)}
         rolled = replace(unnamed, settings=_settings(path, 2))
         figures["a day's roll"] = _cost(run, lambda: flow.run_steps(rolled, ["merge", "index"]))
         parquet.footer_of.cache_clear()
@@ -190,7 +194,7 @@ def _crawl(folder: Path, images: int, known: list[str]) -> Path:
 
 
 def _cost(run: Run, work: Callable[[], object]) -> dict[str, float]:
-    """Bytes read are those of this process and of Spark's, from any file or pipe. The store starts out of memory."""
+    """The store starts out of memory, so what is in memory afterwards was read, or read ahead by the kernel."""
     from pyspark import RDD
 
     vmtouch, store = str(programs.vmtouch(run.settings)), Path(run.settings.store)
@@ -198,28 +202,22 @@ def _cost(run: Run, work: Callable[[], object]) -> dict[str, float]:
     os.sync()
     subprocess.run([vmtouch, "-q", "-m", "1024G", "-e", store], check=True)
     RDD.collect = lambda rows: collected.append(result := collect(rows)) or result
-    before, started = _bytes_read(), time.monotonic()
+    started = time.monotonic()
     try:
         work()
     finally:
         RDD.collect = collect
-    seconds, after = time.monotonic() - started, _bytes_read()
+    seconds = time.monotonic() - started
     listing = subprocess.run([vmtouch, "-v", "-m", "1024G", store], check=True, capture_output=True, text=True).stdout
     found = re.findall(r"^(/.*)(?:\s+\[.*\] (\d+)/\d+)+", listing, re.M)
     cached = {file: int(count) * resource.getpagesize() / 1e6 for file, count in found if file in old and count != "0"}
     tables = Counter[str]()
     for file, size in cached.items():
         tables[Path(file).relative_to(store).parts[0]] += size
-    note(f"{seconds:.1f} s, MB in memory: " + ", ".join(f"{table} {size:.0f}" for table, size in tables.most_common()))
+    note(f"{seconds:.1f} s, MB read: " + ", ".join(f"{table} {size:.2f}" for table, size in tables.most_common()))
     return {
         "s": seconds,
-        "MB read": sum(count - before.get(pid, 0) for pid, count in after.items()) / 1e6,
-        "MB of the store brought into memory": sum(cached.values()),
+        _READ: sum(cached.values()),
         "files of the store opened": len(cached),
         "MB of tasks' results collected": len(pickle.dumps(collected)) / 1e6,
     }
-
-
-def _bytes_read() -> dict[int, int]:
-    family = [psutil.Process(), *psutil.Process().children(recursive=True)]
-    return {each.pid: each.io_counters().read_chars for each in family if "start.jar" not in " ".join(each.cmdline())}

@@ -13,6 +13,7 @@ from typing import Any
 from bench.processes import Usage, measure
 from imgsearch.core.settings import Settings
 from imgsearch.index.solr import Solr
+from imgsearch.services import programs
 from imgsearch.services.solr import solr_url
 
 IMGSEARCH = [sys.executable, "-m", "imgsearch"]
@@ -45,8 +46,23 @@ class Home:
 
     def index_bytes(self) -> int:
         """Of the newest Solr collection's segments. Its folder may also hold the files of a merge under way."""
-        solr, core = Solr(solr_url(settings_in(self.path))), max(self.path.glob("solr/*/core.properties")).parent.name
-        return sum(segment["sizeInBytes"] for segment in solr.call(f"{core}/admin/segments")["segments"].values())
+        return sum(segment["sizeInBytes"] for segment in self.segments().values())
+
+    def vector_bytes(self) -> int:
+        """Returns how many of those bytes are the vectors and their graphs. Small segments keep all in one file."""
+        total = documents = measured = 0
+        for name, segment in self.segments().items():
+            documents += segment["size"]
+            if files := list(self._core().glob(f"data/index/{name}_*.ve[cmx]")):
+                total += sum(file.stat().st_size for file in files)
+                measured += segment["size"]
+        return round(total * documents / max(1, measured))
+
+    def segments(self) -> dict[str, dict[str, Any]]:
+        return Solr(solr_url(settings_in(self.path))).call(f"{self._core().name}/admin/segments")["segments"]
+
+    def _core(self) -> Path:
+        return max(self.path.glob("solr/*/core.properties")).parent
 
 
 @contextmanager
@@ -55,3 +71,14 @@ def home(path: Path) -> Iterator[Home]:
         yield Home(path)
     finally:
         Home(path).output("down")
+
+
+@contextmanager
+def in_memory(large: Home) -> Iterator[None]:
+    """A virtual machine may take back the pages of files that lie idle. Locking them needs `ulimit -l`."""
+    command = [programs.vmtouch(settings_in(large.path)), "-q", "-l", "-m", "1024G", "-i", "tlog", large.path / "solr"]
+    with subprocess.Popen(command) as lock:
+        try:
+            yield
+        finally:
+            lock.terminate()

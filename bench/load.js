@@ -1,9 +1,12 @@
-// For k6: each user sends the next of the addresses in $URLS as soon as it has its last answer.
+// For k6: each user sends the addresses of the next line of $URLS at once, as soon as it has its last answers.
 import { SharedArray } from "k6/data";
 import execution from "k6/execution";
 import http from "k6/http";
+import { Counter, Trend } from "k6/metrics";
 
-const urls = new SharedArray("urls", () => open(__ENV.URLS).trim().split("\n"));
+const lines = new SharedArray("urls", () => open(__ENV.URLS).trim().split("\n"));
+const waits = new Trend("waits");
+const searches = new Counter("searches");
 
 export const options = {
   discardResponseBodies: true,
@@ -12,11 +15,13 @@ export const options = {
 };
 
 export default function () {
-  http.get(urls[execution.scenario.iterationInTest % urls.length]);
+  const replies = http.batch(lines[execution.scenario.iterationInTest % lines.length].split(" "));
+  waits.add(Math.max(...replies.map((reply) => reply.timings.duration)));
+  searches.add(1);
 }
 
 export function handleSummary({ metrics }) {
-  const { med: median, "p(95)": p95, max: slowest } = metrics.http_req_duration.values;
-  const { count, rate } = metrics.http_reqs.values;
+  const { med: median, "p(95)": p95, max: slowest } = metrics.waits.values;
+  const { count, rate } = metrics.searches.values;
   return { stdout: JSON.stringify({ median, p95, slowest, count, rate, errors: metrics.http_req_failed.values.passes }) };
 }

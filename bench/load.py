@@ -1,4 +1,4 @@
-"""Search under load, by k6, on the large store: the API, its query alone, and Arquivo.pt's query form."""
+"""Search under load, by k6, on the large store: the API, its query alone, Arquivo.pt's form, and hybrid searches."""
 
 import json
 import random
@@ -6,9 +6,10 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from statistics import harmonic_mean, median
 
@@ -16,7 +17,7 @@ import requests
 
 from bench import queries, store
 from bench.figures import check, note
-from bench.homes import IMGSEARCH, Home, home, settings_in
+from bench.homes import IMGSEARCH, Home, home, in_memory, settings_in
 from imgsearch.index import collections
 from imgsearch.operations.runs.context import open_run
 from imgsearch.search.matching.ranking import untied
@@ -32,8 +33,8 @@ Form = Callable[[queries.Search], str]
 Figures = dict[str, float]  # as load.js gives them; times are in ms
 
 
-def run(work: Path, images: int) -> None:
-    with home(store.built(work, images)["home"]) as large, _served(large) as api, ExitStack() as held:
+def run(work: Path, shared: Path, images: int) -> None:
+    with home(store.built(work, shared, images)["home"]) as large, _served(large) as api, ExitStack() as held:
         settings = settings_in(large.path, solr_memory="2g")
         select = f"{solr.solr_url(settings)}/{settings.solr_alias}/select"
         clock = random.Random(0)
@@ -44,23 +45,38 @@ def run(work: Path, images: int) -> None:
         }
         for warmed in (False, True):
             _restart_cold(large, warmed)
-            _show("after warm_up" if warmed else "cold", load(large, forms[API], 1, _FIRST_REQUESTS, seed=100))
-        held.enter_context(_in_memory(large))
+            _show("after warm_up" if warmed else "cold", load(large, _urls(forms[API], _FIRST_REQUESTS, 100), 1))
+        held.enter_context(in_memory(large))
         for form, count in ((API, _WARMING), (ARQUIVO, _REQUESTS)):  # for the JVM's compiler and Solr's caches
-            load(large, forms[form], 5, count, seed=101)
+            load(large, _urls(forms[form], count, seed=101), 5)
         # The forms take turns, since the machine's speed drifts. The API gets searches that Solr has not just seen.
         curves: dict[str, list[Figures]] = {name: [] for name in forms}
         for users in USERS:
             for name, form in forms.items():
-                curves[name].append(load(large, form, users, _REQUESTS, seed=users + 200 * (name == API)))
+                curves[name].append(load(large, _urls(form, _REQUESTS, seed=users + 200 * (name == API)), users))
                 _show(f"{name}, {users} users", curves[name][-1])
-        fixed = load(large, lambda search: queries.as_arquivo(select, search, 0), 5, _REQUESTS, seed=102)
+        fixed = load(large, _urls(lambda search: queries.as_arquivo(select, search, 0), _REQUESTS, seed=102), 5)
         _show(f"{ARQUIVO} with a date filter that Solr can keep, 5 users", fixed)
         _judge(curves)
         plot(curves, work / "latency.png")
+        _hybrid(large, api)
         _long_ties(forms[OURS])
         _overhead(forms[API], forms[OURS])
         _during_ingest(large, forms[API])
+
+
+def _hybrid(large: Home, api: str) -> None:
+    faceted = partial(queries.with_facets, api)
+    load(large, list(map(faceted, queries.hybrid_searches(_REQUESTS, seed=106)[1::2])), 5)  # only the popular ones
+    text = load(large, _urls(partial(queries.by_api, api), _REQUESTS, seed=107), 5)
+    hybrid = load(large, list(map(faceted, queries.hybrid_searches(_REQUESTS, seed=108))), 5)
+    faceted_text = load(large, _urls(faceted, _REQUESTS, seed=109), 5)
+    _show("text, 5 users", text)
+    _show("text with its facets, 5 users", faceted_text)
+    _show("hybrid with its facets, 5 users", hybrid)
+    ratio = hybrid["p95"] / text["p95"]
+    check(f"its p95 over that of text: {ratio:.2f} (3)", ratio <= 3 and not hybrid["errors"])
+    note(f"over that of text with its facets: {hybrid['p95'] / faceted_text['p95']:.2f}")
 
 
 def _long_ties(alone: Form) -> None:
@@ -88,17 +104,19 @@ def _overhead(api: Form, alone: Form) -> None:
 def _during_ingest(large: Home, api: Form) -> None:
     with ThreadPoolExecutor() as beside:
         adding = beside.submit(store.add, large, f"new{time.time_ns()}")
-        during = load(large, api, 5, 10_000, seed=104, until=adding.result)
+        during = load(large, _urls(api, 10_000, seed=104), 5, until=adding.result)
     _show("during an ingest, 5 users", during)
     check(f"errors during an ingest: {during['errors']} of {during['count']:,} (0)", not during["errors"])
 
 
-def load(
-    large: Home, form: Form, users: int, count: int, seed: int, until: Callable[[], object] | None = None
-) -> Figures:
-    """`count` searches, or with `until` as many as there is time for before it returns."""
+def _urls(form: Form, count: int, seed: int) -> list[str]:
+    return list(map(form, queries.searches(count, seed)))
+
+
+def load(large: Home, searches: Sequence[str], users: int, until: Callable[[], object] | None = None) -> Figures:
+    """Sends each search once, or with `until` as many as there is time for before it returns."""
     k6 = shutil.which("k6") or programs.install(settings_in(large.path), "k6", "k6", ["k6"], "PATH") / "bin" / "k6"
-    (urls := large.path / "urls.txt").write_text("\n".join(map(form, queries.searches(count, seed))))
+    (urls := large.path / "urls.txt").write_text("\n".join(searches))
     options = [
         "--quiet",
         "--log-output=none",
@@ -107,7 +125,7 @@ def load(
         f"--env=URLS={urls.absolute()}",
         f"--vus={users}",
     ]
-    length = "--duration=1h" if until else f"--iterations={count}"
+    length = "--duration=1h" if until else f"--iterations={len(searches)}"
     with subprocess.Popen(
         [k6, "run", *options, length, Path(__file__).with_suffix(".js")], stdout=subprocess.PIPE
     ) as tool:
@@ -159,17 +177,6 @@ def _restart_cold(large: Home, then_warm: bool) -> None:
     with open_run(settings) as run:
         if (name := collections.current(run.solr(), settings)) and then_warm:
             warm_up.warm(run, name)
-
-
-@contextmanager
-def _in_memory(large: Home) -> Iterator[None]:
-    """A virtual machine may take back the pages of files that lie idle. Locking them needs `ulimit -l`."""
-    command = [programs.vmtouch(settings_in(large.path)), "-q", "-l", "-m", "1024G", "-i", "tlog", large.path / "solr"]
-    with subprocess.Popen(command) as lock:
-        try:
-            yield
-        finally:
-            lock.terminate()
 
 
 @contextmanager

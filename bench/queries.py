@@ -3,7 +3,7 @@
 Half are random word pairs and half are popular queries, of one or two words. Three in ten have a filter.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from urllib.parse import urlencode
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from bench import corpus
 from bench.store import COLLECTIONS
+from bench.things import portuguese_names
 from imgsearch.index.documents import EXPORT_FIELDS, SIZES
 from imgsearch.search.matching import filters
 from imgsearch.search.matching.ranking import HIT_FIELDS, RANKINGS, by_score, head_size, text_parameters
@@ -36,11 +37,25 @@ def searches(count: int, seed: int) -> list[Search]:
         favourites[corpus.zipf(random, _POPULAR, 1)[0]] if at % 2 else _words(random, 2, _PAIRED_WORDS)
         for at in range(count)
     )
-    return [{"q": words, **(_filter(random) if random.random() < 0.3 else {})} for words in asked]
+    return _filtered(random, asked)
+
+
+def hybrid_searches(count: int, seed: int) -> list[Search]:
+    """Returns the same mix with the names of things, which the model can read. Every other one is new to the server."""
+    random = np.random.default_rng(seed + 1)
+    names = list(portuguese_names().values())
+    popular, rare = names[::2], names[1::2]
+    asked = (popular[corpus.zipf(random, len(popular), 1)[0]] if at % 2 else rare[at // 2] for at in range(count))
+    return [{**search, "mode": "hybrid"} for search in _filtered(random, asked)]
 
 
 def by_api(base: str, search: Search) -> str:
     return f"{base}/imagesearch?{urlencode(search)}"
+
+
+def with_facets(base: str, search: Search) -> str:
+    """Returns two addresses, which are asked for at once, as the page does."""
+    return f"{by_api(base, search)} {base}/facets?{urlencode(search)}"
 
 
 def by_solr(select: str, search: Search) -> str:
@@ -70,6 +85,10 @@ def _words(random: np.random.Generator, count: int, among: int) -> str:
     """As common in queries as in texts, but no small words."""
     ranks = len(corpus.SMALL_WORDS) + corpus.zipf(random, among, count, len(corpus.SMALL_WORDS) + 2.7)
     return " ".join(corpus.vocabulary().take(ranks).to_pylist())
+
+
+def _filtered(random: np.random.Generator, asked: Iterable[str]) -> list[Search]:
+    return [{"q": words, **(_filter(random) if random.random() < 0.3 else {})} for words in asked]
 
 
 def _filter(random: np.random.Generator) -> Search:

@@ -1,5 +1,7 @@
 """The vectors of real pictures, and millions more that are made from them."""
 
+import subprocess
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.homes import settings_in
+from bench import crawls
+from bench.homes import home, settings_in
+from bench.things import Photo, read_photos
 from imgsearch.store.files import parquet
 from imgsearch.store.ledger import parts
 from imgsearch.store.store import open_store
@@ -28,20 +32,34 @@ class Pictures:
         return (self.shares @ self.vectors).astype(np.float32)
 
 
-def pictures(home: Path, others: np.ndarray) -> Pictures:
+def things(work: Path, shared: Path) -> list[Photo]:
+    return read_photos(shared / "data/things", work / "things.npz")
+
+
+def gathered(work: Path, shared: Path) -> Pictures:
+    """Returns the pictures of the relevance benchmark and of the things. The model sees them once."""
+    with home(work / "pictures") as real:
+        build = [sys.executable, "-m", "bench.relevance.build", crawls.manuals(work, shared), shared / "data"]
+        subprocess.run(build, env=real.env | {"IMGSEARCH_OCR": "off"}, check=True)
+    return pictures(real.path, np.array([photo.vector for photo in things(work, shared)]))
+
+
+def pictures(path: Path, others: np.ndarray) -> Pictures:
     """Returns the pictures of a home, and the `others` as one more collection.
 
     A collection counts by the root of its size, so that the screenshots of one manual do not stand for the web.
     """
-    store = open_store(settings_in(home))
+    store = open_store(settings_in(path))
 
     def rows(table: str) -> Iterator[dict]:
-        return parquet.current(table, parquet.in_range(store.folder, parts.live(store.ledger, table), ("", parquet.END)))
+        return parquet.current(
+            table, parquet.in_range(store.folder, parts.live(store.ledger, table), ("", parquet.END))
+        )
 
     collections = {row["digest"]: row["collection"][0] for row in rows("documents") if row["collection"]}
     stored = [row for row in rows("vectors") if row["digest"] in collections]
     if not stored:
-        raise SystemExit(f"The home {home} has no vectors. `python -m bench.relevance.build` makes one that has.")
+        raise SystemExit(f"The home {path} has no vectors. `python -m bench.relevance.build` makes one that has.")
     vectors = np.concatenate([[np.frombuffer(row["vector"], "<f2") for row in stored], others], dtype=np.float32)
     names = [collections[row["digest"]] for row in stored] + [""] * len(others)
     sizes = Counter(names)

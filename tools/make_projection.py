@@ -14,9 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import corpus, real_vectors
+from bench import real_vectors
 from bench.homes import settings_in
-from bench.matches import read_photos
+from bench.things import portuguese_names, read_photos
 from imgsearch.index.vector_codes import LENGTH, PADDING, PROJECTION
 from imgsearch.models import hub
 from imgsearch.models.encoder import load_encoder
@@ -92,7 +92,7 @@ def main() -> None:
     parser.add_argument("--vectors", type=Path, help="a file in which to keep the photos' vectors for the next run")
     given = parser.parse_args()
     photos = read_photos(given.things, given.vectors)[::2]
-    portuguese = corpus.portuguese_names()
+    portuguese = portuguese_names()
     names = [name.lower() for photo in photos for name in (photo.label, portuguese[photo.name])]
     encoder = load_encoder(settings_in(given.home))
     # Names of things are what people ask for, so they count twice.

@@ -49,7 +49,9 @@ _LISTS = ("imgAlt", "imgTitle", "imgCaption", "collection")
 _TIMES = ("imgTstamp", "pageTstamp")
 
 
-def to_solr(row: Mapping[str, Any], code_of: Callable[[str], vector_codes.Code] = vector_codes.code_of) -> dict[str, Any]:
+def to_solr(
+    row: Mapping[str, Any], code_of: Callable[[str], vector_codes.Code] = vector_codes.code_of
+) -> dict[str, Any]:
     """`row` is a `documents` row, with `thumbnail`, `color` and whatever scores, verdict, vector and group it has."""
     if row.get("textLayer"):
         row = {**row, "imgText": row["textLayer"].split("\n")}

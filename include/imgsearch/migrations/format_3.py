@@ -1,9 +1,11 @@
 """From format 2 to format 3, which added checksums, the versions of the steps' rules and takedown requests.
 
 Documents have new columns and the index has new fields, so all documents are merged again for a new index.
+Vectors are stored uncompressed, so that a search can read one alone.
 """
 
 from collections import deque
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import islice
 
@@ -15,7 +17,7 @@ from imgsearch.store.files.folder import DamagedFile, Folder
 from imgsearch.store.files.in_threads import map_files
 from imgsearch.store.files.part import Part
 from imgsearch.store.files.tables import SCHEMAS, STORED
-from imgsearch.store.ledger import checksums, meta, parts, rule_versions, schema
+from imgsearch.store.ledger import checksums, leases, meta, parts, rule_versions, schema
 from imgsearch.store.ledger.database import Ledger
 
 _FILES_PER_COMMIT = 1000
@@ -39,6 +41,24 @@ def add_checksums(folder: Folder, ledger: Ledger) -> None:
     while batch := dict(islice(results, _FILES_PER_COMMIT)):
         with ledger.transaction() as change:
             checksums.put(change, {path: checksum for path, checksum in batch.items() if checksum})
+
+
+def uncompress_vectors(folder: Folder, ledger: Ledger, lease: leases.Lease) -> None:
+    """Writes each part of vectors again. One that is lost or damaged is left for `verify`."""
+    for part in parts.live(ledger, "vectors"):
+        with suppress(FileNotFoundError, DamagedFile):
+            if parquet.footer_of(folder, part.path).metadata.row_group(0).column(0).compression != "UNCOMPRESSED":
+                written = _written_again(folder, part)
+                with lease.commit() as change:
+                    parts.succeed(change, [part], written)
+
+
+def _written_again(folder: Folder, part: Part) -> list[Part]:
+    with ExitStack() as files:
+        writer = parquet.PartWriter(files, folder, part.table, part.scope)
+        for rows in parquet.scan(folder, part):
+            writer.add_table(rows)
+        return writer.finish(part.first, part.last)
 
 
 def _checksum_if_readable(folder: Folder, by_path: dict[str, Part], path: str) -> str | None:

@@ -10,6 +10,7 @@ from imgsearch.core.progress import say
 from imgsearch.migrations import format_3
 from imgsearch.operations.maintenance.rebuild import rebuild
 from imgsearch.steps import flow, keys, merge
+from imgsearch.steps.index import compaction
 from imgsearch.steps.run import Run
 from imgsearch.store.ledger import catalog, leases, meta, rule_versions
 
@@ -35,6 +36,8 @@ def upgrade(run: Run) -> bool:
 
 def _migrate_store(run: Run) -> None:
     ledger = run.store.ledger
+    with leases.hold(ledger, compaction.LEASE) as lease:
+        format_3.uncompress_vectors(run.store.folder, ledger, lease)
     format_3.add_checksums(run.store.folder, ledger)
     with leases.hold(ledger, merge.STEP) as lease, lease.commit() as change:
         merge.DEFINITION.redo(change, None)

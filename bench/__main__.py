@@ -40,9 +40,7 @@ def main() -> int:
     if {"ingest", "scale"} & set(given.parts or _PARTS) and not (given.crawl or (given.shared / "tools").is_dir()):
         parser.error("ingest and scale need a crawl. Name a folder of your own with --crawl.")
     if {"store", "search", "vectors"} & set(given.parts or _PARTS) and not (given.shared / "data/things").is_dir():
-        parser.error(
-            f"The large store's vectors are made from the pictures in {given.shared}, which has no data/things."
-        )
+        parser.error(f"The large store's vectors are made from real pictures, but {given.shared} has no data/things.")
     given.work.mkdir(parents=True, exist_ok=True)
     for install in (programs.java_home, programs.solr_install, programs.vmtouch):  # so that no download is timed
         install(settings_in(given.work))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from imgsearch.core.settings import Settings
+from imgsearch.index import vector_codes
 from imgsearch.models import hub, prompts, runtime
 from imgsearch.models.classifier import load_classifier, model_name
 from imgsearch.models.encoder import VECTOR_SIZE, load_encoder, picture_target, unit, vector_model_name
@@ -122,6 +123,18 @@ def test_the_harmless_prompts_do_not_swallow_adult_descriptions(encoder, descrip
 def test_first_captions_find_their_photos(encoder, labels, vectors):
     queries = np.array([encoder.target(caption).vector for _, caption, _ in labels])
     assert found_first(queries @ vectors.T, -1) >= 0.82
+
+
+@pytest.mark.parametrize(("model", "size"), [(vector_model_name(SETTINGS), 384), ("some/other-model", 768)])
+def test_the_codes_of_the_index_keep_the_cosines(encoder, labels, vectors, model, size):
+    code = vector_codes.code_of(model)
+    stored = np.array([code.stored(vector) for vector in vectors])
+    assert stored.shape[1] == size
+    for _, caption, _ in labels[::10]:
+        query = encoder.target(caption).vector
+        probe = code.probe(query)
+        scores = 0.5 + stored @ json.loads(probe.numbers) / (size * 2**15)  # Lucene's formula
+        assert np.sqrt(np.mean((probe.cosine(scores) - vectors @ query) ** 2)) < 0.01
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ from imgsearch.core.urls import host_of, surt_key
 from imgsearch.index import collections
 from imgsearch.index.documents import to_solr
 from imgsearch.index.solr import Solr
-from imgsearch.models.encoder import VECTOR_SIZE, unit, vector_model_name
+from imgsearch.index.vector_codes import PROJECTION
+from imgsearch.models.encoder import unit, vector_model_name
 from imgsearch.search.request.parameters import parse_request
 from imgsearch.search.service import Searcher
 from imgsearch.store.files import parquet
@@ -25,7 +26,8 @@ from imgsearch.store.store import Store, open_store
 SAFE = {"model": "test", "drawing": 0.1, "hentai": 0.0, "neutral": 0.9, "porn": 0.0, "sexy": 0.0}
 UNSAFE = {**SAFE, "neutral": 0.1, "porn": 0.8}
 UNCLASSIFIED = dict.fromkeys(SAFE)
-_AXES = np.linalg.qr(np.random.default_rng(0).normal(size=(VECTOR_SIZE, 8)))[0].T
+_KEPT = np.load(PROJECTION)["of_picture"]
+_AXES = np.linalg.qr(_KEPT.T @ np.random.default_rng(0).normal(size=(len(_KEPT), 8)))[0].T
 
 
 def ensure_index(solr, settings):
@@ -42,7 +44,7 @@ def digest(name):
 
 
 def direction(*weights):
-    """A unit vector, by its weights along a few axes that spread over every dimension, as a model's do."""
+    """A unit vector, by its weights along a few axes. Like a model's, they lie where the index's code looks."""
     return unit(np.array(weights) @ _AXES[: len(weights)])
 
 

@@ -273,9 +273,10 @@ def test_verdicts_act_before_the_index_knows(index, tmp_path):
     assert own.searcher.image(digest("tram"))["unsafe"] == 1
 
 
-def test_binary_vectors_are_scored_exactly(tmp_path, solr_url):
-    cosines = {"above": MATCH + 0.002, "below": MATCH - 0.002, "best": 0.2}
-    with corpus(tmp_path, solr_url, vector_quantization="binary") as index:
+@pytest.mark.parametrize("model", [{}, {"hub_model": "some/other-model"}])
+def test_the_best_hits_are_scored_exactly(tmp_path, solr_url, model):
+    cosines = {"above": MATCH + 0.0003, "below": MATCH - 0.0003, "best": 0.2}
+    with corpus(tmp_path, solr_url, **model) as index:
         index.add(
             image(name, vector=direction(cosine, 0, 0, 0, (1 - cosine**2) ** 0.5)) for name, cosine in cosines.items()
         )

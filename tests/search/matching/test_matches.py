@@ -5,10 +5,10 @@ import pytest
 
 from imgsearch.models import encoder
 from imgsearch.search.errors import BadParameter, for_public
-from imgsearch.search.matching import fetch
+from imgsearch.search.matching import counts, fetch
 from imgsearch.search.request.parameters import parse_request
 from imgsearch.search.results import trend_counts
-from imgsearch.search.visual import copies, lookalikes
+from imgsearch.search.visual import copies, graph, lookalikes
 from tests.search.corpus import MATCH, NEAR
 from tests.search.indexed import digest, direction, image, indexed, jpeg, names
 
@@ -61,7 +61,7 @@ def _images():
 def index(tmp_path_factory, solr_url):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(encoder, "load_encoder", lambda settings: Encoder())
-        rankings = {"short": {"head": 1}}
+        rankings = {"short": {"head": 1}, "few": {"neighbours": 10}}
         with indexed(tmp_path_factory.mktemp("matches"), solr_url, solr_shards=2, rankings=rankings) as made:
             made.add(_images())
             yield made
@@ -161,13 +161,38 @@ def test_counts_orders_and_exports_go_past_the_first_neighbours(index, monkeypat
     assert [year["counts"] for year in trends["years"]] == [[0], [400], [200], [0]]
 
 
+@pytest.mark.parametrize("asked", [{"q": "cow", "mode": "hybrid"}, {"similar": digest("herd9")}])
+def test_matches_that_are_not_listed_are_ordered_labelled_and_paged_like_the_others(index, asked):
+    asked = {**asked, "ranking": "few", "maxItems": "200"}
+    pages = [
+        index.searcher.search(parse_request({**asked, "offset": str(offset)}), ["imgSrc", "score"])
+        for offset in range(0, HERD, 200)
+    ]
+    documents = [document for page in pages for document in page.documents]
+    assert names(documents) == index.all_found(**asked)
+    assert len(set(names(documents))) == len(documents) == pages[0].total > 300
+    scores = [document["score"] for document in documents]
+    assert scores == sorted(scores, reverse=True)
+    named = 7 if "q" in asked else 0
+    reasons = [document["matchedBy"] for document in documents]
+    assert reasons == [["words", "appearance"]] * named + [["appearance"]] * (len(documents) - named)
+
+
+def test_a_narrow_filter_finds_matches_that_are_far_from_the_nearest(index, monkeypatch):
+    monkeypatch.setattr(graph, "BREADTH", 1)
+    second = {"from_": 20020101000003, "to": 20020101000003}
+    found = index.found("cow", mode="visual", ranking="few", **second)
+    assert set(found) == {f"herd{number}" for number in range(3, HERD, 60)}
+
+
 def test_past_the_cut_counts_are_estimated_and_say_so(index, monkeypatch):
-    monkeypatch.setattr(lookalikes, "MOST_MATCHES", 150)
-    monkeypatch.setattr(lookalikes, "_LEAST_SAMPLE", 100)
+    monkeypatch.setattr(lookalikes, "MOST_MATCHES", 350)
+    for module in (lookalikes, counts):
+        monkeypatch.setattr(module, "SAMPLE_WEIGHT", 2)
     results = index.search("cow", mode="hybrid", nearest=True)
-    assert (results.is_estimate, results.cut_at, results.nearest) == (True, 150, 0)
+    assert (results.is_estimate, results.cut_at, results.nearest) == (True, 350, 0)
     assert results.total == pytest.approx(HERD, rel=0.15)
-    assert 150 <= len(index.all_found("cow", mode="hybrid")) <= 157
+    assert 350 <= len(index.all_found("cow", mode="hybrid")) <= 365
     facets, by_year = years(index, q="cow", mode="hybrid")
     assert (facets["totalItems"], facets["totalIsEstimate"]) == (results.total, True)
     assert by_year == {"2001": pytest.approx(400, rel=0.25), "2002": pytest.approx(200, rel=0.25)}

@@ -32,7 +32,7 @@ _START_SECONDS = 25
 _LATER_STEPS = 1.8  # dedup, merge and index, as a multiple of extract and thumbnail with them
 _TABLE_BYTES = 2000
 _INDEX_BYTES = 900
-_VECTOR_BYTES = 5500
+_VECTOR_BYTES = 2100  # in the store and in the index
 _MODEL_SECONDS = {"gantman": 0.02, "siglip": 0.2, "ocr": 0.25}  # of a core, for an image
 
 

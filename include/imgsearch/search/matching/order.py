@@ -167,7 +167,7 @@ class Orderer:
         )
 
     def _with_further(self, rest: _Rest, plan: Plan, further: Further, listed: Sequence[Hit], scale: float) -> _Rest:
-        """Gives the further matches by appearance a section of their own. Those that the query names stay as they are."""
+        """Gives the further matches by appearance a section of their own, but for those that the query names."""
         unlisted = _excluding(digests_of(listed))
         clauses = {"named": once(plan.named), "worded": once(plan.worded), "text": "{!bool cache=false must=$text}"}
         facets = {name: {"type": "query", "q": clause} for name, clause in clauses.items()}

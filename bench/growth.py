@@ -129,6 +129,7 @@ def measure(path: Path, each: int) -> Figures:
         withdraw.withdraw(run, "handful")
         figures |= {"adding": _cost(run, lambda: _add(added, crawl)), "a block": _cost(run, block)}
         rolled = replace(unnamed, settings=_settings(path, 2))
+        takedown.set_embargo(run.store.ledger, rolled.settings.embargo_days, "measured")
         figures["a day's roll"] = _cost(run, lambda: flow.run_steps(rolled, ["merge", "index"]))
         parquet.footer_of.cache_clear()
         figures["history"] = {unit: cost / len(asked) for unit, cost in _cost(run, histories).items()}

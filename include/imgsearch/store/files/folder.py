@@ -15,7 +15,8 @@ import fsspec
 
 from imgsearch.core.errors import UserError
 
-_READ_AHEAD = 2 << 20  # about a row group; S3's default is 50 MB
+_READ_AHEAD = 2 << 20  # S3's default is 50 MB
+_PAGE = 4096
 _RANGES_AT_ONCE = 128  # each may be in another file, which is open meanwhile
 
 
@@ -65,8 +66,11 @@ class Folder:
         """Returns the file's path without a protocol."""
         return str(fsspec.core.strip_protocol(self.at(path)))
 
-    def open(self, path: str) -> IO[bytes]:
-        file: IO[bytes] = self.fs.open(self.at(path), "rb", block_size=_READ_AHEAD)
+    def open(self, path: str, *, read_ahead: bool = True) -> IO[bytes]:
+        """Without `read_ahead`, neither the kernel nor an object store's client reads much more than is asked for."""
+        file: IO[bytes] = self.fs.open(self.at(path), "rb", block_size=_READ_AHEAD if read_ahead else _PAGE)
+        if self.is_local and not read_ahead and hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)
         return file
 
     def read(self, path: str, offset: int, length: int) -> bytes:

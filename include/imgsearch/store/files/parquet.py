@@ -18,6 +18,7 @@ from imgsearch.store.files.part import Excerpt, Part
 from imgsearch.store.files.tables import PRECEDENCE, ROW_GROUP_ROWS, SCHEMAS, compression, row_group_rows
 
 _BUFFER_BYTES = 8 << 20
+_FEW_GROUPS = 3  # more in a row are read ahead
 _ROWS_TOGETHER = 2000  # a look-up finds a few in each row group, and every table costs its reader as much as these
 _FOOTER_BYTES = 6 << 20  # kept in memory, where they take some ten times as much
 
@@ -227,8 +228,10 @@ def _read(
         return
     schema = SCHEMAS[table]
     wanted = [schema.field(name) for name in dict.fromkeys(columns or schema.names)]
-    with folder.open(path) as file, _naming_damage(folder, path):
-        reader = pq.ParquetFile(file, metadata=footer_of(folder, path).metadata, page_checksum_verification=True)
+    metadata = footer_of(folder, path).metadata
+    is_unbroken = len(groups) > _FEW_GROUPS and groups[-1] - groups[0] < len(groups)
+    with folder.open(path, read_ahead=is_unbroken) as file, _naming_damage(folder, path):
+        reader = pq.ParquetFile(file, metadata=metadata, pre_buffer=True, page_checksum_verification=True)
         for group in groups:
             yield _with_columns(reader.read_row_group(group, columns, use_threads=False), wanted)
 
@@ -278,5 +281,5 @@ class _Footer:
 
 @cached(LRUCache(_FOOTER_BYTES, lambda kept: min(kept.metadata.serialized_size, _FOOTER_BYTES // 8)), lock=Lock())
 def footer_of(folder: Folder, path: str) -> _Footer:
-    with folder.open(path) as file, _naming_damage(folder, path):
+    with folder.open(path, read_ahead=False) as file, _naming_damage(folder, path):
         return _Footer(pq.read_metadata(file))

@@ -4,7 +4,7 @@ The queries are the model's vectors for the names of things, in English and Port
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean, median
@@ -35,7 +35,8 @@ _THINGS = 50
 _TOP = 10
 _SHARES = (0.5, 0.01, 0.0001)  # of the images, which a filter passes
 _FILTERED_FIELDS = ("collection", "years", "sites")
-_SHARE_INDEXED = 16
+_INDEXED_RANGES = 8  # of some 25,000 documents each
+_IDLE_PERCENT = 10
 _BATCH = 500
 _LINKS, _BUILDING_BREADTH = 16, 60  # as in the schema
 _FAISS_BREADTHS = np.geomspace(100, 25_600, 17).astype(int).tolist()
@@ -57,10 +58,7 @@ def run(work: Path, shared: Path, images: int) -> None:
             recall(opened, vectors, exact, targets)
             counts(opened, exact, names, targets)
             beside_faiss(opened, vectors, exact, targets)
-        with_vectors = built["cpu"]["rebuild"] / images * 1000
-        without = indexing_without_vectors(opened)
-        added = with_vectors - without
-        check(f"indexing: {with_vectors:.2f} CPU-ms a document, {without:.2f} without vectors (1 more)", added <= 1)
+        indexing(opened)
 
 
 def recall(opened: Run, vectors: Vectors, exact: Exact, targets: Sequence[Target]) -> None:
@@ -116,27 +114,35 @@ def beside_faiss(opened: Run, vectors: Vectors, exact: Exact, targets: Sequence[
     check(f"Solr: recall {solr_recall:.3f} in {solr_time:.1f} ms: {ratio:.2f} (3)", ratio <= 3)
 
 
-def indexing_without_vectors(opened: Run) -> float:
-    """Returns the CPU-ms of a document, in an index of a share of them. That has fewer merges, so this is too low."""
-    source = rows.indexable(opened, parts.live(opened.store.ledger, *set(index.TABLES) - {"vectors"}))
-    digest_ranges = source.digest_ranges(cores=1)
-    server = processes.running(opened.settings.home, solr.NAME)
-
-    def spent() -> float:
-        return time.process_time() + sum(server.cpu_times()[:2])
-
-    name = collections.create(opened.solr(), opened.settings)
+def indexing(opened: Run) -> None:
+    """Fills two new collections with the same share of the documents. They take turns, since the speed drifts."""
+    tables = {"with": index.TABLES, "without": set(index.TABLES) - {"vectors"}}
+    sources = {kind: rows.indexable(opened, parts.live(opened.store.ledger, *some)) for kind, some in tables.items()}
+    names = {kind: collections.create(opened.solr(), opened.settings) for kind in tables}
+    costs: dict[str, list[float]] = {kind: [] for kind in tables}
     try:
-        costs = []
-        for digest_range in digest_ranges[: 1 + len(digest_ranges) // _SHARE_INDEXED]:
-            before = spent()
-            documents = [to_solr(row) for row in source.rows(digest_range) if row["wanted"]]
-            for start in range(0, len(documents), _BATCH):
-                opened.solr().add(name, documents[start : start + _BATCH])
-            costs.append((spent() - before) / len(documents) * 1000)
-        return mean(costs[len(costs) // 3 :])  # by then the JVM has compiled its code
+        for digest_range in sources["with"].digest_ranges(cores=1)[:_INDEXED_RANGES]:
+            for kind, source in sources.items():
+                costs[kind].append(_cost_of_sending(opened, source.rows(digest_range), names[kind]))
     finally:
-        opened.solr().admin("DELETE", name=name)
+        for name in names.values():
+            opened.solr().admin("DELETE", name=name)
+    with_vectors, without = (mean(each[1:] or each) for each in costs.values())  # the first warms the JVM
+    text = f"indexing: {with_vectors:.2f} CPU-ms a document, {without:.2f} without vectors"
+    check(f"{text}: {with_vectors - without:.2f} more (1)", with_vectors - without <= 1)
+
+
+def _cost_of_sending(opened: Run, joined: Iterable[rows.Row], collection: str) -> float:
+    """Returns the CPU-ms of this process and Solr for each document, with the merges that it sets off."""
+    server = processes.running(opened.settings.home, solr.NAME)
+    before = time.process_time() + sum(server.cpu_times()[:2])
+    documents = [to_solr(row) for row in joined if row["wanted"]]
+    for start in range(0, len(documents), _BATCH):
+        opened.solr().add(collection, documents[start : start + _BATCH])
+    opened.solr().commit(collection)
+    while server.cpu_percent(interval=1) > _IDLE_PERCENT:
+        pass
+    return (time.process_time() + sum(server.cpu_times()[:2]) - before) / len(documents) * 1000
 
 
 def _faiss_graph(opened: Run, code: vector_codes.Code) -> faiss.Index:

@@ -21,11 +21,15 @@ class Exact:
 
     @staticmethod
     def of(store: Store, queries: Sequence[np.ndarray]) -> "Exact":
-        digests, cosines = [], []
-        for some, vectors in stored_vectors(store):
-            digests.append(some)
-            cosines.append(np.array(queries) @ vectors.T)
-        return Exact(np.concatenate(digests), np.concatenate(cosines, axis=1))
+        count = sum(part.rows for part in parts.live(store.ledger, "vectors"))
+        exact = Exact(np.empty(count, _DIGEST), np.empty((len(queries), count), np.float32))
+        start = 0
+        for digests, vectors in stored_vectors(store):
+            end = start + len(digests)
+            exact.digests[start:end] = digests
+            exact.cosines[:, start:end] = np.array(queries) @ vectors.T
+            start = end
+        return exact
 
     def places(self, digests: Sequence[str]) -> np.ndarray:
         """Returns the columns of those of the images that have a vector."""

@@ -63,9 +63,8 @@ def run(work: Path, shared: Path, images: int) -> None:
 
 def recall(opened: Run, vectors: Vectors, exact: Exact, targets: Sequence[Target]) -> None:
     """The searches are the product's own, with their best hits scored again from the store."""
-    for clause in ("*:*", *_filters(opened)):
-        passing = exact.places(_passing(opened, clause))
-        filters = [] if clause == "*:*" else [clause]
+    for filters in ([], *([clause] for clause in _filters(opened))):
+        passing = exact.places(_passing(opened, *filters)) if filters else np.arange(len(exact.digests))
 
         def search(target: Target, filters: Sequence[str] = filters) -> np.ndarray:
             return exact.places([hit["imgDigest"] for hit in vectors.nearest(target.vector, -1, _TOP, filters)])

@@ -71,7 +71,7 @@ def recall(opened: Run, vectors: Vectors, exact: Exact, targets: Sequence[Target
 
         found, milliseconds = _tried(search, targets, exact.closest(passing, _TOP))
         share = len(passing) / len(exact.digests) * 100
-        check(f"recall@10 where {share:.2g}% pass: {found:.3f} (0.95), in {milliseconds:.0f} ms", found >= 0.95)
+        check(f"recall@10 where {share:.3g}% pass: {found:.3f} (0.95), in {milliseconds:.0f} ms", found >= 0.95)
 
 
 def counts(opened: Run, exact: Exact, names: Sequence[str], targets: Sequence[Target]) -> None:

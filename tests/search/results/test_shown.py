@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from imgsearch.core.policy import Policy
 from imgsearch.core.urls import host_of, surt_key
 from imgsearch.search.export.exporter import Export
+from imgsearch.search.matching import together
+from imgsearch.search.request.parameters import parse_request
 from imgsearch.search.results import reply
 from imgsearch.search.results.history import Histories
 from imgsearch.search.results.links import Links
@@ -88,6 +90,28 @@ def items(searcher, **parameters):
 
 def place(item):
     return [item.get(name) for name in PLACE]
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"collection": "two"},
+        {"siteSearch": "b.pt"},
+        {"from": "2002", "to": "20080601"},
+        {"siteSearch": "*.pt", "collection": "one", "to": "2002"},
+        {"q": "site:b.pt", "from": "2008"},
+        {"q": "collection:one", "siteSearch": "a.pt,cdn.pt", "collection": "two"},
+    ],
+)
+def test_a_count_is_the_total_after_a_click_whether_the_lists_are_read_or_solr_tries_them(searcher, asked, monkeypatch):
+    read = searcher.facets(parse_request(asked))["facets"]
+    monkeypatch.setattr(together, "_MOST_READ", 0)
+    assert searcher.facets(parse_request(asked))["facets"] == read
+    for name in together.FIELDS:
+        assert read[name]
+        for each in read[name]:
+            clicked = dict.fromkeys(["from", "to"] if name == "year" else [name], each["value"])
+            assert searcher.search(parse_request(asked | clicked | {"fold": "false"})).total == each["count"]
 
 
 @pytest.mark.parametrize(("site", "collection"), list(product(["", *SITES], ["one,two", "two"])))

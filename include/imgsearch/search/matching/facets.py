@@ -5,36 +5,33 @@ import hashlib
 import json
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from cachetools import TTLCache
 
-from imgsearch.search.matching.filters import DATES, among, once
+from imgsearch.search.matching import together
+from imgsearch.search.matching.filters import DATES
 from imgsearch.search.matching.plan import Plan
 from imgsearch.search.matching.ranking import unscored
 from imgsearch.search.matching.sighted import TAG, Sighted
 from imgsearch.search.reader import Reader
 from imgsearch.search.request.filter_table import FILTERS
-from imgsearch.search.request.parameters import SearchRequest
 
 # The index's field for each facet.
 FACETS = {"year": DATES} | {name: filter.field for name, filter in FILTERS.items() if filter.counted}
 
-_OF_A_SIGHTING = ("year", "siteSearch", "collection")
 _MOST_VALUES = dict.fromkeys(FACETS, 20) | {"year": 200, "siteSearch": 30, "collection": 200}
 _SITES_TRIED = 100  # of which the commonest are kept
 # Counting millions takes Solr seconds and it does not keep the answer, yet every visitor's first page asks for it.
 _WORTH_KEEPING = 1_000_000
 _KEPT_SECONDS = 120
 
-_Values = dict[str, collections.Counter[str]]  # by facet, the count of each value
-
 
 @dataclass(frozen=True)
 class Counts:
     total: int = 0
-    values: _Values = field(default_factory=dict)
+    values: together.Values = field(default_factory=dict)
     is_estimate: bool = False
 
     def with_sample(self, sample: "Counts", weight: int) -> "Counts":
@@ -65,36 +62,17 @@ class Facets:
                 return kept
         is_sighted = bool(Sighted.of(plan.request, plan.query))
         facets = {name: _facet(plan, name, is_sighted) for name in names if _can_count(plan, name)}
-        reply = self._reader.select({**matches, "json.facet": json.dumps(facets)}, plan.filters, rows=0)
-        values = {name: _read(name, reply.get("facets", {}).get(name, {})) for name in facets}
-        if is_sighted:
-            values |= self._count_together(plan, matches, values)
+        asked = facets | {"listing": together.LISTING_FACET} if is_sighted else facets
+        reply = self._reader.select({**matches, "json.facet": json.dumps(asked)}, plan.filters, rows=0)
+        answers = reply.get("facets", {})
+        values = {name: _read(name, answers.get(name, {})) for name in facets}
+        listing = answers.get("listing", {}).get("count", 0)
+        values |= together.Together(self._reader, plan, matches).corrected(values, listing)
         counts = Counts(reply["response"]["numFound"], values)
         if counts.total >= _WORTH_KEEPING:
             with self._lock:
                 self._kept[key] = counts
         return counts
-
-    def _count_together(self, plan: Plan, matches: Mapping[str, Any], apart: _Values) -> _Values:
-        """Tries each value as the search that it would be. The counts in `apart` take the filters one by one."""
-        facets = {}
-        for name in apart.keys() & _OF_A_SIGHTING:
-            tried = {}
-            for place, value in enumerate(apart[name]):
-                if together := list(Sighted.of(_choosing(plan.request, name, value), plan.query).clauses()):
-                    clause = " ".join(f"+({part})" for part in (among(FACETS[name], [value]), *together))
-                    tried[str(place)] = {"type": "query", "q": once(clause)}
-            if tried:
-                facets[name] = {"type": "query", "q": "*:*", "domain": _without_own(name), "facet": tried}
-        if not facets:
-            return {}
-        reply = self._reader.select({**matches, "json.facet": json.dumps(facets)}, plan.filters, rows=0)
-        values = {}
-        for name in facets:
-            answers = reply.get("facets", {}).get(name, {})
-            counts = {value: answers.get(str(place), {}).get("count", 0) for place, value in enumerate(apart[name])}
-            values[name] = collections.Counter(counts)
-        return values
 
 
 def _is_switch(name: str) -> bool:
@@ -114,7 +92,7 @@ def _facet(plan: Plan, name: str, is_sighted: bool) -> dict[str, Any]:
 
 
 def _without_own(name: str) -> dict[str, list[str]]:
-    return {"excludeTags": [FACETS[name], TAG] if name in _OF_A_SIGHTING else [FACETS[name]]}
+    return {"excludeTags": [FACETS[name], TAG] if name in together.FIELDS else [FACETS[name]]}
 
 
 def _read(name: str, answer: Mapping[str, Any]) -> collections.Counter[str]:
@@ -122,13 +100,6 @@ def _read(name: str, answer: Mapping[str, Any]) -> collections.Counter[str]:
         true = answer.get("true", {}).get("count", 0)
         return collections.Counter(true=true, false=answer.get("count", 0) - true)
     return collections.Counter({bucket["val"]: bucket["count"] for bucket in answer.get("buckets", [])})
-
-
-def _choosing(request: SearchRequest, name: str, value: str) -> SearchRequest:
-    """Returns the request that a click on a facet's value would make."""
-    if name == "year":
-        return replace(request, start=int(f"{value}0101000000"), end=int(f"{value}1231235959"))
-    return replace(request, filters={**request.filters, name: (value,)})
 
 
 def _entries(name: str, counts: collections.Counter[str]) -> list[dict[str, Any]]:

@@ -20,6 +20,8 @@ from imgsearch.search.matching.ranking import (
 from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.search.request.query import Query, Term
 
+_TOGETHER = f"{{!lucene tag={sighted.TAG}}}"
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -46,6 +48,11 @@ class Plan:
         """Every filter that a result passes."""
         return [*self.guard.filters(safe=self.safe), *self.typed, *self.chosen, *self.more_filters]
 
+    @property
+    def filters_one_by_one(self) -> list[str]:
+        """The filters, without the demand that the site, collection and dates in the parameters share a sighting."""
+        return [clause for clause in self.filters if not clause.startswith(_TOGETHER)]
+
     @cached_property
     def typed(self) -> list[str]:
         """The filters in the query. Words that are added to a picture are all demanded."""
@@ -58,7 +65,7 @@ class Plan:
         if not (clauses := filters.chosen(self.request, self.index)):
             return []
         together = sighted.Sighted.of(self.request, self.query).clauses()
-        return [*clauses, *(f"{{!lucene tag={sighted.TAG}}}{clause}" for clause in together)]
+        return [*clauses, *(_TOGETHER + clause for clause in together)]
 
     @cached_property
     def text(self) -> dict[str, Any]:

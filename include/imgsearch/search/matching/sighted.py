@@ -11,11 +11,12 @@ from datetime import UTC, datetime
 from itertools import product
 
 from imgsearch.core.urls import surt_key
-from imgsearch.index.documents import LISTS_SIGHTED, YEAR
+from imgsearch.index.documents import LISTS_SIGHTED, YEAR, from_term
 from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.search.request.query import Query
 
 TAG = "sighted"
+LISTING = f"sighted:{LISTS_SIGHTED}"  # the clause for the images that list their sightings
 
 _LAST = 99991231235959
 _FIRST_YEAR = 1991  # of the web
@@ -56,7 +57,17 @@ class Sighted:
         if len(self) > 1:
             for patterns in self._patterns():
                 lacking = " ".join(f"-sighted:/{pattern}/" for pattern in patterns)
-                yield f"*:* -(+sighted:{LISTS_SIGHTED} {lacking})"
+                yield f"*:* -(+{LISTING} {lacking})"
+
+    def is_among(self, terms: Sequence[str]) -> bool:
+        """Tells whether an image that lists these terms meets the clauses."""
+        listed = [from_term(term) for term in terms if term != LISTS_SIGHTED]
+        in_time = [(site, collection) for year, site, collection in listed if self.has_year(int(year))]
+        for sites, names in product(self.sites or [[]], self.collections or [[]]):
+            passing = [site for site, collection in in_time if not names or collection in names]
+            if not any(not sites or any(_covers(wanted, site) for wanted in sites) for site in passing):
+                return False
+        return True
 
     def shown_time(self) -> tuple[str, dict[str, str]]:
         """Returns a Solr function for the date under which each match is shown, and the parameters that it names.

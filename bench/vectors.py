@@ -21,6 +21,7 @@ from imgsearch.index import collections, vector_codes
 from imgsearch.index.documents import to_solr
 from imgsearch.models.encoder import Target, vector_model_name
 from imgsearch.operations.runs.context import open_run
+from imgsearch.search.matching.filters import once
 from imgsearch.search.reader import Reader
 from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.search.service import Searcher
@@ -56,7 +57,7 @@ def run(work: Path, shared: Path, images: int) -> None:
         note(f"{len(large.segments())} segments, {len(targets)} queries")
         with in_memory(large):
             recall(opened, vectors, exact, targets)
-            counts(opened, exact, names, targets)
+            counts(opened, vectors, exact, names, targets)
             beside_faiss(opened, vectors, exact, targets)
         indexing(opened)
 
@@ -74,18 +75,22 @@ def recall(opened: Run, vectors: Vectors, exact: Exact, targets: Sequence[Target
         check(f"recall@10 where {share:.3g}% pass: {found:.3f} (0.95), in {milliseconds:.0f} ms", found >= 0.95)
 
 
-def counts(opened: Run, exact: Exact, names: Sequence[str], targets: Sequence[Target]) -> None:
+def counts(opened: Run, vectors: Vectors, exact: Exact, names: Sequence[str], targets: Sequence[Target]) -> None:
+    """Compares each total over 1,000 with a count of all the codes that match, and of all the full vectors."""
     searcher = Searcher(opened.settings, opened.store, opened.solr())
-    errors: dict[bool, list[float]] = {False: [], True: []}
+    errors: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
     for name, target, cosines in zip(names, targets, exact.cosines, strict=True):
-        if (true := np.count_nonzero(cosines >= target.match)) > 1000:
+        if (by_vectors := np.count_nonzero(cosines >= target.match)) > 1000:
+            graph = vectors.graph(target.vector, [])
+            by_codes = graph.count([once(graph.reaching(target.match))])
             results = searcher.search(SearchRequest(name, "visual", safe=False))
-            errors[results.is_estimate].append((results.total - (results.text_matches or 0)) / true - 1)
-    for is_estimate, kind in ((False, "counts over 1,000"), (True, "estimates")):
-        if some := errors[is_estimate]:
+            alike = results.total - (results.text_matches or 0)
+            errors[results.is_estimate].append((alike / by_codes - 1, alike / by_vectors - 1))
+    for is_estimate, kind in ((False, "counts"), (True, "estimates")):
+        for truth, some in zip(("codes", "full vectors"), zip(*errors[is_estimate], strict=True), strict=False):
             within = sum(abs(error) <= 0.15 for error in some)
             spread = f"from {min(some):+.0%} to {max(some):+.0%}, median {median(some):+.0%}"
-            check(f"{kind}: {within} of {len(some)} are within 15%, {spread}", within == len(some))
+            check(f"{kind} against the {truth}: {within} of {len(some)} within 15%, {spread}", within == len(some))
 
 
 def beside_faiss(opened: Run, vectors: Vectors, exact: Exact, targets: Sequence[Target]) -> None:

@@ -199,6 +199,17 @@ def test_past_the_cut_counts_are_estimated_and_say_so(index, monkeypatch):
     assert trend_counts.trends(index.searcher, ["cow"], {"mode": "hybrid"})["totalIsEstimate"]
 
 
+def test_an_estimate_counts_the_close_matches_that_the_graph_misses(index, monkeypatch):
+    holding = graph.Graph.holding
+    monkeypatch.setattr(graph.Graph, "holding", lambda *given: f"(+{holding(*given)} -years:2002)")
+    monkeypatch.setattr(lookalikes, "MOST_MATCHES", 300)
+    for module in (lookalikes, counts):
+        monkeypatch.setattr(module, "SAMPLE_WEIGHT", 2)
+    results = index.search("cow", mode="visual", ranking="few", to="2099")
+    assert results.is_estimate
+    assert results.total == pytest.approx(HERD, rel=0.1)
+
+
 def test_a_search_for_copies_says_when_it_left_candidates_unchecked(index, monkeypatch):
     monkeypatch.setattr(copies, "MOST_CHECKED", 3)
     assert index.search(similar=digest("thumb"), match="copies").copies_are_complete

@@ -33,7 +33,7 @@ class Counter:
         """Estimates how many matches by appearance lie past the cut."""
         if not lookalikes.sample:
             return 0
-        sampled = _sampled(plan, lookalikes.sample)
+        sampled = _within(plan, lookalikes.sample)
         return self._reader.count(_unworded(plan), sampled.filters) * SAMPLE_WEIGHT
 
     def unsafe(self, plan: Plan) -> int:
@@ -57,15 +57,18 @@ class Counter:
         return self._all_scored == (indexed_at, True)
 
     def _count(self, plan: Plan, lookalikes: Lookalikes, names: Sequence[str]) -> Counts:
-        counts = self._facets.count(plan, plan.matching(lookalikes.clauses), names)
+        if not plan.has_nearest:
+            return self._facets.count(plan, plan.text, names)
+        # Solr keeps a filter's set. As a query, it would search its graph again for each facet that drops a filter.
+        counts = self._facets.count(_within(plan, plan.matching_clause(lookalikes.clauses)), {"q": "*:*"}, names)
         if not lookalikes.sample:
             return counts
-        sample = self._facets.count(_sampled(plan, lookalikes.sample), _unworded(plan), names)
+        sample = self._facets.count(_within(plan, lookalikes.sample), _unworded(plan), names)
         return counts.with_sample(sample, SAMPLE_WEIGHT)
 
 
-def _sampled(plan: Plan, sample: str) -> Plan:
-    return replace(plan, more_filters=[*plan.more_filters, sample])
+def _within(plan: Plan, clause: str) -> Plan:
+    return replace(plan, more_filters=[*plan.more_filters, clause])
 
 
 def _unworded(plan: Plan) -> dict[str, str]:

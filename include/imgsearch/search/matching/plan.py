@@ -103,9 +103,12 @@ class Plan:
         """Returns Solr's parameters for all the matches, given clauses for those by appearance."""
         if not self.has_nearest:
             return self.text
-        clauses = [self.worded, self.copies, *alike]
-        matching = " ".join(f"({clause})" for clause in clauses if clause)
-        return {**self.text, "q": "{!bool filter=$matching should=$text}", "matching": matching, "text": self.text["q"]}
+        clauses = {"matching": self.matching_clause(alike), "text": self.text["q"]}
+        return {**self.text, "q": "{!bool filter=$matching should=$text}", **clauses}
+
+    def matching_clause(self, alike: Iterable[str]) -> str:
+        """Returns the clause for all the matches of a search that also has the nearest."""
+        return " ".join(f"({clause})" for clause in (self.worded, self.copies, *alike) if clause)
 
     def without_filter(self, name: str) -> "Plan":
         """Returns the plan without the filter of this parameter, or for `year` without the dates."""

@@ -13,8 +13,9 @@ from imgsearch.search.matching.filters import once, quoted
 from imgsearch.search.matching.ranking import HIT_FIELDS, Hit
 from imgsearch.search.reader import Reader
 
-BREADTH = 3000  # the neighbours that a search keeps in view. docs/performance.md has the recall that this gives
+BREADTH = 12_000  # the neighbours that a search keeps in view. docs/performance.md has the recall that this gives
 _SPARE = 1.2  # a search misses some of its last neighbours, so more are asked for than must be right
+_GUESS = 3  # a filter's matches are seldom over this many times those among the neighbours of all images
 
 
 @dataclass(frozen=True)
@@ -25,18 +26,19 @@ class Graph:
 
     def nearest(self, count: int) -> list[Hit]:
         """Returns the closest `count` images, each with the cosine of its code as its score."""
-        breadth = max(BREADTH, round(count * _SPARE))
+        breadth = _breadth_for(count)
         hits = self.closest([self._among_all(breadth)], count)
         return hits if len(hits) == count else self.closest([self._among_passing(breadth)], count)
 
     def holding(self, least: float, most: int) -> str:
         """Returns a filter for neighbours among which are all from a cosine of `least`, or else the closest `most`."""
-        widest = round(most * _SPARE)
-        for breadth in (BREADTH, widest):
-            neighbours = self._among_all(breadth)
-            if self.reader.count({"q": "*:*"}, [neighbours, once(self.between(least))]) * _SPARE < breadth:
-                return neighbours
-        return neighbours if self.count([neighbours]) > most else self._among_passing(widest)
+        breadth = _breadth_for(most)
+        neighbours = self._among_all(breadth)
+        if self._has_room(neighbours, breadth, least) or (passing := self.count([neighbours])) > most:
+            return neighbours
+        narrower = min(breadth, max(breadth // _GUESS, passing * _GUESS))  # a filtered search is slow at full breadth
+        neighbours = self._among_passing(narrower)
+        return neighbours if self._has_room(neighbours, narrower, least) else self._among_passing(breadth)
 
     def closest(self, filters: Sequence[str], count: int, start: int = 0) -> list[Hit]:
         """Returns some of the images that also pass these filters, closest first."""
@@ -47,16 +49,19 @@ class Graph:
     def count(self, filters: Sequence[str]) -> int:
         return self.reader.count({"q": "*:*"}, [*self.filters, *filters])
 
-    def between(self, least: float, below: float | None = None) -> str:
-        """Returns a clause for a range of cosines. It reads the vector of every image that it is asked about."""
-        upper = "" if below is None else f" u={self.probe.score_of(below):.9f} incu=false"
-        return f'({{!frange l={self.probe.score_of(least):.9f}{upper} v="{self.probe.score}"}})'
+    def reaching(self, least: float) -> str:
+        """Returns a clause for cosines from `least` up. It reads the vector of every image that it is asked about."""
+        return f'({{!frange l={self.probe.score_of(least):.9f} v="{self.probe.score}"}})'
 
     @property
     def by_cosine(self) -> dict[str, str]:
         """Solr's parameters for an order by the cosine, which is also the score."""
         cosine = f"linear({self.probe.score},{self.probe.slope:.9f},{self.probe.offset:.9f})"
         return {"q": f"{{!func}}{cosine}", "sort": "score desc,imgDigest asc"}
+
+    def _has_room(self, neighbours: str, breadth: int, least: float) -> bool:
+        """Tells whether the neighbours reach well below a cosine of `least`, so that they hold all above it."""
+        return self.reader.count({"q": "*:*"}, [neighbours, once(self.reaching(least))]) * _SPARE < breadth
 
     def _among_all(self, breadth: int) -> str:
         return f'({{!knn f={self.probe.field} topK={breadth} v="{self.probe.numbers}"}})'
@@ -65,3 +70,7 @@ class Graph:
         # If Solr cached the filters as one, the set that it keeps for the neighbours would hold on to all their bits.
         passing = f"{{!bool cache=false {' '.join(f'filter={quoted(clause)}' for clause in self.filters)}}}"
         return f'({{!knn f={self.probe.field} topK={breadth} preFilter={quoted(passing)} v="{self.probe.numbers}"}})'
+
+
+def _breadth_for(count: int) -> int:
+    return max(BREADTH, round(count * _SPARE))

@@ -51,7 +51,7 @@ class Further:
 
     @property
     def _narrowing(self) -> str:
-        return f"+{self.graph.between(self.least)} -{among('imgDigest', self.listed)}"
+        return f"+{self.graph.reaching(self.least)} -{among('imgDigest', self.listed)}"
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Lookalikes:
     matches: Sequence[Hit] = ()  # closest first
     nearest: Sequence[Hit] = ()
     further: Further | None = None
-    sample: str | None = None  # if there are over MOST_MATCHES, Solr's filter for a sample of those past that cut
+    sample: str | None = None  # if there are over MOST_MATCHES, Solr's filter for a sample of the others
 
     @property
     def is_cut(self) -> bool:
@@ -101,12 +101,13 @@ class LookalikeFinder:
         (last,) = graph.closest(further.filters, 1, start=room - 1)
         further = replace(further, least=last["score"])
         further = replace(further, count=graph.count(further.filters))
-        return Lookalikes(matches, (), further, _sample(graph, target.match, further.least))
+        return Lookalikes(matches, (), further, _sample(further, target.match))
 
 
-def _sample(graph: Graph, least: float, below: float) -> str:
-    """Digests are uniform, so a range of them is a fair sample."""
-    return f'+filter(imgDigest:[* TO "{2**16 // SAMPLE_WEIGHT:04x}"}}) +{graph.between(least, below)}'
+def _sample(further: Further, least: float) -> str:
+    """Digests are uniform, so a range of them is a fair sample. It also finds close matches that the graph missed."""
+    digests = f'filter(imgDigest:[* TO "{2**16 // SAMPLE_WEIGHT:04x}"}})'
+    return f"+{digests} +{further.graph.reaching(least)} -({further.clause}) -{among('imgDigest', further.listed)}"
 
 
 def _size(lookalikes: Lookalikes) -> int:

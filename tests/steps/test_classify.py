@@ -24,6 +24,7 @@ from imgsearch.search.request.parameters import SearchRequest
 from imgsearch.steps import classify, flow
 from imgsearch.store.backlog import backlog_queue, filling, worker
 from imgsearch.store.files import packs, parquet
+from imgsearch.store.files.folder import Folder
 from imgsearch.store.ledger import leases, meta, parts
 from tests import warcs
 from tests.dags.runs import wait_for
@@ -170,8 +171,8 @@ def test_finding_work_reads_nothing_that_is_done(run, model, monkeypatch):
     classify.work(run)
     done = {part.path for part in parts.live(run.store.ledger, "thumbnails", "scores", "vectors", "packs")}
     add_images(run.store, range(300, 320))
-    opened, real = set(), type(run.store.folder).open
-    monkeypatch.setattr(type(run.store.folder), "open", lambda self, path: opened.add(path) or real(self, path))
+    opened, real = set(), Folder.open
+    monkeypatch.setattr(Folder, "open", lambda self, path, **how: opened.add(path) or real(self, path, **how))
     assert classify.work(run)["scores"] == 20
     assert opened and not opened & done
 

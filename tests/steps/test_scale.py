@@ -144,7 +144,7 @@ def test_a_history_and_a_block_read_no_more_of_a_store_ten_times_as_large(new_ho
         read.clear()
         parquet.footer_of.cache_clear()
         with monkeypatch.context() as patch:
-            patch.setattr(Folder, "open", lambda folder, path: Counted(Path(folder.at(path)).read_bytes()))
+            patch.setattr(Folder, "open", lambda folder, path, **_: Counted(Path(folder.at(path)).read_bytes()))
             patch.setattr(Folder, "read", lambda *place: read.append(place[-1]) or read_range(*place))
             assert work()
         return sum(read)

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- One document per image. The stemmer and the vector type are filled from the settings when a collection is made. -->
+<!-- One document per image. The stemmer is filled from the settings when a collection is made. -->
 <schema name="imgsearch-2" version="1.7">
   <uniqueKey>imgDigest</uniqueKey>
   <field name="_version_" type="long"/>
@@ -80,7 +80,7 @@
   <field name="model" type="key" docValues="true"/>
 
   <!-- What the picture shows, and its near-duplicates -->
-  <field name="vector" type="vector_@QUANTIZATION@" indexed="true" stored="false"/>
+  <field name="vector" type="vector_scalar" indexed="true" stored="false"/>
   <field name="vectorModel" type="key" docValues="true"/>
   <field name="group" type="key" docValues="true"/>
 

@@ -4,7 +4,6 @@ import io
 import secrets
 from contextlib import ExitStack, contextmanager
 
-import numpy as np
 from PIL import Image
 
 from imgsearch.core.settings import Settings
@@ -16,7 +15,7 @@ from imgsearch.search import screening
 from imgsearch.store.files import packs, parquet
 from imgsearch.store.ledger import indexes, meta, parts, takedown
 from tests.images.edits import saved
-from tests.search.indexed import ensure_index
+from tests.search.indexed import direction, ensure_index
 from tests.warcs import digest
 
 
@@ -54,7 +53,7 @@ class Stocked:
         """They are all alike."""
         with self.store.ledger.transaction() as change:
             meta.CURRENT_VECTORS.put(change, "model")
-        vector = np.ones(768, "<f2").tobytes()
+        vector = direction(1).astype("<f2").tobytes()
         self.write("vectors", "model", [{"digest": self.digests[name], "vector": vector} for name in names])
 
     def write(self, table, scope, rows):

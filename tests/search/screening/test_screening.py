@@ -2,12 +2,14 @@ import pytest
 from PIL import Image, ImageDraw
 
 from imgsearch.images.thumbnail import render
+from imgsearch.index.vector_codes import code_of
 from imgsearch.operations.takedown import drafts
 from imgsearch.search import screening
 from imgsearch.search.screening import pools, suspects
 from imgsearch.store.ledger import parts, takedown
 from tests.images.edits import saved, scene
 from tests.operations.takedown.stocked import Stocked
+from tests.search.indexed import direction
 
 PHOTO, OTHER = scene(1), scene(2)
 SMALLER = PHOTO.resize((200, 150))
@@ -163,7 +165,8 @@ def test_in_a_large_store_the_index_names_the_look_alikes(tmp_path, solr_url, mo
     home = Stocked(tmp_path, solr_url=solr_url)
     digests = [home.add("photo", PHOTO), home.add("squared", SQUARED), home.add("other", OTHER)]
     home.add_vectors("photo", "squared", "other")
-    alike = {"vector": [768**-0.5] * 768, "vectorModel": home.office.settings.hub_model}
+    model = home.office.settings.hub_model
+    alike = {code_of(model).field: code_of(model).stored(direction(1)), "vectorModel": model}
     with home.indexed([{"imgDigest": digest} | alike for digest in digests]):
         home.block("photo")
     assert home.hidden() == {"photo", "squared"}

@@ -39,7 +39,8 @@ class Exact:
 
     def closest(self, among: np.ndarray, count: int) -> list[set[int]]:
         """Returns, for each query, the columns of its closest images among these."""
-        return [set(among[np.argpartition(-row[among], count)[:count]].tolist()) for row in self.cosines]
+        last = min(count, len(among)) - 1
+        return [set(among[np.argpartition(-row[among], last)[:count]].tolist()) for row in self.cosines]
 
 
 def stored_vectors(store: Store) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -30,7 +30,7 @@ class Counter:
         return counts.as_json()
 
     def unlisted(self, plan: Plan, lookalikes: Lookalikes) -> int:
-        """Estimates how many matches by appearance lie past the cut."""
+        """Estimates how many matches by appearance cannot be reached."""
         if not lookalikes.sample:
             return 0
         sampled = _within(plan, lookalikes.sample)

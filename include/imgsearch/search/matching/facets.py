@@ -14,7 +14,7 @@ from imgsearch.search.matching import together
 from imgsearch.search.matching.filters import DATES
 from imgsearch.search.matching.plan import Plan
 from imgsearch.search.matching.ranking import unscored
-from imgsearch.search.matching.sighted import TAG, Sighted
+from imgsearch.search.matching.sighted import Sighted
 from imgsearch.search.reader import Reader
 from imgsearch.search.request.filter_table import FILTERS
 
@@ -92,7 +92,7 @@ def _facet(plan: Plan, name: str, is_sighted: bool) -> dict[str, Any]:
 
 
 def _without_own(name: str) -> dict[str, list[str]]:
-    return {"excludeTags": [FACETS[name], TAG] if name in together.FIELDS else [FACETS[name]]}
+    return together.without_own(name) if name in together.FIELDS else {"excludeTags": [FACETS[name]]}
 
 
 def _read(name: str, answer: Mapping[str, Any]) -> collections.Counter[str]:

@@ -27,6 +27,11 @@ Values = dict[str, Counter[str]]  # by facet, the count of each value
 _Asked = Mapping[str, Mapping[str, Sighted]]  # by facet, what the search for each value would ask
 
 
+def without_own(name: str) -> dict[str, list[str]]:
+    """Returns the domain of one of these facets, which leaves out its own filter and the demand for one sighting."""
+    return {"excludeTags": [FIELDS[name], TAG]}
+
+
 @dataclass(frozen=True)
 class Together:
     reader: Reader
@@ -67,7 +72,7 @@ class Together:
             for place, (value, sighted) in enumerate(values.items()):
                 clause = " ".join(f"+({part})" for part in (among(FIELDS[name], [value]), *sighted.clauses()))
                 tried[str(place)] = {"type": "query", "q": once(clause)}
-            facets[name] = {"type": "query", "q": "*:*", "domain": {"excludeTags": [FIELDS[name], TAG]}, "facet": tried}
+            facets[name] = {"type": "query", "q": "*:*", "domain": without_own(name), "facet": tried}
         reply = self.reader.select({**self.matches, "json.facet": json.dumps(facets)}, self.plan.filters, rows=0)
         counts: Values = {}
         for name, values in asked.items():

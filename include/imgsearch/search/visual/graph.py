@@ -36,9 +36,11 @@ class Graph:
         neighbours = self._among_all(breadth)
         if self._has_room(neighbours, breadth, least) or (passing := self.count([neighbours])) > most:
             return neighbours
-        narrower = min(breadth, max(breadth // _GUESS, passing * _GUESS))  # a filtered search is slow at full breadth
+        narrower = max(breadth // _GUESS, passing * _GUESS)  # a filtered search is slow at full breadth
         neighbours = self._among_passing(narrower)
-        return neighbours if self._has_room(neighbours, narrower, least) else self._among_passing(breadth)
+        if narrower < breadth and self._has_room(neighbours, narrower, least):
+            return neighbours
+        return self._among_passing(breadth)
 
     def closest(self, filters: Sequence[str], count: int, start: int = 0) -> list[Hit]:
         """Returns some of the images that also pass these filters, closest first."""
